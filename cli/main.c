@@ -1,7 +1,7 @@
 #include "commands/commands.h"
 #include "commands/files.h"
-#include "model/spelling.h"
 #include "util/memory.h"
+#include "util/spelling.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -10,13 +10,12 @@ cli_deps = [jansson_dep, iberty_dep, libdw_dep, libelf_dep, threads_dep]
 cli_args = ['-DPRIVATE_LIBDIR_FROM_BINDIR="@0@"'.format(from_bindir['libexec']),
             '-DDATADIR_FROM_BINDIR="@0@"'.format(from_bindir['share'])]
 
-cli_sources = files('util/escape.c', 'util/fatal.c', 'util/memory.c')
-subdir('model')
-subdir('render')
-subdir('symbols')
-subdir('fold')
-subdir('observe')
-subdir('commands')
+cli_sources = protocol_sources
+# Each may include only those before it; scripts/check-includes allows no circle.
+foreach folder : ['util', 'model', 'symbols', 'policy', 'rules', 'json', 'render', 'fold', 'observe',
+                  'exercises', 'commands']
+  subdir(folder)
+endforeach
 
 cli_library = static_library('gpuflight-cli', cli_sources, c_args: cli_args,
                              include_directories: cli_include, dependencies: cli_deps)

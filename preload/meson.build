@@ -1,15 +1,8 @@
-# The CLI is built from these too.
-shared_sources = files('shared/environment.c', 'shared/executable.c')
-
-shim_sources = shared_sources + files(
-  'core/idmap.c', 'core/process_hooks.c', 'core/recorder.c', 'core/ring_writer.c', 'core/session.c',
-  'cuda/copies.c', 'cuda/driver.c', 'cuda/driver_hooks.c', 'cuda/graphs.c', 'cuda/kernels.c',
-  'cuda/resolver.c', 'cuda/runtime_hooks.c', 'cuda/tripwires.c', 'cuda/work.c',
-  'loader/audit.c', 'loader/loader.c', 'loader/loader_hooks.c', 'loader/modules.c',
-  'loader/trampolines.S', 'loader/walk.c',
-  'markers/markers.c', 'markers/nvtx.c', 'markers/nvtx_strings.c', 'markers/query.c',
-  'sites/cpython.c', 'sites/python_site.c', 'sites/stack_site.c',
-  'verify/verify.c')
+subdir('protocol')
+shim_sources = protocol_sources + files('verify/verify.c')
+foreach folder : ['core', 'loader', 'stacks', 'markers', 'cuda', 'hooks']
+  subdir(folder)
+endforeach
 
 # Both live inside other programs, so neither takes part in a sanitizer or LTO build.
 guest_options = ['b_sanitize=none', 'b_lto=false']

@@ -73,7 +73,7 @@ static struct table compare_work(const struct region *const regions[2])
             index_key_text(&labels, work_label(work));
             size_t number = index_add(&labels);
             index_key_number(&origin_index, number);
-            index_key_text(&origin_index, site_origin(work->site));
+            index_key_text(&origin_index, site_signature(work->site));
             struct row *row = &table.rows[number], *origin = &origins[index_add(&origin_index)];
             row->label = work_label(work);
             row->order = origin->order = number;

@@ -1,9 +1,9 @@
 #include "commands/files.h"
 
-#include "model/judging.h"
-#include "model/report_json.h"
-#include "model/verdict.h"
+#include "rules/judging.h"
+#include "rules/verdict.h"
 #include "util/memory.h"
+#include "json/report_json.h"
 
 #include <errno.h>
 #include <fcntl.h>

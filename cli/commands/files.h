@@ -2,8 +2,8 @@
 #ifndef GPUFLIGHT_FILES_H
 #define GPUFLIGHT_FILES_H
 
-#include "model/budget.h"
 #include "model/report.h"
+#include "policy/budget.h"
 
 /* "-" is stdin. The report holds a result: a saved error is fatal too. */
 struct report *files_load_report(const char *path);

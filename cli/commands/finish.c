@@ -2,7 +2,7 @@
 
 #include "commands/files.h"
 #include "model/merge.h"
-#include "rank.h"
+#include "protocol/rank.h"
 #include "util/escape.h"
 
 /* Otherwise the whole program would be judged in place of the steps, and might pass. */

@@ -1,8 +1,8 @@
 #include "commands/flags.h"
 
 #include "commands/files.h"
-#include "model/spelling.h"
 #include "util/memory.h"
+#include "util/spelling.h"
 
 #include <string.h>
 

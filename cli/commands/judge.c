@@ -1,8 +1,8 @@
 #include "commands/commands.h"
 #include "commands/files.h"
-#include "commands/judge_exercise.h"
-#include "commands/judge_outcome.h"
 #include "commands/options.h"
+#include "exercises/exercise.h"
+#include "exercises/outcome.h"
 #include "render/render.h"
 #include "util/memory.h"
 

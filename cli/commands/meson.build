@@ -1,3 +1,12 @@
-cli_sources += files('chart.c', 'diff.c', 'files.c', 'finish.c', 'flags.c', 'options.c',
-                     'outputs.c', 'report.c', 'run.c', 'scale.c')
-cli_sources += files('judge.c', 'judge_exercise.c', 'judge_outcome.c', 'judge_output.c')
+cli_sources += files(
+  'diff.c',
+  'files.c',
+  'finish.c',
+  'flags.c',
+  'judge.c',
+  'options.c',
+  'outputs.c',
+  'report.c',
+  'run.c',
+  'scale.c',
+)

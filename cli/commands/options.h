@@ -3,8 +3,8 @@
 #define GPUFLIGHT_OPTIONS_H
 
 #include "commands/outputs.h"
-#include "model/policy.h"
 #include "observe/observe.h"
+#include "policy/policy.h"
 
 enum command_id {
     FOR_RUN = 1,

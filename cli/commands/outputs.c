@@ -1,11 +1,11 @@
 #include "commands/outputs.h"
 
-#include "commands/chart.h"
 #include "commands/files.h"
-#include "model/report_json.h"
-#include "rank.h"
+#include "protocol/rank.h"
+#include "render/chart.h"
 #include "render/render.h"
 #include "util/memory.h"
+#include "json/report_json.h"
 
 #include <errno.h>
 #include <fcntl.h>

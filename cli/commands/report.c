@@ -2,9 +2,9 @@
 #include "commands/files.h"
 #include "commands/finish.h"
 #include "model/merge.h"
-#include "model/policy_json.h"
-#include "model/verdict.h"
+#include "rules/verdict.h"
 #include "util/memory.h"
+#include "json/policy_json.h"
 
 #include <inttypes.h>
 #include <string.h>

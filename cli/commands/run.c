@@ -1,6 +1,6 @@
 #include "commands/commands.h"
 #include "commands/finish.h"
-#include "model/verdict.h"
+#include "rules/verdict.h"
 
 static const struct usage usage = {
     .id = FOR_RUN,

@@ -8,16 +8,11 @@ enum {
     SMALL_TRANSFER_BYTES = 1 << 20
 };
 
-struct catalog_site {
-    struct site site;
-    UT_hash_handle hh;
-};
-
 void catalog_release(struct catalog *catalog)
 {
     HASH_CLEAR(hh, catalog->names);
     HASH_CLEAR(hh, catalog->kernels);
-    HASH_CLEAR(hh, catalog->sites);
+
     HASH_CLEAR(hh, catalog->operations);
     call_site_release_modules(&catalog->modules);
     source_text_release(&catalog->source);
@@ -76,40 +71,16 @@ const struct kernel *catalog_kernel(struct catalog *catalog, const char *symbol,
     return kernel;
 }
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 const struct site *catalog_site(struct catalog *catalog, const struct site *site)
 {
-    /* One line is one site, though a comprehension or a lambda on it is a function of its own. */
-    AUTO_FREE char *key =
-        must_format("%d %u %llx %s\n%s\n%s\n%s", site->kind, site->line,
-                    (unsigned long long)site->offset, or_empty(site->file), or_empty(site->module),
-                    or_empty(site->thread), site->file ? "" : or_empty(site->function));
-    struct catalog_site *known;
-    HASH_FIND_STR(catalog->sites, key, known);
-    if (known)
-        return &known->site;
-    if (HASH_COUNT(catalog->sites) >= MAX_OPERATIONS)
-        return NULL;
-
-    struct report *report = catalog->report;
-    const char *source =
-        site->file ? source_text_line(&catalog->source, site->file, site->line) : NULL;
-    known = report_alloc(report, 1, sizeof *known);
-    known->site = (struct site){.kind = site->kind,
-                                .file = report_strdup(report, site->file),
-                                .line = site->line,
-                                .function = report_strdup(report, site->function),
-                                .source = report_strdup(report, source),
-                                .module = report_strdup(report, site->module),
-                                .offset = site->offset,
-                                .thread = report_strdup(report, site->thread)};
-    const char *kept_key = report_strdup(report, key);
-    HASH_ADD_KEYPTR(hh, catalog->sites, kept_key, strlen(key), known);
-    return &known->site;
+    struct places *places = &catalog->report->places;
+    const struct site *known = site_find(places, site);
+    if (known || places->site_numbers.count >= MAX_SITES)
+        return known;
+    struct site quoted = *site;
+    if (site->file)
+        quoted.source = source_text_line(&catalog->source, site->file, site->line);
+    return site_intern(places, &quoted);
 }
 
 const struct operation *catalog_operation(struct catalog *catalog, struct operation_key key)

@@ -4,7 +4,7 @@
 #define GPUFLIGHT_CATALOG_H
 
 #include "model/report.h"
-#include "shared/protocol.h"
+#include "protocol/protocol.h"
 #include "symbols/call_site.h"
 #include "symbols/source_text.h"
 #include "util/hash.h"
@@ -56,7 +56,7 @@ struct catalog {
     const char *step_kernel;
     struct kernel_name *names;
     struct kernel *kernels;
-    struct catalog_site *sites;
+
     struct operation *operations;
     struct code_module *modules;
     struct source_text source;

@@ -1,18 +1,33 @@
 #include "fold/definitions.h"
+#include "protocol/stack_events.h"
 
 enum {
-    MAX_DEVICES = 64
+    MAX_DEVICES = 64,
+    /* Beside the event_kinds. */
+    DEFINED_MODULE = 256 + PART_MODULE,
+    DEFINED_LINE,
+    DEFINED_FRAMES
 };
 
 /* Kept until its first use, which tells the kernel whose host stub is to be passed over. */
-struct stack {
+struct native_stack {
     bool interpreted;
     char thread_name[sizeof((struct stack_event *)0)->thread_name + 1];
     size_t count;
     struct native_frame frames[];
 };
 
-static struct definition *find(const struct image *image, uint32_t id, enum event_kind kind)
+struct definition {
+    unsigned kind; /* the event that made it, or 0 */
+    union {
+        const struct kernel *kernel;
+        struct code_module *module;
+        const struct site *site; /* DEFINED_LINE, which a stack becomes at its first use */
+        struct native_stack *stack;
+    };
+};
+
+static struct definition *find(const struct image *image, uint32_t id, unsigned kind)
 {
     return id < image->definition_count && image->definitions[id].kind == kind
                ? &image->definitions[id]
@@ -20,7 +35,7 @@ static struct definition *find(const struct image *image, uint32_t id, enum even
 }
 
 /* NULL for an id that is out of range or taken. */
-static struct definition *add(struct image *image, uint32_t id, enum event_kind kind)
+static struct definition *add(struct image *image, uint32_t id, unsigned kind)
 {
     if (id < ID_FIRST || id >= MAX_IDS)
         return NULL;
@@ -40,7 +55,7 @@ static struct definition *add(struct image *image, uint32_t id, enum event_kind 
 void definitions_release(struct image *image)
 {
     for (uint32_t id = 0; id < image->definition_count; id++) {
-        if (image->definitions[id].kind == EVENT_DEFINE_STACK)
+        if (image->definitions[id].kind == DEFINED_FRAMES)
             free(image->definitions[id].stack);
     }
     free(image->definitions);
@@ -78,15 +93,15 @@ static bool read_line(struct fold *fold, const struct line_event *event, const s
     return true;
 }
 
-static struct stack *read_stack(const struct image *image, const struct stack_event *event)
+static struct native_stack *read_stack(const struct image *image, const struct stack_event *event)
 {
     const struct stack_frame *frames = (const struct stack_frame *)(event + 1);
     size_t count = (event->head.bytes - sizeof *event) / sizeof *frames;
-    struct stack *stack = must_calloc(1, sizeof *stack + count * sizeof *stack->frames);
-    stack->interpreted = event->head.detail;
+    struct native_stack *stack = must_calloc(1, sizeof *stack + count * sizeof *stack->frames);
+    stack->interpreted = event->interpreted;
     memcpy(stack->thread_name, event->thread_name, sizeof event->thread_name);
     for (size_t i = 0; i < count; i++) {
-        const struct definition *module = find(image, frames[i].module, EVENT_DEFINE_MODULE);
+        const struct definition *module = find(image, frames[i].module, DEFINED_MODULE);
         if (module)
             stack->frames[stack->count++] =
                 (struct native_frame){module->module, frames[i].address};
@@ -99,12 +114,18 @@ bool definitions_add(struct image *image, const struct event_head *event)
     struct fold *fold = image->fold;
     uint32_t id;
     memcpy(&id, event + 1, sizeof id);
-    struct definition *definition = add(image, id, event->kind);
+    static const size_t part_bytes[] = {sizeof(struct module_event), sizeof(struct line_event),
+                                        sizeof(struct stack_event)};
+    bool is_part = event->kind == EVENT_DEFINE_STACK;
+    if (is_part && (event->detail > PART_FRAMES || event->bytes < part_bytes[event->detail]))
+        return false;
+    struct definition *definition =
+        add(image, id, is_part ? DEFINED_MODULE + event->detail : event->kind);
     if (!definition)
         return false;
 
     const struct kernel_event *kernel = (const struct kernel_event *)event;
-    switch (event->kind) {
+    switch (definition->kind) {
     case EVENT_DEFINE_DEVICE:
         add_device(fold, (const struct device_event *)event);
         return true;
@@ -114,11 +135,11 @@ bool definitions_add(struct image *image, const struct event_head *event)
         if (!definition->kernel)
             fold_limit_exceeded(fold, "distinct kernels", MAX_OPERATIONS);
         return true;
-    case EVENT_DEFINE_MODULE:
+    case DEFINED_MODULE:
         definition->module = call_site_module(&fold->catalog.modules,
                                               (const char *)event + sizeof(struct module_event));
         return true;
-    case EVENT_DEFINE_LINE:
+    case DEFINED_LINE:
         return read_line(fold, (const struct line_event *)event, &definition->site);
     default:
         definition->stack = read_stack(image, (const struct stack_event *)event);
@@ -134,7 +155,7 @@ const struct kernel *definitions_kernel(struct image *image, uint32_t id)
     return definition && definition->kernel ? definition->kernel : &unknown;
 }
 
-static const struct site *resolve(struct fold *fold, const struct stack *stack,
+static const struct site *resolve(struct fold *fold, const struct native_stack *stack,
                                   const struct kernel *kernel)
 {
     struct site site;
@@ -145,18 +166,23 @@ static const struct site *resolve(struct fold *fold, const struct stack *stack,
     return keep_site(fold, &site);
 }
 
-const struct site *definitions_site(struct image *image, uint32_t id, const struct kernel *kernel)
+static const struct site *site_of(struct image *image, uint32_t id, const struct kernel *kernel)
 {
     if (id == ID_NOT_SAMPLED)
         return keep_site(image->fold, &(struct site){.kind = SITE_NOT_SAMPLED});
-    struct definition *definition = find(image, id, EVENT_DEFINE_STACK);
+    struct definition *definition = find(image, id, DEFINED_FRAMES);
     if (definition) {
-        AUTO_FREE struct stack *stack = definition->stack;
-        definition->kind = EVENT_DEFINE_LINE;
+        AUTO_FREE struct native_stack *stack = definition->stack;
+        definition->kind = DEFINED_LINE;
         definition->site = resolve(image->fold, stack, kernel);
     }
-    definition = find(image, id, EVENT_DEFINE_LINE);
+    definition = find(image, id, DEFINED_LINE);
     return definition ? definition->site : NULL;
+}
+
+struct place definitions_place(struct image *image, uint32_t id, const struct kernel *kernel)
+{
+    return (struct place){site_of(image, id, kernel), NULL};
 }
 
 const struct operation *definitions_operation(struct image *image, struct operation_key key)

@@ -10,9 +10,14 @@ void definitions_release(struct image *image);
 
 /* Never NULL: past a limit, a kernel is counted without its name. */
 const struct kernel *definitions_kernel(struct image *image, uint32_t id);
-/* NULL where there is none. `kernel` is the one launched from it, or NULL. */
-const struct site *definitions_site(struct image *image, uint32_t id, const struct kernel *kernel);
+/* Where the program asked for some work. Each part is NULL where it is not known. */
+struct place {
+    const struct site *site; /* the one line that stands for the stack */
+    const struct stack *stack;
+};
 
+/* `kernel` is the one launched from that stack, or NULL. */
+struct place definitions_place(struct image *image, uint32_t id, const struct kernel *kernel);
 /* NULL past the limit, after a doubt. */
 const struct operation *definitions_operation(struct image *image, struct operation_key key);
 

@@ -3,8 +3,8 @@
 #include "fold/gpu_time.h"
 #include "fold/graphs.h"
 #include "fold/threads.h"
-#include "fold/trace.h"
 #include "fold/visits.h"
+#include "render/trace.h"
 
 static const uint16_t least_bytes[] = {
     [EVENT_HELLO] = sizeof(struct hello_event),
@@ -13,14 +13,15 @@ static const uint16_t least_bytes[] = {
     [EVENT_COPY] = sizeof(struct work_event),
     [EVENT_MEMSET] = sizeof(struct work_event),
     [EVENT_SYNC] = sizeof(struct work_event),
+    [EVENT_MEMORY] = sizeof(struct work_event),
+    [EVENT_BUILD] = sizeof(struct work_event),
+    [EVENT_POSITION] = sizeof(struct work_event),
     [EVENT_BEGIN] = sizeof(struct marker_event),
     [EVENT_END] = sizeof(struct marker_event),
     [EVENT_THREAD_END] = sizeof(struct event_head),
     [EVENT_DEFINE_DEVICE] = sizeof(struct device_event),
     [EVENT_DEFINE_KERNEL] = sizeof(struct kernel_event),
-    [EVENT_DEFINE_MODULE] = sizeof(struct module_event),
-    [EVENT_DEFINE_LINE] = sizeof(struct line_event),
-    [EVENT_DEFINE_STACK] = sizeof(struct stack_event),
+    [EVENT_DEFINE_STACK] = sizeof(struct event_head) + sizeof(uint32_t),
     [EVENT_GRAPH] = sizeof(struct graph_event),
     [EVENT_KERNEL_RAN] = sizeof(struct ran_event),
     [EVENT_QUERY] = sizeof(struct query_event),
@@ -50,13 +51,13 @@ look_up_operation(struct image *image, const struct work_event *event)
         key.kind = WORK_SYNC;
         key.detail = event->head.detail % SYNC_KINDS;
     }
-    key.site = definitions_site(image, event->site, key.kernel);
+    key.site = definitions_place(image, event->stack, key.kernel).site;
     return definitions_operation(image, key);
 }
 
 static const struct operation *operation_of(struct image *image, const struct work_event *event)
 {
-    uint64_t ids = (uint64_t)event->site << 32 | event->kernel;
+    uint64_t ids = (uint64_t)event->stack << 32 | event->kernel;
     uint16_t kind_and_detail = (uint16_t)(event->head.kind << 8 | event->head.detail);
     uint64_t hash = (ids ^ (uint64_t)kind_and_detail << 16) * 0x9e3779b97f4a7c15ULL;
     struct recent_operation *recent = &image->recent[(hash >> 48) % RECENT_OPERATIONS];
@@ -171,6 +172,8 @@ bool fold_event(struct image *image, const struct event_head *event)
         fold_join_process(image, (const struct hello_event *)event);
     else if (kind <= EVENT_SYNC)
         fold_work(image, (const struct work_event *)event);
+    else if (kind <= EVENT_POSITION)
+        return true;
     else if (kind <= EVENT_END)
         return fold_marker(image, (const struct marker_event *)event);
     else

@@ -2,9 +2,9 @@
 #include "fold/definitions.h"
 #include "fold/gpu_time.h"
 #include "fold/threads.h"
-#include "fold/trace.h"
 #include "fold/visits.h"
 #include "fold/windows.h"
+#include "render/trace.h"
 
 #include <stdarg.h>
 #include <utlist.h>

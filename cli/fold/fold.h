@@ -4,7 +4,7 @@
 #define GPUFLIGHT_FOLD_H
 
 #include "observe/observe.h"
-#include "shared/protocol.h"
+#include "protocol/protocol.h"
 
 struct fold;
 /* The events of one process image. */

@@ -1,7 +1,7 @@
 #include "fold/gpu_time.h"
 
-#include "fold/trace.h"
 #include "fold/visits.h"
+#include "render/trace.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "fold/region_sum.h"
 
-#include "fold/cycles.h"
+#include "rules/cycles.h"
 
 void stretch_merge(struct stretch *stretch, const struct stretch *other, bool ruled)
 {

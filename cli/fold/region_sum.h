@@ -3,7 +3,7 @@
 #define GPUFLIGHT_REGION_SUM_H
 
 #include "fold/tally.h"
-#include "model/policy.h"
+#include "policy/policy.h"
 
 /* The work of one visit, or of one thread between two markers. */
 struct stretch {

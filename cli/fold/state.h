@@ -50,16 +50,6 @@ struct process {
     UT_hash_handle hh;
 };
 
-struct definition {
-    enum event_kind kind; /* the event that made it, or 0 */
-    union {
-        const struct kernel *kernel;
-        struct code_module *module;
-        const struct site *site; /* EVENT_DEFINE_LINE, which a stack becomes at its first use */
-        struct stack *stack;
-    };
-};
-
 struct image {
     struct fold *fold;
     struct process *process; /* NULL before its hello */

@@ -1,8 +1,8 @@
 #include "fold/visits.h"
 
 #include "fold/gpu_time.h"
-#include "fold/trace.h"
 #include "fold/windows.h"
+#include "render/trace.h"
 
 struct domain {
     bool named;

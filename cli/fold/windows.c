@@ -1,8 +1,8 @@
 #include "fold/windows.h"
 
 #include "fold/visits.h"
-#include "model/verdict.h"
 #include "render/render.h"
+#include "rules/verdict.h"
 #include "util/escape.h"
 
 #include <inttypes.h>

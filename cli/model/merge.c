@@ -10,7 +10,6 @@
 /* Lists of the merged report are rebuilt by appending, so that merging takes linear time. */
 struct merger {
     struct report *report;
-    struct site_table sites;
     struct index regions, ranks, devices, notes;
     struct index work;     /* of all regions */
     size_t *work_position; /* by that number: where it is in its region's list */
@@ -74,7 +73,7 @@ static size_t merge_work(struct merger *merger, struct region *region, size_t re
                          const struct work *work)
 {
     struct index *index = &merger->work;
-    const struct site *site = site_intern(&merger->sites, merger->report, work->site);
+    const struct site *site = site_intern(&merger->report->places, work->site);
     index_key_number(index, region_number);
     work_key(index, work, work_label(work));
     index_key_text(index, work->full_name);
@@ -89,7 +88,7 @@ static size_t merge_work(struct merger *merger, struct region *region, size_t re
     merger->work_position = memory_grow(merger->work_position, known, sizeof(size_t));
     merger->work_position[number] = region->work_count;
     *ARENA_APPEND(merger->report->memory, region->work, region->work_count) =
-        work_adopt(&merger->sites, merger->report, work);
+        work_adopt(merger->report, work);
     return merger->work_position[number];
 }
 
@@ -231,13 +230,13 @@ static void merge_findings(struct merger *merger, const struct report *other)
     struct report *report = merger->report;
     for (size_t i = 0; i < other->doubts.count; i++)
         if (strcmp(other->doubts.items[i].code, MISSING_RANK) != 0)
-            finding_adopt(&merger->sites, report, &report->doubts, &other->doubts.items[i]);
+            finding_adopt(report, &report->doubts, &other->doubts.items[i]);
     for (size_t i = 0; i < other->notes.count; i++) {
         const struct finding *note = &other->notes.items[i];
         index_key_text(&merger->notes, note->region);
         index_key_text(&merger->notes, note->message);
         if (index_add(&merger->notes) == report->notes.count)
-            finding_adopt(&merger->sites, report, &report->notes, note);
+            finding_adopt(report, &report->notes, note);
     }
 }
 
@@ -334,7 +333,6 @@ struct report *merge_end(struct merger *merger)
                                &merger->work};
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         index_clear(indexes[i]);
-    site_table_clear(&merger->sites);
     free(merger->work_position);
     free(merger);
     return report;

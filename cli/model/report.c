@@ -1,6 +1,6 @@
 #include "model/report.h"
 
-#include "model/policy.h"
+#include "policy/policy.h"
 #include "util/memory.h"
 
 #include <stdarg.h>
@@ -16,6 +16,7 @@ struct report *report_new(void)
 {
     struct report *report = must_calloc(1, sizeof *report);
     report->memory = arena_new();
+    report->places.memory = report->memory;
     report->program.exit_code = -1;
     report->outside.name = "(outside)";
     report->outside.work = report_alloc(report, 0, sizeof(struct work));
@@ -32,6 +33,7 @@ void report_free(struct report *report)
     if (!report)
         return;
     policy_free(report->policy);
+    places_release(&report->places);
     arena_free(report->memory);
     free(report);
 }

@@ -6,7 +6,8 @@
 #ifndef GPUFLIGHT_REPORT_H
 #define GPUFLIGHT_REPORT_H
 
-#include "model/arena.h"
+#include "model/site.h"
+#include "util/arena.h"
 #include "util/fatal.h"
 
 #include <stdbool.h>
@@ -45,26 +46,6 @@ enum verdict {
 enum scope {
     SCOPE_PROCESS,
     SCOPE_THREAD
-};
-
-enum site_kind {
-    SITE_SOURCE,     /* file, line, function; `source` where the file could be read */
-    SITE_ADDRESS,    /* module and offset; with a function, the offset counts from its start */
-    SITE_THREAD,     /* thread: work from a thread that runs none of the user's code */
-    SITE_NOT_SAMPLED /* the stack was not read for these calls */
-};
-
-/* Where the program asked for some work. Equal sites of one report are one object. Text that does
- * not apply is NULL. */
-struct site {
-    enum site_kind kind;
-    const char *file;
-    uint32_t line;
-    const char *function;
-    const char *source;
-    const char *module;
-    uint64_t offset;
-    const char *thread;
 };
 
 enum work_kind {
@@ -242,6 +223,7 @@ struct policy;
 
 struct report {
     struct arena *memory;
+    struct places places;
 
     /* Observed. */
     struct program program;

@@ -40,71 +40,17 @@ void work_key(struct index *index, const struct work *work, const char *label)
     index_key_text(index, label);
 }
 
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-char *site_place(const struct site *site)
-{
-    if (!site)
-        return NULL;
-    if (site->file)
-        return must_format("%s:%" PRIu32, file_name(site->file), site->line);
-    if (site->function || site->module)
-        return must_format("%s+0x%" PRIx64,
-                           site->function ? site->function : file_name(site->module), site->offset);
-    return site->thread ? must_format("thread %s", site->thread) : NULL;
-}
-
-const char *site_origin(const struct site *site)
-{
-    if (!site)
-        return NULL;
-    return site->source ? site->source + strspn(site->source, " \t") : site->function;
-}
-
-const struct site *site_intern(struct site_table *table, struct report *report,
-                               const struct site *site)
-{
-    if (!site)
-        return NULL;
-    struct site copy = *site;
-    const char **texts[] = {&copy.file, &copy.function, &copy.source, &copy.module, &copy.thread};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        index_key_text(&table->index, *texts[i]);
-    index_key_number(&table->index, (uint64_t)site->kind << 32 | site->line);
-    index_key_number(&table->index, site->offset);
-
-    size_t known = table->index.count, number = index_add(&table->index);
-    if (number == known) {
-        for (size_t i = 0; i < COUNT_OF(texts); i++)
-            *texts[i] = report_strdup(report, *texts[i]);
-        table->sites = memory_grow(table->sites, known, sizeof(void *));
-        table->sites[number] = arena_copy(report->memory, &copy, 1, sizeof copy);
-    }
-    return table->sites[number];
-}
-
-void site_table_clear(struct site_table *table)
-{
-    index_clear(&table->index);
-    free(table->sites);
-    table->sites = NULL;
-}
-
-struct work work_adopt(struct site_table *table, struct report *report, const struct work *work)
+struct work work_adopt(struct report *report, const struct work *work)
 {
     struct work copy = *work;
     copy.name = report_strdup(report, work->name);
     copy.full_name = report_strdup(report, work->full_name);
-    copy.site = site_intern(table, report, work->site);
+    copy.site = site_intern(&report->places, work->site);
     return copy;
 }
 
-struct finding *finding_adopt(struct site_table *table, struct report *report,
-                              struct findings *list, const struct finding *finding)
+struct finding *finding_adopt(struct report *report, struct findings *list,
+                              const struct finding *finding)
 {
     struct finding *copy = report_add_finding(report, list, finding->code, "%s", finding->message);
     copy->region = report_strdup(report, finding->region);
@@ -112,7 +58,7 @@ struct finding *finding_adopt(struct site_table *table, struct report *report,
     copy->limit = finding->limit;
     copy->actual = finding->actual;
     copy->rank = finding->rank;
-    copy->site = site_intern(table, report, finding->site);
+    copy->site = site_intern(&report->places, finding->site);
     for (size_t i = 0; i < finding->detail_count; i++)
         report_add_detail(report, copy, "%s", finding->details[i]);
     return copy;

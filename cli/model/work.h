@@ -2,8 +2,8 @@
 #ifndef GPUFLIGHT_WORK_H
 #define GPUFLIGHT_WORK_H
 
-#include "model/index.h"
 #include "model/report.h"
+#include "util/index.h"
 
 /* "1 kernel", "2 kernels". */
 const char *count_noun(enum count_kind kind, uint64_t count);
@@ -26,28 +26,10 @@ const char *work_label(const struct work *work);
 /* Adds what the work is to the key being built: not its geometry, nor its site. */
 void work_key(struct index *index, const struct work *work, const char *label);
 
-/* "solve.py:7", "main+0x1c" or "thread autograd"; NULL when the site says nothing. The caller
- * frees it. */
-char *site_place(const struct site *site);
-/* What tells the site from others even after edits have moved it: the text of its line, else its
- * function, else NULL. */
-const char *site_origin(const struct site *site);
-
-/* Makes equal sites one object. Starts as {0}. */
-struct site_table {
-    struct index index;
-    const struct site **sites;
-};
-
-/* The report's own copy of `site`; NULL for NULL. */
-const struct site *site_intern(struct site_table *table, struct report *report,
-                               const struct site *site);
-void site_table_clear(struct site_table *table);
-
 /* A copy whose text and site belong to the report. */
-struct work work_adopt(struct site_table *table, struct report *report, const struct work *work);
-struct finding *finding_adopt(struct site_table *table, struct report *report,
-                              struct findings *list, const struct finding *finding);
+struct work work_adopt(struct report *report, const struct work *work);
+struct finding *finding_adopt(struct report *report, struct findings *list,
+                              const struct finding *finding);
 
 static inline uint64_t saturating_add(uint64_t a, uint64_t b)
 {

@@ -1,13 +1,13 @@
 #include "observe/observe.h"
 
 #include "observe/descendants.h"
-#include "observe/install.h"
 #include "observe/notes.h"
 #include "observe/signals.h"
 #include "observe/spawn.h"
 #include "observe/transport.h"
-#include "shared/executable.h"
-#include "shared/futex.h"
+#include "protocol/executable.h"
+#include "protocol/futex.h"
+#include "util/install.h"
 #include "util/memory.h"
 #include "verify/plugin.h"
 

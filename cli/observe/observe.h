@@ -2,8 +2,8 @@
 #ifndef GPUFLIGHT_OBSERVE_H
 #define GPUFLIGHT_OBSERVE_H
 
-#include "model/policy.h"
 #include "model/report.h"
+#include "policy/policy.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "observe/ring_reader.h"
 
-#include "shared/futex.h"
+#include "protocol/futex.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef GPUFLIGHT_RING_READER_H
 #define GPUFLIGHT_RING_READER_H
 
-#include "shared/protocol.h"
+#include "protocol/protocol.h"
 
 /* As fold_event(). */
 typedef bool event_handler(void *context, const struct event_head *event);

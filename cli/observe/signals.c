@@ -1,6 +1,6 @@
 #include "observe/signals.h"
 
-#include "shared/futex.h"
+#include "protocol/futex.h"
 #include "util/memory.h"
 
 #include <errno.h>

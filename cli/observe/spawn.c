@@ -1,7 +1,7 @@
 #include "observe/spawn.h"
 
 #include "observe/signals.h"
-#include "shared/environment.h"
+#include "protocol/environment.h"
 #include "util/memory.h"
 
 #include <errno.h>

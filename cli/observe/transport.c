@@ -3,7 +3,7 @@
 #include "observe/notes.h"
 #include "observe/ring_reader.h"
 #include "observe/signals.h"
-#include "shared/futex.h"
+#include "protocol/futex.h"
 #include "util/memory.h"
 
 #include <errno.h>

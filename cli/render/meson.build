@@ -1,3 +1,16 @@
-cli_sources += files('advice.c', 'annotations.c', 'culprits.c', 'digest.c', 'html.c',
-                     'html_pictures.c', 'html_style.c', 'junit.c', 'markdown.c', 'phrases.c',
-                     'remarks.c', 'table.c', 'tables.c', 'text.c')
+cli_sources += files(
+  'annotations.c',
+  'chart.c',
+  'digest.c',
+  'html.c',
+  'html_pictures.c',
+  'html_style.c',
+  'junit.c',
+  'markdown.c',
+  'phrases.c',
+  'remarks.c',
+  'table.c',
+  'tables.c',
+  'text.c',
+  'trace.c',
+)

@@ -1,3 +1,3 @@
-cli_sources += files('demangle.c', 'names.c')
+cli_sources += files('demangle.c', 'names.c', 'origin.c')
 cli_sources += files('call_site.c', 'source_text.c',
                      libdw_dep.found() ? 'debug_info_libdw.c' : 'debug_info_none.c')

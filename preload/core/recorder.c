@@ -1,7 +1,7 @@
 #include "core/recorder.h"
 
 #include "core/session.h"
-#include "rank.h"
+#include "protocol/rank.h"
 
 #include <fcntl.h>
 #include <signal.h>

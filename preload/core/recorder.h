@@ -4,7 +4,7 @@
 
 #include "core/idmap.h"
 #include "core/ring_writer.h"
-#include "shared/futex.h"
+#include "protocol/futex.h"
 
 #include <pthread.h>
 
@@ -34,6 +34,7 @@ struct thread_state {
         PYTHON_ABSENT,
         PYTHON_PRESENT
     } python;
+    uint32_t forward; /* as work_event has it */
     uint32_t hook_calls;
     uint32_t correlation;
     uint32_t launches_seen; /* captured or not */

@@ -1,7 +1,7 @@
 #include "core/ring_writer.h"
 
 #include "core/session.h"
-#include "shared/futex.h"
+#include "protocol/futex.h"
 
 enum {
     /* Past this backlog the reader is woken, once for each further step. */

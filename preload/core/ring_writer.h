@@ -3,7 +3,7 @@
 #define GPUFLIGHT_RING_WRITER_H
 
 #include "core/shim.h"
-#include "shared/protocol.h"
+#include "protocol/protocol.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "core/session.h"
 
 #include "core/shim.h"
-#include "shared/environment.h"
-#include "shared/futex.h"
+#include "protocol/environment.h"
+#include "protocol/futex.h"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -2,7 +2,7 @@
 #ifndef GPUFLIGHT_SESSION_H
 #define GPUFLIGHT_SESSION_H
 
-#include "shared/protocol.h"
+#include "protocol/protocol.h"
 
 /* NULL when the process is not part of a run. Attaches at the first call. */
 struct session_header *session_get(void);

@@ -2,7 +2,7 @@
 #ifndef GPUFLIGHT_COPIES_H
 #define GPUFLIGHT_COPIES_H
 
-#include "shared/protocol.h"
+#include "protocol/protocol.h"
 
 #include <cuda.h>
 

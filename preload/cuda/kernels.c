@@ -1,8 +1,8 @@
 #include "cuda/kernels.h"
 
 #include "core/session.h"
+#include "cuda/audit.h"
 #include "cuda/driver.h"
-#include "loader/audit.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "cuda/work.h"
 
 #include "cuda/driver.h"
-#include "sites/sites.h"
+#include "stacks/stacks.h"
 #include "verify/verify.h"
 
 /* Never too low: a capture that ends in an error stays counted, which only costs time. */
@@ -38,19 +38,23 @@ static ALWAYS_INLINE struct recorder *begin(struct work_event *event, enum event
         return NULL;
     *event = (struct work_event){recorder_head(kind, 0), .correlation = correlation,
                                  .time = recorder_time(recorder)};
-    if (recorder->options & OPTION_LINES)
-        event->site = sites_current(recorder, site_hint);
+    if (recorder->options & OPTION_LINES) {
+        struct position position = stacks_current(recorder, site_hint);
+        event->stack = position.stack;
+        event->renewed = position.renewed;
+        event->forward = this_thread.forward;
+    }
     return recorder;
 }
 
 static ALWAYS_INLINE void finish(struct recorder *recorder, const struct work_event *event)
 {
     const uint64_t words[SLOT_WORDS] = {ring_head_word(event->head),
-                                        ring_word(event->site, event->kernel),
-                                        ring_word(event->grid[0], event->grid[1]),
-                                        ring_word(event->grid[2], event->correlation),
+                                        ring_word(event->stack, event->kernel),
+                                        ring_word(event->renewed, event->forward),
                                         event->bytes,
                                         event->batch_bytes,
+                                        ring_word(event->correlation, event->call_us),
                                         event->time};
     ring_write_slot(&recorder->writer, words);
 }
@@ -64,9 +68,9 @@ static ALWAYS_INLINE void record_launch(const struct launch *launch, CUstream st
     if (!recorder)
         return;
     event.kernel = kernels_id(recorder, launch, driver_knows_it);
-    event.grid[0] = launch->grid[0];
-    event.grid[1] = launch->grid[1];
-    event.grid[2] = launch->grid[2];
+    /* The words that hold `grid`. */
+    event.bytes = ring_word(launch->grid[0], launch->grid[1]);
+    event.batch_bytes = launch->grid[2];
     finish(recorder, &event);
 }
 

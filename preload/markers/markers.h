@@ -2,7 +2,7 @@
 #ifndef GPUFLIGHT_MARKERS_H
 #define GPUFLIGHT_MARKERS_H
 
-#include "shared/protocol.h"
+#include "protocol/protocol.h"
 
 /* `domain` is NULL for the default one. */
 void markers_begin(enum marker_kind kind, uint64_t key, const char *domain, const char *name);

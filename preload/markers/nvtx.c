@@ -5,7 +5,7 @@
 #include "loader/modules.h"
 #include "markers/markers.h"
 #include "markers/nvtx_strings.h"
-#include "shared/environment.h"
+#include "protocol/environment.h"
 
 #include <unistd.h>
 

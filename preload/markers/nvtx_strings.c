@@ -3,7 +3,7 @@
 #include "core/idmap.h"
 #include "core/session.h"
 #include "core/shim.h"
-#include "core/utf8.h"
+#include "protocol/utf8.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef GPUFLIGHT_NVTX_STRINGS_H
 #define GPUFLIGHT_NVTX_STRINGS_H
 
-#include "shared/protocol.h"
+#include "protocol/protocol.h"
 
 #include <wchar.h>
 

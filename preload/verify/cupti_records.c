@@ -1,5 +1,5 @@
 /* libgpuflight-verify.so: hands CUPTI's record of each kernel that ran to the shim. */
-#include "shared/futex.h"
+#include "protocol/futex.h"
 #include "verify/find_cupti.h"
 #include "verify/plugin.h"
 

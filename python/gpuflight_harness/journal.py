@@ -2,7 +2,7 @@
 
 The judge passes a solution only on a passing "shape" record for each shape and a "done" record.
 So nothing that the solution prints counts, and a harness that ends early, even with 0, fails it.
-cli/commands/judge_outcome.c is the reader.
+cli/exercises/outcome.c is the reader.
 """
 
 import faulthandler

@@ -2,7 +2,7 @@
 #include "judge_and_render.h"
 
 #include "../unit/render_models.h"
-#include "model/budget.h"
+#include "policy/budget.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

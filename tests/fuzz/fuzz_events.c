@@ -2,11 +2,11 @@
  * are damaged. What they report must be judged, rendered, saved and loaded again. */
 #include "core/ring_writer.h"
 #include "fold/fold.h"
-#include "model/report_json.h"
-#include "model/verdict.h"
 #include "observe/ring_reader.h"
 #include "render/render.h"
+#include "rules/verdict.h"
 #include "util/memory.h"
+#include "json/report_json.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

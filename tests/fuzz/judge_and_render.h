@@ -2,11 +2,11 @@
 #ifndef GPUFLIGHT_JUDGE_AND_RENDER_H
 #define GPUFLIGHT_JUDGE_AND_RENDER_H
 
-#include "commands/chart.h"
-#include "model/report_json.h"
-#include "model/verdict.h"
+#include "render/chart.h"
 #include "render/render.h"
+#include "rules/verdict.h"
 #include "util/memory.h"
+#include "json/report_json.h"
 
 static inline void render_every_format(const struct report *report)
 {

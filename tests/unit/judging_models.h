@@ -4,8 +4,8 @@
 
 #include "render_models.h"
 
-#include "model/budget.h"
-#include "model/verdict.h"
+#include "policy/budget.h"
+#include "rules/verdict.h"
 #include "util/memory.h"
 
 #include <setjmp.h>

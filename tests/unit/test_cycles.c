@@ -1,4 +1,4 @@
-#include "fold/cycles.h"
+#include "rules/cycles.h"
 
 #include "util/memory.h"
 

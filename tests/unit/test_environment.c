@@ -1,4 +1,4 @@
-#include "shared/environment.h"
+#include "protocol/environment.h"
 
 #include "util/memory.h"
 

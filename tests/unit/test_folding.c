@@ -82,8 +82,9 @@ static void send_step(struct image *image, const struct step *step)
     struct event_head head = {step->kind, (uint8_t)step->what, .thread = step->thread};
     struct marker_event marker = {head, .key = key_of(step)};
     struct work_event work = {head, .kernel = ID_FIRST + (uint32_t)step->what,
-                              .grid = {step->small ? SMS / 2 - 1 : SMS / 2, 1, 1},
-                              .bytes = (1U << 20) - step->small};
+                              .grid = {step->small ? SMS / 2 - 1 : SMS / 2, 1, 1}};
+    if (step->kind != EVENT_KERNEL)
+        work.bytes = (1U << 20) - step->small;
     if (step->kind == EVENT_BEGIN || step->kind == EVENT_END)
         send(image, &marker, sizeof marker, region_names[step->name_or_key]);
     else

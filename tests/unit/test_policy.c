@@ -1,7 +1,7 @@
 #include "judging_models.h"
 
-#include "model/spelling.h"
-#include "rank.h"
+#include "protocol/rank.h"
+#include "util/spelling.h"
 
 static void flags_override_the_entry(void **state)
 {

@@ -1,8 +1,8 @@
 #include "judging_models.h"
 
 #include "model/merge.h"
-#include "model/report_json.h"
 #include "render/render.h"
+#include "json/report_json.h"
 
 static char *rendered(void (*render)(const struct report *, FILE *), const struct report *report)
 {

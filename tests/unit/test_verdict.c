@@ -1,6 +1,6 @@
 #include "judging_models.h"
 
-#include "model/growth.h"
+#include "rules/growth.h"
 
 static void reasons_come_in_the_order_of_the_verdicts(void **state)
 {

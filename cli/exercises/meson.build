@@ -1,0 +1,5 @@
+cli_sources += files(
+  'exercise.c',
+  'grade_output.c',
+  'outcome.c',
+)

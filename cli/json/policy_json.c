@@ -1,0 +1,253 @@
+#include "json/policy_json.h"
+
+#include "policy/budget.h"
+#include "util/memory.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const struct json_shape json_work_kind = {JSON_ENUM_OF(work_kind_names)};
+const struct json_shape json_direction = {JSON_ENUM_OF(direction_names)};
+const struct json_shape json_scope = {JSON_ENUM_OF(scope_names)};
+
+static void write_threshold(struct json_writer *writer, UNUSED const struct json_shape *shape,
+                            const void *value)
+{
+    int64_t threshold = *(const int64_t *)value;
+    if (threshold == LOOP_THRESHOLD_OFF)
+        json_write_text(writer, "off");
+    else
+        json_write_number(writer, (uint64_t)threshold);
+}
+
+static void read_threshold(struct json_reader *reader, UNUSED const struct json_shape *shape,
+                           void *value)
+{
+    if (json_read_peek(reader) != '"')
+        *(int64_t *)value = (int64_t)json_read_number(reader, INT64_MAX);
+    else if (strcmp(json_read_text(reader), "off") == 0)
+        *(int64_t *)value = LOOP_THRESHOLD_OFF;
+    else
+        json_read_fail(reader,
+                       "expected a number without quotes, or \"off\", for \"loop_threshold\"");
+}
+
+static const struct json_shape json_threshold = {write_threshold, read_threshold,
+                                                 .size = sizeof(int64_t)};
+
+/* `start` is the offset of the struct settings in the object. */
+#define SETTING(start, key, member, shape)                                                         \
+    {                                                                                              \
+        key, &(shape), JSON_OPTIONAL, false, (start) + offsetof(struct settings, member), 0        \
+    }
+#define SETTINGS_FIELDS(start)                                                                     \
+    SETTING(start, "max_launches", max[COUNT_LAUNCHES], json_u64),                                 \
+        SETTING(start, "max_kernels", max[COUNT_KERNELS], json_u64),                               \
+        SETTING(start, "max_copies", max[COUNT_COPIES], json_u64),                                 \
+        SETTING(start, "max_memsets", max[COUNT_MEMSETS], json_u64),                               \
+        SETTING(start, "max_syncs", max[COUNT_SYNCS], json_u64),                                   \
+        SETTING(start, "min_kernels", min_kernels, json_u64),                                      \
+        SETTING(start, "skip", skip, json_u64), SETTING(start, "scope", scope, json_scope),        \
+        SETTING(start, "loop_threshold", loop_threshold, json_threshold)
+
+static const struct settings no_settings = NO_SETTINGS;
+static const struct json_field settings_fields[] = {SETTINGS_FIELDS(0), {0}};
+static const struct json_shape json_settings = {JSON_OBJECT_OF(struct settings, settings_fields),
+                                                .one_line = true, .initial = &no_settings,
+                                                .strict = true};
+
+static void check_allowance(struct json_reader *reader, void *value)
+{
+    const struct allowance *item = value;
+    if (!item->kernel && !item->file)
+        json_read_fail(reader,
+                       "this item would allow everything; give it a \"kernel\" or a \"file\"");
+    else if ((item->kernel && !*item->kernel) || (item->file && !*item->file))
+        json_read_fail(reader, "this item has an empty pattern; give a name or a glob");
+}
+
+static const struct json_field allowance_fields[] = {
+    JSON_FIELD(struct allowance, "kernel", kernel, json_text, JSON_OPTIONAL),
+    JSON_FIELD(struct allowance, "file", file, json_text, JSON_OPTIONAL),
+    JSON_FIELD(struct allowance, "reason", reason, json_text, JSON_OPTIONAL),
+    {0},
+};
+static const struct json_shape json_allowance = {JSON_OBJECT_OF(struct allowance, allowance_fields),
+                                                 .one_line = true, .strict = true,
+                                                 .check = check_allowance};
+
+static const struct json_field baseline_fields[] = {
+    JSON_FIELD(struct baseline_item, "count", work.max_per_visit, json_u64, JSON_REQUIRED),
+    JSON_FIELD(struct baseline_item, "kind", work.kind, json_work_kind, JSON_REQUIRED),
+    JSON_FIELD(struct baseline_item, "name", work.name, json_text, JSON_REQUIRED),
+    JSON_FIELD(struct baseline_item, "in_graph", work.in_graph, json_bool, JSON_OPTIONAL),
+    JSON_FIELD(struct baseline_item, "blocking", work.blocking, json_bool, JSON_OPTIONAL),
+    JSON_FIELD(struct baseline_item, "from", from, json_text, JSON_OPTIONAL),
+    {0},
+};
+static const struct json_shape json_baseline_item = {
+    JSON_OBJECT_OF(struct baseline_item, baseline_fields), .one_line = true, .strict = true};
+
+static const struct budget_entry empty_entry = {.settings = NO_SETTINGS};
+static const struct json_field entry_fields[] = {
+    JSON_FIELD(struct budget_entry, "reason", reason, json_text, JSON_OPTIONAL),
+    JSON_FIELD(struct budget_entry, "literal", literal, json_bool, JSON_OPTIONAL),
+    SETTINGS_FIELDS(offsetof(struct budget_entry, settings)),
+    JSON_LIST(struct budget_entry, "allow_repeats", allowed_repeats.items, allowed_repeats.count,
+              json_allowance, JSON_OPTIONAL),
+    JSON_LIST(struct budget_entry, "allow_syncs", allowed_syncs.items, allowed_syncs.count,
+              json_allowance, JSON_OPTIONAL),
+    JSON_LIST(struct budget_entry, "baseline", baseline, baseline_count, json_baseline_item,
+              JSON_OPTIONAL),
+    {0},
+};
+static const struct json_shape json_entry = {JSON_OBJECT_OF(struct budget_entry, entry_fields),
+                                             .initial = &empty_entry, .strict = true};
+
+static void write_entries(struct json_writer *writer, UNUSED const struct json_shape *shape,
+                          const void *value)
+{
+    const struct budget *budget = value;
+    json_write_open(writer, '{', false);
+    for (size_t i = 0; i < budget->entry_count; i++) {
+        json_write_key(writer, budget->entries[i].name);
+        json_write_object(writer, &json_entry, &budget->entries[i]);
+    }
+    json_write_close(writer, '}');
+}
+
+static void read_entries(struct json_reader *reader, UNUSED const struct json_shape *shape,
+                         void *value)
+{
+    struct budget *budget = value;
+    json_read_open(reader, '{');
+    for (const char *key; (key = json_read_key(reader));) {
+        if (index_add_text(&budget->names, key) != budget->entry_count) {
+            json_read_fail(reader, "duplicate region \"%.200s\"; join its two entries into one",
+                           key);
+            return;
+        }
+        const char *name = arena_strdup(budget->memory, key);
+        struct budget_entry *entry =
+            ARENA_APPEND(budget->memory, budget->entries, budget->entry_count);
+        json_read_object(reader, &json_entry, entry);
+        entry->name = name;
+    }
+    budget_index(budget);
+}
+
+static void write_version(struct json_writer *writer, UNUSED const struct json_shape *shape,
+                          UNUSED const void *value)
+{
+    json_write_number(writer, BUDGET_VERSION);
+}
+
+static void read_version(struct json_reader *reader, UNUSED const struct json_shape *shape,
+                         UNUSED void *value)
+{
+    uint64_t version = json_read_number(reader, INT64_MAX);
+    if (version != BUDGET_VERSION)
+        json_read_fail(reader,
+                       "the budget has format version %" PRIu64
+                       " and this gpuflight reads version %d; upgrade gpuflight",
+                       version, BUDGET_VERSION);
+}
+
+static const struct json_shape json_entries = {.write = write_entries, .read = read_entries};
+static const struct json_shape json_version = {.write = write_version, .read = read_version};
+static const struct json_field budget_fields[] = {
+    JSON_DERIVED("version", json_version, JSON_REQUIRED),
+    JSON_FIELD(struct budget, "reason", reason, json_text, JSON_OPTIONAL),
+    JSON_FIELD(struct budget, "gpu", gpu, json_text, JSON_OPTIONAL),
+    JSON_DERIVED("regions", json_entries, JSON_REQUIRED),
+    {0},
+};
+static const struct json_shape json_budget = {JSON_OBJECT_OF(struct budget, budget_fields),
+                                              .strict = true};
+
+struct budget *budget_parse(const char *text, size_t size, char **error)
+{
+    struct budget *budget = budget_new();
+    struct json_reader reader;
+    json_read_begin(&reader, text, size, budget->memory);
+    json_read_object(&reader, &json_budget, budget);
+    *error = json_read_end(&reader);
+    if (!*error)
+        return budget;
+    budget_free(budget);
+    return NULL;
+}
+
+void budget_write(const struct budget *budget, FILE *out)
+{
+    json_write_object(&(struct json_writer){.out = out}, &json_budget, budget);
+}
+
+/* Policies and budgets outlive the report that held them, so each keeps its own text. */
+static void read_into(struct json_reader *reader, const struct json_shape *shape, void *object,
+                      struct arena *memory)
+{
+    struct arena *outer = reader->memory;
+    reader->memory = memory;
+    json_read_object(reader, shape, object);
+    reader->memory = outer;
+}
+
+static void write_held_budget(struct json_writer *writer, UNUSED const struct json_shape *shape,
+                              const void *value)
+{
+    json_write_object(writer, &json_budget, *(struct budget *const *)value);
+}
+
+static void read_held_budget(struct json_reader *reader, UNUSED const struct json_shape *shape,
+                             void *value)
+{
+    struct budget *budget = *(struct budget **)value = budget_new();
+    read_into(reader, &json_budget, budget, budget->memory);
+}
+
+static const struct json_shape json_held_budget = {write_held_budget, read_held_budget,
+                                                   .size = sizeof(void *)};
+static const struct json_field policy_fields[] = {
+    JSON_LIST(struct policy, "regions", selectors, selector_count, json_text, JSON_REQUIRED),
+    JSON_FIELD(struct policy, "flags", flags, json_settings, JSON_REQUIRED),
+    JSON_FIELD(struct policy, "defaults", defaults, json_settings, JSON_REQUIRED),
+    JSON_FIELD(struct policy, "budget", budget, json_held_budget, JSON_OPTIONAL),
+    {0},
+};
+static const struct json_shape json_policy_object = {JSON_OBJECT_OF(struct policy, policy_fields),
+                                                     .strict = true};
+
+static void write_policy(struct json_writer *writer, UNUSED const struct json_shape *shape,
+                         const void *value)
+{
+    json_write_object(writer, &json_policy_object, *(struct policy *const *)value);
+}
+
+static void read_policy(struct json_reader *reader, UNUSED const struct json_shape *shape,
+                        void *value)
+{
+    struct policy *policy = *(struct policy **)value = policy_new();
+    read_into(reader, &json_policy_object, policy, policy->memory);
+}
+
+const struct json_shape json_policy = {write_policy, read_policy, .size = sizeof(void *)};
+
+static char *policy_text(const struct policy *policy)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (out)
+        json_write_object(&(struct json_writer){.out = out}, &json_policy_object, policy);
+    if (!out || fclose(out) != 0)
+        fatal("out of memory; free some, or raise the limit (ulimit -v)");
+    return text;
+}
+
+bool policy_equal(const struct policy *a, const struct policy *b)
+{
+    AUTO_FREE char *a_text = policy_text(a);
+    AUTO_FREE char *b_text = policy_text(b);
+    return strcmp(a_text, b_text) == 0;
+}

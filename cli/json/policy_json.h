@@ -1,0 +1,15 @@
+/* The policy as a saved report holds it, and the shapes that reports and budgets share. */
+#ifndef GPUFLIGHT_POLICY_JSON_H
+#define GPUFLIGHT_POLICY_JSON_H
+
+#include "policy/policy.h"
+#include "json/schema.h"
+
+/* For a `struct policy *`. */
+extern const struct json_shape json_policy;
+extern const struct json_shape json_work_kind, json_direction, json_scope;
+
+/* Whether both say the same. */
+bool policy_equal(const struct policy *a, const struct policy *b);
+
+#endif

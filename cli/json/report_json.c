@@ -1,0 +1,255 @@
+#include "json/report_json.h"
+
+#include "json/policy_json.h"
+#include "json/region_json.h"
+
+#include <inttypes.h>
+
+static void write_bound(struct json_writer *writer, const struct json_shape *shape,
+                        const void *value);
+static void read_bound(struct json_reader *reader, const struct json_shape *shape, void *value);
+static const struct json_shape json_limit = {.write = write_bound, .read = read_bound};
+static const struct json_shape json_actual = {.write = write_bound, .read = read_bound};
+
+static void write_bound(struct json_writer *writer, const struct json_shape *shape,
+                        const void *value)
+{
+    const struct finding *finding = value;
+    if (finding->has_limit)
+        json_write_number(writer, shape == &json_limit ? finding->limit : finding->actual);
+    else
+        json_write_word(writer, "null");
+}
+
+static void read_bound(struct json_reader *reader, const struct json_shape *shape, void *value)
+{
+    struct finding *finding = value;
+    if (json_read_null(reader))
+        return;
+    finding->has_limit = true;
+    *(shape == &json_limit ? &finding->limit : &finding->actual) =
+        json_read_number(reader, INT64_MAX);
+}
+
+#define THIS struct finding
+static const struct finding empty_finding = {.rank = NO_RANK};
+static const struct json_field finding_fields[] = {
+    REQUIRED("code", code, json_text),
+    DETAIL("region", region, json_text_or_null),
+    JSON_DERIVED("limit", json_limit, JSON_DETAIL),
+    JSON_DERIVED("actual", json_actual, JSON_DETAIL),
+    REQUIRED("message", message, json_text),
+    OPTIONAL("rank", rank, RANK),
+    OPTIONAL("site", site, json_site),
+    LIST("details", details, detail_count, json_text, JSON_OPTIONAL),
+    {0},
+};
+static const struct json_shape json_finding = {JSON_OBJECT_OF(THIS, finding_fields),
+                                               .initial = &empty_finding};
+#undef THIS
+
+static void write_program(struct json_writer *writer, const struct json_shape *shape,
+                          const void *value)
+{
+    struct program program = *(const struct program *)value;
+    if (!program.has_rank)
+        program.rank = NO_RANK;
+    json_write_object(writer, shape, &program);
+}
+
+static void check_program(UNUSED struct json_reader *reader, void *value)
+{
+    struct program *program = value;
+    program->has_rank = program->rank != NO_RANK;
+}
+
+#define THIS struct program
+static const struct program empty_program = {.rank = NO_RANK};
+static const struct json_field program_fields[] = {
+    LIST("argv", argv, argc, json_text, JSON_REQUIRED),
+    REQUIRED("exit_code", exit_code, json_int_or_minus_one),
+    REQUIRED("signal", signal, json_int_or_zero),
+    OPTIONAL("stopped", stopped, json_bool),
+    OPTIONAL("timed_out", timed_out, json_bool),
+    OPTIONAL("rank", rank, RANK),
+    {0},
+};
+static const struct json_shape json_program = {
+    write_program,         json_read_object,         sizeof(THIS),
+    .one_line = true,      .fields = program_fields, .initial = &empty_program,
+    .check = check_program};
+#undef THIS
+
+#define THIS struct device
+static const struct json_field device_fields[] = {
+    REQUIRED("name", name, json_text),
+    REQUIRED("sms", sms, json_u32),
+    {0},
+};
+static const struct json_shape json_device = {JSON_OBJECT_OF(THIS, device_fields),
+                                              .one_line = true};
+#undef THIS
+
+#define THIS struct verification
+static const struct json_field verify_fields[] = {
+    REQUIRED("asked", asked, json_bool),
+    REQUIRED("kernels_run", kernels_run, json_u64),
+    REQUIRED("gpu_ns", gpu_ns, json_u64),
+    {0},
+};
+static const struct json_shape json_verify = {JSON_OBJECT_OF(THIS, verify_fields),
+                                              .one_line = true};
+#undef THIS
+
+#define THIS struct trend
+static const struct json_field trend_fields[] = {
+    LIST("max_per_visit", points, point_count, json_u64, JSON_REQUIRED),
+    REQUIRED("work", work, json_work),
+    {0},
+};
+static const struct json_shape json_trend = {JSON_OBJECT_OF(THIS, trend_fields), .one_line = true};
+#undef THIS
+
+#define THIS struct series
+static const struct json_field series_fields[] = {
+    REQUIRED("name", region, json_text),
+    LIST("max", points, point_count, json_counts, JSON_REQUIRED),
+    LIST("trends", trends, trend_count, json_trend, JSON_REQUIRED),
+    {0},
+};
+static const struct json_shape json_series = {JSON_OBJECT_OF(THIS, series_fields)};
+#undef THIS
+
+static void check_growth(struct json_reader *reader, void *value)
+{
+    const struct growth *growth = value;
+    bool sound = growth->size_count >= FEWEST_SIZES;
+    for (size_t i = 1; i < growth->size_count; i++)
+        sound = sound && growth->sizes[i - 1] < growth->sizes[i];
+    struct index names = {0};
+    for (size_t i = 0; i < growth->series_count; i++) {
+        const struct series *series = &growth->series[i];
+        sound = sound && index_add_text(&names, series->region) == i;
+        sound = sound && series->point_count == growth->size_count;
+        for (size_t j = 0; j < series->trend_count; j++)
+            sound = sound && series->trends[j].point_count == growth->size_count;
+    }
+    index_clear(&names);
+    if (!sound)
+        json_read_fail(reader,
+                       "\"scale\" needs three ascending sizes or more, and counts for each");
+}
+
+#define THIS struct growth
+static const struct json_field growth_fields[] = {
+    LIST("sizes", sizes, size_count, json_u64, JSON_REQUIRED),
+    LIST("regions", series, series_count, json_series, JSON_REQUIRED),
+    {0},
+};
+static const struct json_shape json_growth = {JSON_OBJECT_OF(THIS, growth_fields),
+                                              .check = check_growth};
+#undef THIS
+
+static void write_schema(struct json_writer *writer, UNUSED const struct json_shape *shape,
+                         UNUSED const void *value)
+{
+    json_write_number(writer, REPORT_SCHEMA);
+}
+
+static void read_schema(struct json_reader *reader, UNUSED const struct json_shape *shape,
+                        UNUSED void *value)
+{
+    uint64_t schema = json_read_number(reader, INT64_MAX);
+    if (schema != REPORT_SCHEMA)
+        json_read_fail(reader,
+                       "the report has schema %" PRIu64
+                       " and this gpuflight reads schema %d; upgrade gpuflight",
+                       schema, REPORT_SCHEMA);
+}
+
+static void write_only_rank(struct json_writer *writer, UNUSED const struct json_shape *shape,
+                            const void *value)
+{
+    const struct report *report = value;
+    RANK.write(writer, &RANK, &(int){report->rank_count == 1 ? report->ranks[0] : NO_RANK});
+}
+
+static void skip_derived(struct json_reader *reader, UNUSED const struct json_shape *shape,
+                         UNUSED void *value)
+{
+    json_read_skip(reader);
+}
+
+static void check_report(struct json_reader *reader, void *value)
+{
+    const struct report *report = value;
+    if (report->verdict == VERDICT_NOT_JUDGED)
+        json_read_fail(reader, "\"not-judged\" is no verdict for a whole report");
+    for (size_t i = 0; i < report->rank_count; i++)
+        if (report->ranks[i] <= (i ? report->ranks[i - 1] : NO_RANK))
+            json_read_fail(reader, "\"ranks\" must be numbers in ascending order");
+    struct index names = {0};
+    for (size_t i = 0; i < report->region_count; i++)
+        if (index_add_text(&names, report->regions[i].name) != i)
+            json_read_fail(reader, "the region \"%.200s\" appears twice", report->regions[i].name);
+    index_clear(&names);
+}
+
+#define THIS struct report
+static const struct json_shape json_schema = {.write = write_schema, .read = read_schema};
+static const struct json_shape json_only_rank = {.write = write_only_rank, .read = skip_derived};
+static const struct json_field report_fields[] = {
+    JSON_DERIVED("schema", json_schema, JSON_REQUIRED),
+    REQUIRED("verdict", verdict, json_verdict),
+    LIST("reasons", reasons.items, reasons.count, json_finding, JSON_REQUIRED),
+    LIST("warnings", warnings.items, warnings.count, json_finding, JSON_DETAIL),
+    REQUIRED("program", program, json_program),
+    REQUIRED("total", total, json_counts),
+    DETAIL("processes", processes, json_u64),
+    JSON_DERIVED("rank", json_only_rank, JSON_DETAIL),
+    DETAIL("world_size", world_size, json_int_or_zero),
+    LIST("ranks", ranks, rank_count, RANK, JSON_DETAIL),
+    LIST("devices", devices, device_count, json_device, JSON_DETAIL),
+    OPTIONAL("pinned_sms", pinned_sms, json_u32),
+    DETAIL("lines", lines, json_bool),
+    OPTIONAL("lines_sampled", lines_sampled, json_bool),
+    OPTIONAL("threads_overlap", threads_overlap, json_bool),
+    DETAIL("judged_program_instead", judged_program_instead, json_bool),
+    OPTIONAL("verify", verify, json_verify),
+    LIST("doubts", doubts.items, doubts.count, json_finding, JSON_DETAIL),
+    LIST("notes", notes.items, notes.count, json_finding, JSON_DETAIL),
+    OPTIONAL("scale", growth, json_growth),
+    LIST("regions", regions, region_count, json_region, JSON_REQUIRED),
+    DETAIL("outside", outside, json_region),
+    OPTIONAL("policy", policy, json_policy),
+    {0},
+};
+static const struct json_shape json_report = {JSON_OBJECT_OF(THIS, report_fields),
+                                              .check = check_report};
+#undef THIS
+
+void report_write_json(const struct report *report, FILE *out)
+{
+    json_write_object(&(struct json_writer){.out = out}, &json_report, report);
+}
+
+struct report *report_parse_json(const char *text, size_t size, char **error)
+{
+    struct loading loading = {.report = report_new()};
+    struct report *report = loading.report;
+    struct json_reader reader;
+    json_read_begin(&reader, text, size, report->memory);
+    reader.context = &loading;
+    json_read_object(&reader, &json_report, report);
+    *error = json_read_end(&reader);
+    if (*error) {
+        report_free(report);
+        return NULL;
+    }
+    if (report->verdict != VERDICT_ERROR && (reader.missing_detail || !report->policy))
+        report_add_finding(
+            report, &report->doubts, INCOMPLETE_REPORT,
+            "the saved report lacks \"%s\", which judging needs; run the program again",
+            reader.missing_detail ? reader.missing_detail : "policy");
+    return report;
+}

@@ -1,0 +1,109 @@
+/* Places in the program: single lines, and whole call stacks. Each is stored once for a report, so
+ * equal ones are one object and are compared by address. */
+#ifndef GPUFLIGHT_SITE_H
+#define GPUFLIGHT_SITE_H
+
+#include "util/arena.h"
+#include "util/hash.h"
+#include "util/index.h"
+
+enum site_kind {
+    SITE_SOURCE,     /* file, line, function; `source` where the file could be read */
+    SITE_ADDRESS,    /* module and offset; with a function, the offset counts from its start */
+    SITE_THREAD,     /* thread: work from a thread that runs none of the user's code */
+    SITE_NOT_SAMPLED /* the stack was not read for these calls */
+};
+
+/* Text that does not apply is NULL. */
+struct site {
+    enum site_kind kind;
+    const char *file;
+    uint32_t line;
+    const char *function;
+    const char *source;
+    const char *module;
+    uint64_t offset;
+    const char *thread;
+};
+
+/* Whose code a frame is. */
+enum origin {
+    ORIGIN_USER,
+    ORIGIN_TYPED,    /* python -c, stdin, exec(): the user's, unless a library made it */
+    ORIGIN_LIBRARY,  /* installed */
+    ORIGIN_GENERATED /* by a compiler such as Inductor or torch.fx */
+};
+
+enum frame_kind {
+    FRAME_CALL,     /* a function, at the line that it is running */
+    FRAME_LOOP,     /* a loop of the function whose FRAME_CALL follows, at the loop's own line */
+    FRAME_BACKWARD, /* what follows is the backward pass of what came before */
+    FRAME_THREAD,   /* the root of a thread that has no Python frames, in a Python process */
+    FRAME_CUT       /* stands for frames that were not read or not kept */
+};
+
+/* What the code of a loop says about its turns. */
+enum loop_trait {
+    LOOP_CARRIES = 1 << 0,          /* a turn reads what the last one wrote, other than a sum */
+    LOOP_CALLS_ITS_ITEM = 1 << 1,   /* the loop's variable chooses what is called */
+    LOOP_IGNORES_ITS_ITEM = 1 << 2, /* it has no variable, or its body never reads it */
+    LOOP_FROM_LOADER = 1 << 3,      /* it takes its items from a data loader */
+    LOOP_OVER_PARAMETERS = 1 << 4,  /* over a model's parameters, gradients or state */
+    LOOP_GUESSED = 1 << 5           /* native code with no source: the function may loop */
+};
+
+struct frame {
+    enum frame_kind kind;
+    enum origin origin;
+    bool python;
+    const struct site *site; /* NULL for FRAME_BACKWARD and FRAME_CUT */
+    const char *function;    /* its qualified name, or NULL */
+    unsigned traits;         /* of a loop */
+    uint32_t ordinal;        /* tells apart the loops, or the calls, of one line */
+};
+
+/* A node of the call tree: a frame, and through `parent` all frames outside it. */
+struct stack {
+    const struct stack *parent; /* NULL for an outermost frame */
+    const struct frame *frame;
+    const struct stack *loop; /* the innermost FRAME_LOOP outside this node, or NULL */
+    uint32_t depth;           /* 1 for an outermost frame */
+    uint32_t number;          /* counts up from 0, parents first */
+    UT_hash_handle hh;
+};
+
+enum {
+    MAX_SITES = 1000000,
+    MAX_STACK_NODES = 1000000
+};
+
+struct places {
+    struct arena *memory;
+    struct index site_numbers, frame_numbers;
+    const struct site **sites;
+    const struct frame **frames;
+    struct stack *stacks; /* in order of number */
+    bool stacks_cut;      /* some stack ends in a FRAME_CUT for want of room */
+};
+
+void places_release(struct places *places);
+
+/* The stored site that equals `site`, or NULL. One line is one site, whatever its text, and though
+ * a comprehension or a lambda on it is a function of its own. */
+const struct site *site_find(struct places *places, const struct site *site);
+/* These store a copy unless they have its like, and give NULL for NULL. */
+const struct site *site_intern(struct places *places, const struct site *site);
+const struct frame *frame_intern(struct places *places, const struct frame *frame);
+/* `parent`, which may be NULL, and then a stored frame. Past MAX_STACK_NODES, new stacks end in a
+ * FRAME_CUT. */
+const struct stack *stack_push(struct places *places, const struct stack *parent,
+                               const struct frame *frame);
+
+/* "solve.py:7", "main+0x1c" or "thread autograd"; NULL when the site says nothing. The caller
+ * frees it. */
+char *site_place(const struct site *site);
+/* What tells the site from others even after edits have moved it: the text of its line, else its
+ * function, else NULL. */
+const char *site_signature(const struct site *site);
+
+#endif

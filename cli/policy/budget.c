@@ -1,0 +1,89 @@
+#include "policy/budget.h"
+
+#include "util/memory.h"
+
+#include <string.h>
+
+struct budget *budget_new(void)
+{
+    struct budget *budget = must_calloc(1, sizeof *budget);
+    budget->memory = arena_new();
+    budget->references = 1;
+    return budget;
+}
+
+struct budget *budget_retain(struct budget *budget)
+{
+    if (budget)
+        budget->references++;
+    return budget;
+}
+
+void budget_free(struct budget *budget)
+{
+    if (!budget || --budget->references)
+        return;
+    index_clear(&budget->names);
+    arena_free(budget->memory);
+    free(budget);
+}
+
+bool budget_entry_is_glob(const struct budget_entry *entry)
+{
+    return !entry->literal && strpbrk(entry->name, "*?[\\");
+}
+
+bool budget_entry_matches(const struct budget_entry *entry, const char *region)
+{
+    return entry->literal ? strcmp(entry->name, region) == 0 : pattern_matches(entry->name, region);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct budget_entry *)a)->name, ((const struct budget_entry *)b)->name);
+}
+
+static size_t fixed_characters(const char *glob)
+{
+    size_t count = 0;
+    for (; *glob; glob++)
+        count += *glob != '*' && *glob != '?';
+    return count;
+}
+
+/* The order of keys in a file must not matter, so it cannot settle which glob wins. */
+static int most_specific_first(const void *a, const void *b)
+{
+    const struct budget_entry *first = *(const struct budget_entry *const *)a;
+    const struct budget_entry *second = *(const struct budget_entry *const *)b;
+    size_t in_first = fixed_characters(first->name), in_second = fixed_characters(second->name);
+    if (in_first != in_second)
+        return in_first > in_second ? -1 : 1;
+    return by_name(first, second);
+}
+
+void budget_index(struct budget *budget)
+{
+    index_clear(&budget->names);
+    budget->glob_count = 0;
+    if (budget->entry_count)
+        qsort(budget->entries, budget->entry_count, sizeof *budget->entries, by_name);
+    budget->globs = arena_alloc(budget->memory, budget->entry_count, sizeof(void *));
+    for (size_t i = 0; i < budget->entry_count; i++) {
+        index_add_text(&budget->names, budget->entries[i].name);
+        if (budget_entry_is_glob(&budget->entries[i]))
+            budget->globs[budget->glob_count++] = &budget->entries[i];
+    }
+    qsort(budget->globs, budget->glob_count, sizeof(void *), most_specific_first);
+}
+
+const struct budget_entry *budget_find(const struct budget *budget, const char *region)
+{
+    size_t exact = index_find_text(&budget->names, region);
+    if (exact != NOT_INDEXED)
+        return &budget->entries[exact];
+    for (size_t i = 0; i < budget->glob_count; i++)
+        if (pattern_matches(budget->globs[i]->name, region))
+            return budget->globs[i];
+    return NULL;
+}

@@ -1,0 +1,73 @@
+/* The budget file: limits and allow-lists for each region. docs/budgets.md describes the format. */
+#ifndef GPUFLIGHT_BUDGET_H
+#define GPUFLIGHT_BUDGET_H
+
+#include "policy/policy.h"
+#include "util/index.h"
+
+#include <stdio.h>
+
+#define BUDGET_VERSION 1
+#define BUDGET_MAX_MIB 256
+
+/* Work that is known and accepted. Each of `kernel` and `file` that is set must match. */
+struct allowance {
+    const char *kernel, *file;
+    const char *reason;
+};
+
+struct allow_list {
+    struct allowance *items;
+    size_t count;
+};
+
+/* What a visit held when the budget was last updated. It only explains a regression. */
+struct baseline_item {
+    struct work
+        work; /* kind, name (as work_label() gives it), in_graph, blocking and max_per_visit */
+    const char *from; /* site_signature() */
+};
+
+struct budget_entry {
+    const char *name;
+    bool literal; /* the name is no glob, whatever its characters */
+    const char *reason;
+    struct settings settings;
+    struct allow_list allowed_repeats, allowed_syncs;
+    struct baseline_item *baseline;
+    size_t baseline_count;
+};
+
+struct budget {
+    struct arena *memory;
+    unsigned references;
+    const char *reason;
+    const char *gpu; /* that it was recorded on, or NULL */
+    struct budget_entry *entries;
+    size_t entry_count;
+    /* Set by budget_index(). */
+    struct index names;
+    const struct budget_entry **globs; /* the most specific first */
+    size_t glob_count;
+};
+
+struct budget *budget_new(void);
+/* Each takes NULL. */
+struct budget *budget_retain(struct budget *budget);
+void budget_free(struct budget *budget);
+
+/* Sorts the entries by name and makes them findable. Call it after adding any. */
+void budget_index(struct budget *budget);
+/* The entry of that very name, else the most specific glob that matches, else NULL. */
+const struct budget_entry *budget_find(const struct budget *budget, const char *region);
+bool budget_entry_is_glob(const struct budget_entry *entry);
+bool budget_entry_matches(const struct budget_entry *entry, const char *region);
+
+/* NULL on bad input, with the cause in `*error`, which the caller frees. */
+struct budget *budget_parse(const char *text, size_t size, char **error);
+void budget_write(const struct budget *budget, FILE *out);
+
+/* Refreshes the policy's budget from a report that was judged under that policy. */
+void budget_update(struct policy *policy, const struct report *report);
+
+#endif

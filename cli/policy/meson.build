@@ -1,0 +1,6 @@
+cli_sources += files(
+  'baseline.c',
+  'budget.c',
+  'budget_update.c',
+  'policy.c',
+)

@@ -1,0 +1,217 @@
+#include "policy/policy.h"
+
+#include "policy/budget.h"
+#include "util/memory.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static const struct settings no_settings = NO_SETTINGS;
+
+struct policy *policy_new(void)
+{
+    struct policy *policy = must_calloc(1, sizeof *policy);
+    *policy = (struct policy){
+        .memory = arena_new(), .references = 1, .flags = no_settings, .defaults = no_settings};
+    return policy;
+}
+
+struct policy *policy_retain(const struct policy *policy)
+{
+    struct policy *shared = (struct policy *)policy;
+    shared->references++;
+    return shared;
+}
+
+void policy_free(struct policy *policy)
+{
+    if (!policy || --policy->references)
+        return;
+    budget_free(policy->budget);
+    arena_free(policy->memory);
+    free(policy);
+}
+
+void policy_add_selector(struct policy *policy, const char *pattern)
+{
+    const char *copy = arena_strdup(policy->memory, pattern);
+    *ARENA_APPEND(policy->memory, policy->selectors, policy->selector_count) = copy;
+}
+
+void policy_set_max(struct policy *policy, enum count_kind kind, int64_t limit)
+{
+    policy->flags.max[kind] = limit;
+}
+
+void policy_set_min_kernels(struct policy *policy, int64_t limit)
+{
+    policy->flags.min_kernels = limit;
+}
+
+static void overlay_folding(struct settings *settings, const struct settings *top)
+{
+    if (top->skip != NO_LIMIT)
+        settings->skip = top->skip;
+    if (top->scope != NO_LIMIT)
+        settings->scope = top->scope;
+    if (top->loop_threshold != NO_LIMIT)
+        settings->loop_threshold = top->loop_threshold;
+}
+
+void settings_overlay(struct settings *settings, const struct settings *top)
+{
+    for (int kind = 0; kind < COUNT_KINDS; kind++)
+        if (top->max[kind] != NO_LIMIT)
+            settings->max[kind] = top->max[kind];
+    if (top->min_kernels != NO_LIMIT)
+        settings->min_kernels = top->min_kernels;
+    overlay_folding(settings, top);
+}
+
+struct policy *policy_overlay(const struct policy *given, const struct policy *saved)
+{
+    struct policy *policy = policy_new();
+    policy->defaults = saved->defaults;
+    if (given->budget)
+        overlay_folding(&policy->defaults, &saved->flags);
+    else
+        policy->flags = saved->flags;
+    settings_overlay(&policy->flags, &given->flags);
+    policy->budget = budget_retain(given->budget ? given->budget : saved->budget);
+
+    const struct policy *selecting = given->selector_count || given->budget ? given : saved;
+    for (size_t i = 0; i < selecting->selector_count; i++)
+        policy_add_selector(policy, selecting->selectors[i]);
+    return policy;
+}
+
+bool pattern_matches(const char *pattern, const char *name)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+bool policy_selects(const struct policy *policy, const char *region)
+{
+    for (size_t i = 0; i < policy->selector_count; i++)
+        if (pattern_matches(policy->selectors[i], region))
+            return true;
+    return false;
+}
+
+static bool is_selected(const struct policy *policy, const struct budget_entry *entry,
+                        const char *region)
+{
+    if (policy->selector_count)
+        return policy_selects(policy, region);
+    /* A budget's "*" is meant for marked regions; the whole program also holds the set-up. */
+    return strcmp(region, PROGRAM_REGION) != 0 || (entry && strcmp(entry->name, region) == 0);
+}
+
+struct rule policy_rule(const struct policy *policy, const char *region)
+{
+    const struct budget_entry *entry = policy->budget ? budget_find(policy->budget, region) : NULL;
+    struct settings settings = policy->defaults;
+    if (entry)
+        settings_overlay(&settings, &entry->settings);
+    settings_overlay(&settings, &policy->flags);
+
+    bool has_maximum =
+        settings.max[COUNT_LAUNCHES] != NO_LIMIT || settings.max[COUNT_KERNELS] != NO_LIMIT;
+    bool has_threshold = settings.loop_threshold >= 0;
+    struct rule rule = {
+        .selected = is_selected(policy, entry, region),
+        .min_kernels = settings.min_kernels,
+        .skip = settings.skip == NO_LIMIT ? 0 : (uint64_t)settings.skip,
+        .scope = settings.scope == SCOPE_THREAD ? SCOPE_THREAD : SCOPE_PROCESS,
+        .loop_rule = has_threshold || (settings.loop_threshold == NO_LIMIT && !has_maximum),
+        .loop_threshold =
+            has_threshold ? (uint64_t)settings.loop_threshold : DEFAULT_LOOP_THRESHOLD,
+        .allowed_repeats = entry && entry->allowed_repeats.count ? &entry->allowed_repeats : NULL,
+        .allowed_syncs = entry && entry->allowed_syncs.count ? &entry->allowed_syncs : NULL,
+        .entry = entry,
+    };
+    memcpy(rule.max, settings.max, sizeof rule.max);
+    return rule;
+}
+
+static bool pattern_names_domain(const char *pattern, const char *domain)
+{
+    for (const char *colon = strchr(pattern, ':'); colon; colon = strchr(colon + 1, ':')) {
+        AUTO_FREE char *prefix = must_format("%.*s", (int)(colon - pattern), pattern);
+        if (pattern_matches(prefix, domain))
+            return true;
+    }
+    return false;
+}
+
+bool policy_names_domain(const struct policy *policy, const char *domain)
+{
+    for (size_t i = 0; i < policy->selector_count; i++)
+        if (pattern_names_domain(policy->selectors[i], domain))
+            return true;
+    for (size_t i = 0; policy->budget && i < policy->budget->entry_count; i++)
+        if (pattern_names_domain(policy->budget->entries[i].name, domain))
+            return true;
+    return false;
+}
+
+/* A committed budget cannot know where the checkout is, so any tail of the path will do. */
+static bool path_matches(const char *pattern, const char *path)
+{
+    while (strncmp(pattern, "./", 2) == 0)
+        pattern += 2;
+    for (;;) {
+        if (pattern_matches(pattern, path))
+            return true;
+        path = strchr(path, '/');
+        if (!path)
+            return false;
+        path++;
+    }
+}
+
+bool policy_allows(const struct allow_list *list, const char *name, const char *full_name,
+                   const struct site *site)
+{
+    for (size_t i = 0; list && i < list->count; i++) {
+        const struct allowance *item = &list->items[i];
+        bool kernel_fits = !item->kernel || (name && pattern_matches(item->kernel, name)) ||
+                           (full_name && pattern_matches(item->kernel, full_name));
+        if (kernel_fits &&
+            (!item->file || (site && site->file && path_matches(item->file, site->file))))
+            return true;
+    }
+    return false;
+}
+
+/* FNV-1a. Saved reports hold the result, so it must never change. */
+static uint64_t digest_text(uint64_t digest, const char *text)
+{
+    do
+        digest = (digest ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    while (*text++);
+    return digest;
+}
+
+/* A sum, so that the order of the items does not matter. */
+static uint64_t digest_list(const char *purpose, const struct allow_list *list)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; list && i < list->count; i++) {
+        const struct allowance *item = &list->items[i];
+        uint64_t digest = digest_text(UINT64_C(0xcbf29ce484222325), purpose);
+        digest = digest_text(digest, item->kernel ? item->kernel : "");
+        sum += digest_text(digest, item->file ? item->file : "");
+    }
+    return sum;
+}
+
+uint64_t policy_allow_digest(const struct rule *rule)
+{
+    if (!rule->allowed_repeats && !rule->allowed_syncs)
+        return 0;
+    uint64_t sum =
+        digest_list("repeats", rule->allowed_repeats) + digest_list("syncs", rule->allowed_syncs);
+    /* Never 0, and within the 53 bits that every JSON reader keeps. */
+    return sum >> 11 | 1;
+}

@@ -1,0 +1,9 @@
+cli_sources += files(
+  'arena.c',
+  'escape.c',
+  'fatal.c',
+  'index.c',
+  'install.c',
+  'memory.c',
+  'spelling.c',
+)

@@ -1,0 +1,6 @@
+shim_sources += files(
+  'idmap.c',
+  'recorder.c',
+  'ring_writer.c',
+  'session.c',
+)

@@ -1,0 +1,12 @@
+shim_sources += files(
+  'audit.c',
+  'copies.c',
+  'driver.c',
+  'driver_hooks.c',
+  'graphs.c',
+  'kernels.c',
+  'resolver.c',
+  'runtime_hooks.c',
+  'tripwires.c',
+  'work.c',
+)

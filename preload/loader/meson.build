@@ -1,0 +1,5 @@
+shim_sources += files(
+  'loader.c',
+  'modules.c',
+  'walk.c',
+)

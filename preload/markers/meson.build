@@ -1,0 +1,5 @@
+shim_sources += files(
+  'markers.c',
+  'nvtx.c',
+  'nvtx_strings.c',
+)

@@ -1,0 +1,5 @@
+# The CLI is built from these too.
+protocol_sources = files(
+  'environment.c',
+  'executable.c',
+)

@@ -1,0 +1,5 @@
+shim_sources += files(
+  'cpython.c',
+  'python_site.c',
+  'stack_site.c',
+)
