@@ -3,6 +3,7 @@ shim_sources += files(
   'copies.c',
   'driver.c',
   'driver_hooks.c',
+  'entry_names.c',
   'graphs.c',
   'kernels.c',
   'resolver.c',

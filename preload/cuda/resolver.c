@@ -2,54 +2,14 @@
 
 #include "core/shim.h"
 #include "cuda/driver_hooks.h"
+#include "cuda/entry_names.h"
 #include "cuda/tripwires.h"
 #include "loader/loader.h"
 #include "loader/modules.h"
 
-#include <string.h>
-
-enum {
-    NO_HOOK = -1
-};
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-static int hook_named(const char *symbol)
-{
-    for (int hook = 0; hook < HOOK_COUNT; hook++) {
-        if (strcmp(driver_names[hook], symbol) == 0)
-            return hook;
-    }
-    return NO_HOOK;
-}
-
-/* Whether two names differ only in their version and stream suffixes. */
-static bool same_function(const char *name, const char *other)
-{
-    size_t length = strcspn(name, "_");
-    return strncmp(name, other, length) == 0 && (other[length] == '\0' || other[length] == '_');
-}
-
-static bool matters_to_counts(const char *name)
-{
-    static const char *const work[] = {"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"};
-    for (size_t i = 0; i < COUNT_OF(work); i++) {
-        if (starts_with(name, work[i]))
-            return !starts_with(name, "cuLaunchHostFunc");
-    }
-    for (int hook = 0; hook < HOOK_COUNT; hook++) {
-        if (same_function(name, driver_names[hook]))
-            return true;
-    }
-    return false;
-}
-
 bool resolver_is_unknown_work(const char *symbol)
 {
-    return matters_to_counts(symbol) && hook_named(symbol) == NO_HOOK;
+    return entry_matters_to_counts(symbol) && entry_hook_named(symbol) == NO_HOOK;
 }
 
 /* Comparing pointers settles the version and the stream form at once. Another interposer answers
@@ -62,11 +22,11 @@ static void *hook_in_place_of(const char *name, void *function)
             void *next = loader_lookup(RTLD_NEXT, driver_names[hook], NULL);
             function = next ? next : driver_functions[hook];
         }
-        if (function == driver_functions[hook] && same_function(name, driver_names[hook]))
+        if (function == driver_functions[hook] && entry_same_function(name, driver_names[hook]))
             return driver_hooks_handed_out[hook];
     }
     for (int hook = 0; hook < HOOK_COUNT; hook++) {
-        if (same_function(name, driver_names[hook]) &&
+        if (entry_same_function(name, driver_names[hook]) &&
             function == loader_lookup(RTLD_NEXT, driver_names[hook], NULL))
             return driver_hooks_exported[hook];
     }
@@ -76,7 +36,7 @@ static void *hook_in_place_of(const char *name, void *function)
 void resolver_substitute(const char *name, void **function)
 {
     if (!name || !function || !*function || !resolver_is_driver_name(name) ||
-        !matters_to_counts(name))
+        !entry_matters_to_counts(name))
         return;
     driver_find();
     void *hook = hook_in_place_of(name, *function);
@@ -110,7 +70,7 @@ static void *next_if_driver(const char *name, const struct module *module, const
 
 bool resolver_answer_dlsym(void *handle, const char *name, const void *caller, void **answer)
 {
-    if (!matters_to_counts(name))
+    if (!entry_matters_to_counts(name))
         return false;
     driver_find();
 
@@ -119,7 +79,7 @@ bool resolver_answer_dlsym(void *handle, const char *name, const void *caller, v
     if (handle == RTLD_NEXT && modules_at_address(caller, &module) && module.index > 0) {
         function = without_interposers = next_if_driver(name, &module, caller);
     } else if (handle == RTLD_NEXT || handle == RTLD_DEFAULT) {
-        if (hook_named(name) != NO_HOOK) {
+        if (entry_hook_named(name) != NO_HOOK) {
             bool program_has_it = !modules_shim_holds(loader_lookup(RTLD_DEFAULT, name, NULL));
             return !(program_has_it && handle == RTLD_DEFAULT) &&
                    answer_for_export(name, caller, answer);
