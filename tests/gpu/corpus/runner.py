@@ -43,10 +43,10 @@ def await_submission(result):
 def synchronize():
     if DEVICE == "cpu":
         return
-    if jax := sys.modules.get("jax"):
-        jax.block_until_ready(jax.live_arrays())
-    elif torch := sys.modules.get("torch"):
+    if torch := sys.modules.get("torch"):
         torch.cuda.synchronize()
+    elif jax := sys.modules.get("jax"):
+        jax.block_until_ready(jax.live_arrays())
     else:
         sys.modules["cupy"].cuda.runtime.deviceSynchronize()
 

@@ -2,6 +2,7 @@
 
 import lightning
 import torch
+from lightning.pytorch.plugins.environments import LightningEnvironment
 from runner import DEVICE, fails, passes
 from torch import nn
 from torch.utils.data import DataLoader
@@ -39,7 +40,10 @@ class Autoencoder(lightning.LightningModule):
 
 
 def trainer():
-    return lightning.Trainer(accelerator=DEVICE, devices=1, max_epochs=2, barebones=True)
+    local = [LightningEnvironment()]  # Looking for a cluster would start MPI.
+    return lightning.Trainer(
+        accelerator=DEVICE, devices=1, max_epochs=2, barebones=True, plugins=local
+    )
 
 
 @passes()

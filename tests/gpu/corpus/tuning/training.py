@@ -3,6 +3,7 @@
 import lightning as L
 import torch
 import torch.nn.functional as F
+from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities import grad_norm
 from runner import DEVICE, fails, passes
 from torch import nn
@@ -43,6 +44,7 @@ def fit(module, **options):
     trainer = L.Trainer(
         accelerator=DEVICE,
         devices=1,
+        plugins=[LightningEnvironment()],  # Looking for a cluster would start MPI.
         max_epochs=1,
         logger=False,
         enable_checkpointing=False,
