@@ -1,5 +1,6 @@
 #include "cuda/copies.h"
 
+#include "core/shim.h"
 #include "cuda/driver.h"
 
 /* 0 for plain host memory, on which this call, unlike cuPointerGetAttribute, does not fail. */
@@ -12,29 +13,41 @@ static CUmemorytype memory_type(CUdeviceptr address)
                                                                                             : 0);
 }
 
-static bool is_on_device(CUmemorytype type, CUdeviceptr address)
+bool copy_is_pageable(const struct copy *copy)
 {
-    if (type == CU_MEMORYTYPE_UNIFIED)
-        type = memory_type(address);
-    return type == CU_MEMORYTYPE_DEVICE || type == CU_MEMORYTYPE_ARRAY;
+    bool pageable = copy->has_pageable_side;
+    for (size_t i = 0; !pageable && i < COUNT_OF(copy->host_sides); i++)
+        pageable = copy->host_sides[i] && memory_type((uintptr_t)copy->host_sides[i]) == 0;
+    return pageable;
 }
 
-struct copy copy_from_host_to(CUdeviceptr to, size_t bytes)
+struct copy copy_from_host(CUdeviceptr to, const void *from, size_t bytes)
 {
-    return (struct copy){memory_type(to) == CU_MEMORYTYPE_HOST ? 0 : COPY_TO_DEVICE, bytes};
+    return (struct copy){memory_type(to) == CU_MEMORYTYPE_HOST ? 0 : COPY_TO_DEVICE, bytes,
+                         .host_sides = {from}};
 }
 
-struct copy copy_to_host_from(CUdeviceptr from, size_t bytes)
+struct copy copy_to_host(const void *to, CUdeviceptr from, size_t bytes)
 {
-    return (struct copy){memory_type(from) == CU_MEMORYTYPE_HOST ? 0 : COPY_FROM_DEVICE, bytes};
+    return (struct copy){memory_type(from) == CU_MEMORYTYPE_HOST ? 0 : COPY_FROM_DEVICE, bytes,
+                         .host_sides = {to}};
 }
 
-struct copy copy_between(CUmemorytype to_type, CUdeviceptr to, CUmemorytype from_type,
-                         CUdeviceptr from, uint64_t bytes)
+struct copy copy_between(struct copy_side to, struct copy_side from, uint64_t bytes)
 {
-    return (struct copy){(is_on_device(to_type, to) ? COPY_TO_DEVICE : 0) |
-                             (is_on_device(from_type, from) ? COPY_FROM_DEVICE : 0),
-                         bytes};
+    struct copy copy = {.bytes = bytes};
+    const struct copy_side sides[] = {to, from};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        CUmemorytype type = sides[i].type;
+        if (type == CU_MEMORYTYPE_HOST)
+            copy.host_sides[i] = sides[i].host;
+        else if (type == CU_MEMORYTYPE_UNIFIED)
+            type = memory_type(sides[i].address);
+        copy.has_pageable_side |= type == 0;
+        if (type == CU_MEMORYTYPE_DEVICE || type == CU_MEMORYTYPE_ARRAY)
+            copy.direction |= i == 0 ? COPY_TO_DEVICE : COPY_FROM_DEVICE;
+    }
+    return copy;
 }
 
 struct copy copy_in_list(const void *batch, size_t index)
@@ -88,9 +101,10 @@ static size_t element_bytes(CUarray array)
     }
 }
 
-static CUmemorytype type_of(const struct box_side *side)
+static struct copy_side side_of(const struct box_side *side)
 {
-    return side->type == BOX_ARRAY ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_UNIFIED;
+    return (struct copy_side){side->type == BOX_ARRAY ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_UNIFIED,
+                              side->pointer, NULL};
 }
 
 struct copy copy_in_boxes(const void *batch, size_t index)
@@ -100,6 +114,5 @@ struct copy copy_in_boxes(const void *batch, size_t index)
     const struct box_side *side = box->from.type == BOX_ARRAY ? &box->from : &box->to;
     if (side->type == BOX_ARRAY)
         bytes *= element_bytes(side->array);
-    return copy_between(type_of(&box->to), box->to.pointer, type_of(&box->from), box->from.pointer,
-                        bytes);
+    return copy_between(side_of(&box->to), side_of(&box->from), bytes);
 }

@@ -1,4 +1,5 @@
-/* The direction and size of a copy, from each form in which the driver takes one. */
+/* The direction, size and kind of memory of a copy, from each form in which the driver takes one.
+ */
 #ifndef GPUFLIGHT_COPIES_H
 #define GPUFLIGHT_COPIES_H
 
@@ -9,39 +10,52 @@
 struct copy {
     unsigned direction; /* COPY_FROM_DEVICE and COPY_TO_DEVICE */
     uint64_t bytes;
+    /* What copy_is_pageable() goes by: a side already found to be pageable, and the sides that the
+     * call itself says are on the host, which are not asked about until it matters. */
+    bool has_pageable_side;
+    const void *host_sides[2];
 };
 
-static inline struct copy copy_to_device(size_t bytes)
+/* Whether either side is host memory that is not pinned. */
+bool copy_is_pageable(const struct copy *copy);
+
+static inline struct copy copy_to_array(const void *from, size_t bytes)
 {
-    return (struct copy){COPY_TO_DEVICE, bytes};
+    return (struct copy){COPY_TO_DEVICE, bytes, .host_sides = {from}};
 }
 
-static inline struct copy copy_to_host(size_t bytes)
+static inline struct copy copy_from_array(const void *to, size_t bytes)
 {
-    return (struct copy){COPY_FROM_DEVICE, bytes};
+    return (struct copy){COPY_FROM_DEVICE, bytes, .host_sides = {to}};
 }
 
 static inline struct copy copy_on_device(size_t bytes)
 {
-    return (struct copy){COPY_FROM_DEVICE | COPY_TO_DEVICE, bytes};
+    return (struct copy){COPY_FROM_DEVICE | COPY_TO_DEVICE, .bytes = bytes};
 }
 
 /* The "device" side of these two can be pinned host memory, as in XLA's autotuning. */
-struct copy copy_from_host_to(CUdeviceptr to, size_t bytes);
-struct copy copy_to_host_from(CUdeviceptr from, size_t bytes);
+struct copy copy_from_host(CUdeviceptr to, const void *from, size_t bytes);
+struct copy copy_to_host(const void *to, CUdeviceptr from, size_t bytes);
 
-/* An address is looked at only where its type is CU_MEMORYTYPE_UNIFIED. */
-struct copy copy_between(CUmemorytype to_type, CUdeviceptr to, CUmemorytype from_type,
-                         CUdeviceptr from, uint64_t bytes);
+struct copy_side {
+    CUmemorytype type;
+    CUdeviceptr address; /* for CU_MEMORYTYPE_UNIFIED */
+    const void *host;    /* for CU_MEMORYTYPE_HOST */
+};
+
+struct copy copy_between(struct copy_side to, struct copy_side from, uint64_t bytes);
 
 static inline struct copy copy_unified(CUdeviceptr to, CUdeviceptr from, size_t bytes)
 {
-    return copy_between(CU_MEMORYTYPE_UNIFIED, to, CU_MEMORYTYPE_UNIFIED, from, bytes);
+    return copy_between((struct copy_side){CU_MEMORYTYPE_UNIFIED, to, NULL},
+                        (struct copy_side){CU_MEMORYTYPE_UNIFIED, from, NULL}, bytes);
 }
 
 /* From CUDA_MEMCPY2D, CUDA_MEMCPY3D or CUDA_MEMCPY3D_PEER. */
 #define COPY_OF_BOX(box, depth)                                                                    \
-    copy_between((box)->dstMemoryType, (box)->dstDevice, (box)->srcMemoryType, (box)->srcDevice,   \
+    copy_between((struct copy_side){(box)->dstMemoryType, (box)->dstDevice, (box)->dstHost},       \
+                 (struct copy_side){(box)->srcMemoryType, (box)->srcDevice, (box)->srcHost},       \
                  (box)->WidthInBytes *(box)->Height *(depth))
 
 /* These give one copy of a batch. */

@@ -27,10 +27,32 @@ bool entry_same_function(const char *name, const char *other)
 
 bool entry_matters_to_counts(const char *name)
 {
-    static const char *const work[] = {"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"};
-    for (size_t i = 0; i < COUNT_OF(work); i++) {
-        if (starts_with(name, work[i]))
-            return !starts_with(name, "cuLaunchHostFunc");
+    /* Exceptions come before the wider prefix. */
+    static const struct {
+        const char *prefix;
+        bool matters;
+    } families[] = {
+        {"cuLaunchHostFunc", false},
+        {"cuLaunch", true},
+        {"cuGraphLaunch", true},
+        {"cuMemcpy", true},
+        {"cuMemset", true},
+        {"cuFabricCpy", true},
+        {"cuMemBatchDecompress", true},
+        {"cuStreamBeginCaptureToCig", false},
+        {"cuStreamBegin", true},
+        {"cuMemAllocAsync", false},
+        {"cuMemAllocFromPoolAsync", false},
+        {"cuMemAlloc", true},
+        {"cuMemFreeAsync", false},
+        {"cuMemFree", true},
+        {"cuModuleLoad", true},
+        {"cuLibraryLoad", true},
+        {"cuGraphInstantiate", true},
+    };
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        if (starts_with(name, families[i].prefix))
+            return families[i].matters;
     }
     for (int hook = 0; hook < HOOK_COUNT; hook++) {
         if (entry_same_function(name, driver_names[hook]))

@@ -21,12 +21,39 @@
     HOOK(name, false, parameters, arguments, , after)                                              \
     HOOK(name##_ptds, true, parameters, arguments, , after)
 
+/* For a call that can wait or build: `after` can use `started`. */
+#define START_CLOCK const int64_t started = monotonic_ns()
+#define NO_CLOCK const int64_t started = 0
+#define TIMED(HOOK, name, parameters, arguments, after)                                            \
+    HOOK(name, false, parameters, arguments, START_CLOCK, after)
+#define TIMED_WITH_PTSZ(HOOK, name, parameters, arguments, after)                                  \
+    HOOK(name, false, parameters, arguments, START_CLOCK, after)                                   \
+    HOOK(name##_ptsz, true, parameters, arguments, START_CLOCK, after)
+
+/* An Async form takes a stream after the parameters of the plain one. */
 #define HOOK_UNPACK(...) __VA_ARGS__
-/* A copy or memset, and its Async form, which takes a stream after the same parameters. */
-#define WITH_ASYNC(HOOK, name, async_name, parameters, arguments, record, what)                    \
-    WITH_PTDS(HOOK, name, parameters, arguments, record(what, BLOCKING))                           \
-    WITH_PTSZ(HOOK, async_name, (HOOK_UNPACK parameters, CUstream stream),                         \
-              (HOOK_UNPACK arguments, stream), record(what, QUEUE(stream)))
+#define AND_STREAM_PARAMETER(parameters) (HOOK_UNPACK parameters, CUstream stream)
+#define AND_STREAM(arguments) (HOOK_UNPACK arguments, stream)
+
+/* `clock` is NO_CLOCK for an entry that never touches the host's memory, and so never waits. */
+#define BLOCKING_COPY(HOOK, name, clock, parameters, arguments, what)                              \
+    HOOK(name, false, parameters, arguments, clock, work_copy(what, BLOCKING, started))            \
+    HOOK(name##_ptds, true, parameters, arguments, clock, work_copy(what, BLOCKING, started))
+#define ASYNC_COPY(HOOK, name, clock, parameters, arguments, what)                                 \
+    HOOK(name, false, AND_STREAM_PARAMETER(parameters), AND_STREAM(arguments), clock,              \
+         work_copy(what, QUEUE(stream), started))                                                  \
+    HOOK(name##_ptsz, true, AND_STREAM_PARAMETER(parameters), AND_STREAM(arguments), clock,        \
+         work_copy(what, QUEUE(stream), started))
+#define COPY(HOOK, name, async_name, clock, parameters, arguments, what)                           \
+    BLOCKING_COPY(HOOK, name, clock, parameters, arguments, what)                                  \
+    ASYNC_COPY(HOOK, async_name, clock, parameters, arguments, what)
+#define COPY_BATCH(HOOK, name, parameters, arguments, reader, batch)                               \
+    TIMED_WITH_PTSZ(HOOK, name, AND_STREAM_PARAMETER(parameters), AND_STREAM(arguments),           \
+                    work_copy_batch(reader, batch, count, QUEUE(stream), started))
+#define MEMSET(HOOK, name, async_name, parameters, arguments, bytes)                               \
+    WITH_PTDS(HOOK, name, parameters, arguments, work_memset(bytes, BLOCKING))                     \
+    WITH_PTSZ(HOOK, async_name, AND_STREAM_PARAMETER(parameters), AND_STREAM(arguments),           \
+              work_memset(bytes, QUEUE(stream)))
 
 #define LAUNCH_PARAMETERS                                                                          \
     CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,    \
@@ -54,77 +81,146 @@
               work_launch_graph(exec, QUEUE(stream)))
 
 #define COPY_HOOKS(HOOK)                                                                           \
-    WITH_ASYNC(HOOK, Memcpy, MemcpyAsync, (CUdeviceptr to, CUdeviceptr from, size_t bytes),        \
-               (to, from, bytes), work_copy, copy_unified(to, from, bytes))                        \
-    WITH_ASYNC(HOOK, MemcpyHtoD_v2, MemcpyHtoDAsync_v2,                                            \
-               (CUdeviceptr to, const void *from, size_t bytes), (to, from, bytes),                \
-               work_copy, copy_from_host_to(to, bytes))                                            \
-    WITH_ASYNC(HOOK, MemcpyDtoH_v2, MemcpyDtoHAsync_v2,                                            \
-               (void *to, CUdeviceptr from, size_t bytes), (to, from, bytes),                      \
-               work_copy, copy_to_host_from(from, bytes))                                          \
-    WITH_ASYNC(HOOK, MemcpyDtoD_v2, MemcpyDtoDAsync_v2,                                            \
-               (CUdeviceptr to, CUdeviceptr from, size_t bytes), (to, from, bytes),                \
-               work_copy, copy_on_device(bytes))                                                   \
-    WITH_ASYNC(HOOK, MemcpyHtoA_v2, MemcpyHtoAAsync_v2,                                            \
-               (CUarray to, size_t offset, const void *from, size_t bytes),                        \
-               (to, offset, from, bytes), work_copy, copy_to_device(bytes))                        \
-    WITH_ASYNC(HOOK, MemcpyAtoH_v2, MemcpyAtoHAsync_v2,                                            \
-               (void *to, CUarray from, size_t offset, size_t bytes),                              \
-               (to, from, offset, bytes), work_copy, copy_to_host(bytes))                          \
-    WITH_ASYNC(HOOK, MemcpyPeer, MemcpyPeerAsync,                                                  \
-               (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,    \
-                size_t bytes),                                                                     \
-               (to, to_context, from, from_context, bytes), work_copy, copy_on_device(bytes))      \
-    WITH_ASYNC(HOOK, Memcpy2D_v2, Memcpy2DAsync_v2, (const CUDA_MEMCPY2D *copy), (copy),           \
-               work_copy, COPY_OF_BOX(copy, 1))                                                    \
-    WITH_ASYNC(HOOK, Memcpy3D_v2, Memcpy3DAsync_v2, (const CUDA_MEMCPY3D *copy), (copy),           \
-               work_copy, COPY_OF_BOX(copy, copy->Depth))                                          \
-    WITH_ASYNC(HOOK, Memcpy3DPeer, Memcpy3DPeerAsync, (const CUDA_MEMCPY3D_PEER *copy), (copy),    \
-               work_copy, COPY_OF_BOX(copy, copy->Depth))                                          \
-    WITH_PTDS(HOOK, Memcpy2DUnaligned_v2, (const CUDA_MEMCPY2D *copy), (copy),                     \
-              work_copy(COPY_OF_BOX(copy, 1), BLOCKING))                                           \
-    WITH_PTDS(HOOK, MemcpyDtoA_v2, (CUarray to, size_t offset, CUdeviceptr from, size_t bytes),    \
-              (to, offset, from, bytes), work_copy(copy_on_device(bytes), BLOCKING))               \
-    WITH_PTDS(HOOK, MemcpyAtoD_v2, (CUdeviceptr to, CUarray from, size_t offset, size_t bytes),    \
-              (to, from, offset, bytes), work_copy(copy_on_device(bytes), BLOCKING))               \
-    WITH_PTDS(HOOK, MemcpyAtoA_v2,                                                                 \
-              (CUarray to, size_t to_offset, CUarray from, size_t from_offset, size_t bytes),      \
-              (to, to_offset, from, from_offset, bytes),                                           \
-              work_copy(copy_on_device(bytes), BLOCKING))                                          \
-    WITH_PTSZ(HOOK, MemcpyBatchAsync,                                                              \
-              (CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, void *options,     \
-               size_t *indexes, size_t option_count, size_t *failed, CUstream stream),             \
-              (to, from, bytes, count, options, indexes, option_count, failed, stream),            \
-              work_copy_batch(copy_in_list, &(struct copy_list){to, from, bytes}, count,           \
-                              QUEUE(stream)))                                                      \
-    WITH_PTSZ(HOOK, MemcpyBatchAsync_v2,                                                           \
-              (CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, void *options,     \
-               size_t *indexes, size_t option_count, CUstream stream),                             \
-              (to, from, bytes, count, options, indexes, option_count, stream),                    \
-              work_copy_batch(copy_in_list, &(struct copy_list){to, from, bytes}, count,           \
-                              QUEUE(stream)))                                                      \
-    WITH_PTSZ(HOOK, Memcpy3DBatchAsync,                                                            \
-              (size_t count, void *boxes, size_t *failed, uint64_t flags, CUstream stream),        \
-              (count, boxes, failed, flags, stream),                                               \
-              work_copy_batch(copy_in_boxes, boxes, count, QUEUE(stream)))                         \
-    WITH_PTSZ(HOOK, Memcpy3DBatchAsync_v2,                                                         \
-              (size_t count, void *boxes, uint64_t flags, CUstream stream),                        \
-              (count, boxes, flags, stream),                                                       \
-              work_copy_batch(copy_in_boxes, boxes, count, QUEUE(stream)))
+    COPY(HOOK, Memcpy, MemcpyAsync, START_CLOCK, (CUdeviceptr to, CUdeviceptr from, size_t bytes), \
+         (to, from, bytes), copy_unified(to, from, bytes))                                         \
+    COPY(HOOK, MemcpyHtoD_v2, MemcpyHtoDAsync_v2, START_CLOCK,                                     \
+         (CUdeviceptr to, const void *from, size_t bytes), (to, from, bytes),                      \
+         copy_from_host(to, from, bytes))                                                          \
+    COPY(HOOK, MemcpyDtoH_v2, MemcpyDtoHAsync_v2, START_CLOCK,                                     \
+         (void *to, CUdeviceptr from, size_t bytes), (to, from, bytes),                            \
+         copy_to_host(to, from, bytes))                                                            \
+    COPY(HOOK, MemcpyDtoD_v2, MemcpyDtoDAsync_v2, NO_CLOCK,                                        \
+         (CUdeviceptr to, CUdeviceptr from, size_t bytes), (to, from, bytes),                      \
+         copy_on_device(bytes))                                                                    \
+    COPY(HOOK, MemcpyHtoA_v2, MemcpyHtoAAsync_v2, START_CLOCK,                                     \
+         (CUarray to, size_t offset, const void *from, size_t bytes), (to, offset, from, bytes),   \
+         copy_to_array(from, bytes))                                                               \
+    COPY(HOOK, MemcpyAtoH_v2, MemcpyAtoHAsync_v2, START_CLOCK,                                     \
+         (void *to, CUarray from, size_t offset, size_t bytes), (to, from, offset, bytes),         \
+         copy_from_array(to, bytes))                                                               \
+    COPY(HOOK, MemcpyPeer, MemcpyPeerAsync, NO_CLOCK,                                              \
+         (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,          \
+          size_t bytes),                                                                           \
+         (to, to_context, from, from_context, bytes), copy_on_device(bytes))                       \
+    COPY(HOOK, Memcpy2D_v2, Memcpy2DAsync_v2, START_CLOCK, (const CUDA_MEMCPY2D *copy), (copy),    \
+         COPY_OF_BOX(copy, 1))                                                                     \
+    COPY(HOOK, Memcpy3D_v2, Memcpy3DAsync_v2, START_CLOCK, (const CUDA_MEMCPY3D *copy), (copy),    \
+         COPY_OF_BOX(copy, copy->Depth))                                                           \
+    COPY(HOOK, Memcpy3DPeer, Memcpy3DPeerAsync, START_CLOCK, (const CUDA_MEMCPY3D_PEER *copy),     \
+         (copy), COPY_OF_BOX(copy, copy->Depth))                                                   \
+    BLOCKING_COPY(HOOK, Memcpy2DUnaligned_v2, START_CLOCK, (const CUDA_MEMCPY2D *copy), (copy),    \
+                  COPY_OF_BOX(copy, 1))                                                            \
+    BLOCKING_COPY(HOOK, MemcpyDtoA_v2, NO_CLOCK,                                                   \
+                  (CUarray to, size_t offset, CUdeviceptr from, size_t bytes),                     \
+                  (to, offset, from, bytes), copy_on_device(bytes))                                \
+    BLOCKING_COPY(HOOK, MemcpyAtoD_v2, NO_CLOCK,                                                   \
+                  (CUdeviceptr to, CUarray from, size_t offset, size_t bytes),                     \
+                  (to, from, offset, bytes), copy_on_device(bytes))                                \
+    BLOCKING_COPY(HOOK, MemcpyAtoA_v2, NO_CLOCK,                                                   \
+                  (CUarray to, size_t to_offset, CUarray from, size_t from_offset, size_t bytes),  \
+                  (to, to_offset, from, from_offset, bytes), copy_on_device(bytes))                \
+    ASYNC_COPY(HOOK, MemcpyWithAttributesAsync, START_CLOCK,                                       \
+               (CUdeviceptr to, CUdeviceptr from, size_t bytes, void *options),                    \
+               (to, from, bytes, options), copy_unified(to, from, bytes))                          \
+    ASYNC_COPY(HOOK, Memcpy3DWithAttributesAsync, START_CLOCK, (void *box, uint64_t flags),        \
+               (box, flags), copy_in_boxes(box, 0))                                                \
+    COPY_BATCH(HOOK, MemcpyBatchAsync,                                                             \
+               (CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, void *options,    \
+                size_t *indexes, size_t option_count, size_t *failed),                             \
+               (to, from, bytes, count, options, indexes, option_count, failed),                   \
+               copy_in_list, (&(struct copy_list){to, from, bytes}))                               \
+    COPY_BATCH(HOOK, MemcpyBatchAsync_v2,                                                          \
+               (CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, void *options,    \
+                size_t *indexes, size_t option_count),                                             \
+               (to, from, bytes, count, options, indexes, option_count),                           \
+               copy_in_list, (&(struct copy_list){to, from, bytes}))                               \
+    COPY_BATCH(HOOK, Memcpy3DBatchAsync,                                                           \
+               (size_t count, void *boxes, size_t *failed, uint64_t flags),                        \
+               (count, boxes, failed, flags), copy_in_boxes, boxes)                                \
+    COPY_BATCH(HOOK, Memcpy3DBatchAsync_v2, (size_t count, void *boxes, uint64_t flags),           \
+               (count, boxes, flags), copy_in_boxes, boxes)
 
 #define MEMSET_HOOKS(HOOK, bits)                                                                   \
-    WITH_ASYNC(HOOK, MemsetD##bits##_v2, MemsetD##bits##Async,                                     \
-               (CUdeviceptr to, uint##bits##_t value, size_t count), (to, value, count),           \
-               work_memset, sizeof value * count)                                                  \
-    WITH_ASYNC(HOOK, MemsetD2D##bits##_v2, MemsetD2D##bits##Async,                                 \
-               (CUdeviceptr to, size_t pitch, uint##bits##_t value, size_t width, size_t height),  \
-               (to, pitch, value, width, height), work_memset, sizeof value * width * height)
+    MEMSET(HOOK, MemsetD##bits##_v2, MemsetD##bits##Async,                                         \
+           (CUdeviceptr to, uint##bits##_t value, size_t count), (to, value, count),               \
+           sizeof value * count)                                                                   \
+    MEMSET(HOOK, MemsetD2D##bits##_v2, MemsetD2D##bits##Async,                                     \
+           (CUdeviceptr to, size_t pitch, uint##bits##_t value, size_t width, size_t height),      \
+           (to, pitch, value, width, height), sizeof value * width * height)
 
 #define SYNC_HOOKS(HOOK)                                                                           \
-    PLAIN(HOOK, CtxSynchronize, (void), (), work_sync(SYNC_CONTEXT))                               \
-    PLAIN(HOOK, CtxSynchronize_v2, (CUcontext context), (context), work_sync(SYNC_CONTEXT))        \
-    WITH_PTSZ(HOOK, StreamSynchronize, (CUstream stream), (stream), work_sync(SYNC_STREAM))        \
-    PLAIN(HOOK, EventSynchronize, (CUevent event), (event), work_sync(SYNC_EVENT))
+    TIMED(HOOK, CtxSynchronize, (void), (), work_sync(SYNC_CONTEXT, started))                      \
+    TIMED(HOOK, CtxSynchronize_v2, (CUcontext context), (context),                                 \
+          work_sync(SYNC_CONTEXT, started))                                                        \
+    TIMED_WITH_PTSZ(HOOK, StreamSynchronize, (CUstream stream), (stream),                          \
+                    work_sync(SYNC_STREAM, started))                                               \
+    TIMED(HOOK, EventSynchronize, (CUevent event), (event), work_sync(SYNC_EVENT, started))
+
+/* `bytes` is 0 where the call does not tell. */
+#define MEMORY(HOOK, name, parameters, arguments, call, bytes)                                     \
+    TIMED(HOOK, name, parameters, arguments, work_memory(call, bytes, started))
+/* The driver does nothing for null, and programs free it to start the runtime. */
+#define FREE(HOOK, name, type, call)                                                               \
+    TIMED(HOOK, name, (type what), (what), if (what) work_memory(call, 0, started))
+
+/* The first versions take addresses and sizes of 32 bits. */
+#define VERSIONED_MEMORY_HOOKS(HOOK, version, word)                                                \
+    MEMORY(HOOK, MemAlloc##version, (void *address, word bytes), (address, bytes),                 \
+           MEMORY_ALLOCATE, bytes)                                                                 \
+    MEMORY(HOOK, MemAllocPitch##version,                                                           \
+           (void *address, word pitch[1], word width, word height, unsigned element),              \
+           (address, pitch, width, height, element), MEMORY_ALLOCATE, (uint64_t)*pitch * height)   \
+    MEMORY(HOOK, MemAllocHost##version, (void **address, word bytes), (address, bytes),            \
+           MEMORY_ALLOCATE_PINNED, bytes)                                                          \
+    MEMORY(HOOK, MemHostRegister##version, (void *address, size_t bytes, unsigned flags),          \
+           (address, bytes, flags), MEMORY_REGISTER, bytes)                                        \
+    MEMORY(HOOK, ArrayCreate##version, (CUarray *array, const void *shape), (array, shape),        \
+           MEMORY_ALLOCATE, 0)                                                                     \
+    MEMORY(HOOK, Array3DCreate##version, (CUarray *array, const void *shape), (array, shape),      \
+           MEMORY_ALLOCATE, 0)                                                                     \
+    FREE(HOOK, MemFree##version, word, MEMORY_FREE)
+
+#define MEMORY_HOOKS(HOOK)                                                                         \
+    VERSIONED_MEMORY_HOOKS(HOOK, , unsigned)                                                       \
+    VERSIONED_MEMORY_HOOKS(HOOK, _v2, size_t)                                                      \
+    MEMORY(HOOK, MemAllocManaged, (CUdeviceptr *address, size_t bytes, unsigned flags),            \
+           (address, bytes, flags), MEMORY_ALLOCATE, bytes)                                        \
+    MEMORY(HOOK, MemHostAlloc, (void **address, size_t bytes, unsigned flags),                     \
+           (address, bytes, flags), MEMORY_ALLOCATE_PINNED, bytes)                                 \
+    MEMORY(HOOK, MipmappedArrayCreate,                                                             \
+           (CUmipmappedArray *array, const void *shape, unsigned levels), (array, shape, levels),  \
+           MEMORY_ALLOCATE, 0)                                                                     \
+    MEMORY(HOOK, MemCreate,                                                                        \
+           (void *handle, size_t bytes, const CUmemAllocationProp *kind, uint64_t flags),          \
+           (handle, bytes, kind, flags),                                                           \
+           kind->location.type == CU_MEM_LOCATION_TYPE_DEVICE ? MEMORY_ALLOCATE                    \
+                                                              : MEMORY_ALLOCATE_PINNED, bytes)     \
+    FREE(HOOK, MemFreeHost, void *, MEMORY_FREE_PINNED)                                            \
+    FREE(HOOK, MemHostUnregister, void *, MEMORY_UNREGISTER)                                       \
+    FREE(HOOK, ArrayDestroy, CUarray, MEMORY_FREE)                                                 \
+    FREE(HOOK, MipmappedArrayDestroy, CUmipmappedArray, MEMORY_FREE)                               \
+    /* Whichever of these two comes last frees what cuMemCreate took. */                           \
+    MEMORY(HOOK, MemUnmap, (CUdeviceptr address, size_t bytes), (address, bytes), MEMORY_FREE,     \
+           bytes)                                                                                  \
+    MEMORY(HOOK, MemRelease, (uint64_t handle), (handle), MEMORY_FREE, 0)
+
+#define LOAD(HOOK, name, parameters, arguments)                                                    \
+    TIMED(HOOK, name, parameters, arguments, work_build(BUILD_MODULE, started))
+#define LOAD_LIBRARY(HOOK, name)                                                                   \
+    LOAD(HOOK, name,                                                                               \
+         (CUlibrary *library, const void *source, CUjit_option *jit, void **jit_values,            \
+          unsigned jit_count, CUlibraryOption *options, void **values, unsigned count),            \
+         (library, source, jit, jit_values, jit_count, options, values, count))
+
+#define LOAD_HOOKS(HOOK)                                                                           \
+    LOAD(HOOK, ModuleLoad, (CUmodule *module, const char *path), (module, path))                   \
+    LOAD(HOOK, ModuleLoadData, (CUmodule *module, const void *image), (module, image))             \
+    LOAD(HOOK, ModuleLoadFatBinary, (CUmodule *module, const void *image), (module, image))        \
+    LOAD(HOOK, ModuleLoadDataEx,                                                                   \
+         (CUmodule *module, const void *image, unsigned count, CUjit_option *jit, void **values),  \
+         (module, image, count, jit, values))                                                      \
+    LOAD_LIBRARY(HOOK, LibraryLoadData)                                                            \
+    LOAD_LIBRARY(HOOK, LibraryLoadFromFile)
 
 #define CAPTURE_HOOKS(HOOK)                                                                        \
     WITH_PTSZ(HOOK, StreamBeginCapture, (CUstream stream), (stream), capture_began())              \
@@ -134,22 +230,28 @@
               (CUstream stream, CUgraph graph, const CUgraphNode *nodes, const void *edges,        \
                size_t count, CUstreamCaptureMode mode),                                            \
               (stream, graph, nodes, edges, count, mode), capture_began())                         \
+    WITH_PTSZ(HOOK, StreamBeginRecaptureToGraph,                                                   \
+              (CUstream stream, CUstreamCaptureMode mode, CUgraph graph, void *callback,           \
+               void *data),                                                                        \
+              (stream, mode, graph, callback, data), capture_began())                              \
     WITH_PTSZ(HOOK, StreamEndCapture, (CUstream stream, CUgraph *graph), (stream, graph),          \
               capture_ended())
 
+#define INSTANTIATED(flags)                                                                        \
+    (work_build(BUILD_GRAPH, started), graphs_instantiated(*exec, graph, flags))
 #define INSTANTIATE_WITH_LOG(HOOK, name)                                                           \
-    PLAIN(HOOK, name,                                                                              \
+    TIMED(HOOK, name,                                                                              \
           (CUgraphExec *exec, CUgraph graph, CUgraphNode *failed, char *log, size_t log_size),     \
-          (exec, graph, failed, log, log_size), graphs_instantiated(*exec, graph, 0))
+          (exec, graph, failed, log, log_size), INSTANTIATED(0))
 
 #define GRAPH_HOOKS(HOOK)                                                                          \
     INSTANTIATE_WITH_LOG(HOOK, GraphInstantiate)                                                   \
     INSTANTIATE_WITH_LOG(HOOK, GraphInstantiate_v2)                                                \
-    PLAIN(HOOK, GraphInstantiateWithFlags, (CUgraphExec *exec, CUgraph graph, uint64_t flags),     \
-          (exec, graph, flags), graphs_instantiated(*exec, graph, flags))                          \
-    WITH_PTSZ(HOOK, GraphInstantiateWithParams,                                                    \
-              (CUgraphExec *exec, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS *options),          \
-              (exec, graph, options), graphs_instantiated(*exec, graph, options->flags))           \
+    TIMED(HOOK, GraphInstantiateWithFlags, (CUgraphExec *exec, CUgraph graph, uint64_t flags),     \
+          (exec, graph, flags), INSTANTIATED(flags))                                               \
+    TIMED_WITH_PTSZ(HOOK, GraphInstantiateWithParams,                                              \
+                    (CUgraphExec *exec, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS *options),    \
+                    (exec, graph, options), INSTANTIATED(options->flags))                          \
     PLAIN(HOOK, GraphExecUpdate,                                                                   \
           (CUgraphExec exec, CUgraph graph, CUgraphNode *failed, void *outcome),                   \
           (exec, graph, failed, outcome), graphs_updated(exec, NULL, graph))                       \
@@ -206,7 +308,8 @@
 #define DRIVER_HOOKS(HOOK)                                                                         \
     LAUNCH_HOOKS(HOOK) COPY_HOOKS(HOOK)                                                            \
     MEMSET_HOOKS(HOOK, 8) MEMSET_HOOKS(HOOK, 16) MEMSET_HOOKS(HOOK, 32)                            \
-    SYNC_HOOKS(HOOK) CAPTURE_HOOKS(HOOK) GRAPH_HOOKS(HOOK) UNLOAD_HOOKS(HOOK) OTHER_HOOKS(HOOK)
+    SYNC_HOOKS(HOOK) MEMORY_HOOKS(HOOK) LOAD_HOOKS(HOOK) CAPTURE_HOOKS(HOOK) GRAPH_HOOKS(HOOK)     \
+    UNLOAD_HOOKS(HOOK) OTHER_HOOKS(HOOK)
 
 /* The driver functions that the shim itself calls: QUERY(name, (parameters)). Each is optional. */
 #define DRIVER_QUERIES(QUERY)                                                                      \

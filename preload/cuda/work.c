@@ -1,6 +1,7 @@
 #include "cuda/work.h"
 
 #include "cuda/driver.h"
+#include "cuda/timing.h"
 #include "stacks/stacks.h"
 #include "verify/verify.h"
 
@@ -26,9 +27,9 @@ static bool is_captured(CUstream stream)
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-/* Fills in what all work has. NULL when this work is not to be recorded. */
+/* Starts the event. NULL when this work is not to be recorded. */
 static ALWAYS_INLINE struct recorder *begin(struct work_event *event, enum event_kind kind,
-                                            CUstream stream, const void *site_hint)
+                                            CUstream stream)
 {
     /* First, since any other driver call replaces it. */
     uint32_t correlation = verify_correlation();
@@ -36,15 +37,22 @@ static ALWAYS_INLINE struct recorder *begin(struct work_event *event, enum event
     if (!recorder || (UNLIKELY(atomic_load_explicit(&open_captures, memory_order_relaxed)) &&
                       is_captured(stream)))
         return NULL;
-    *event = (struct work_event){recorder_head(kind, 0), .correlation = correlation,
-                                 .time = recorder_time(recorder)};
+    *event = (struct work_event){recorder_head(kind, 0), .correlation = correlation};
+    return recorder;
+}
+
+/* Adds the stack, and the time if it is due. */
+static ALWAYS_INLINE void locate(struct recorder *recorder, struct work_event *event,
+                                 const void *site_hint)
+{
     if (recorder->options & OPTION_LINES) {
         struct position position = stacks_current(recorder, site_hint);
         event->stack = position.stack;
         event->renewed = position.renewed;
         event->forward = this_thread.forward;
     }
-    return recorder;
+    if (UNLIKELY(timing_is_due(recorder, event->stack)) && !event->time)
+        event->time = (uint64_t)monotonic_ns();
 }
 
 static ALWAYS_INLINE void finish(struct recorder *recorder, const struct work_event *event)
@@ -64,9 +72,10 @@ static ALWAYS_INLINE void record_launch(const struct launch *launch, CUstream st
 {
     struct work_event event;
     this_thread.launches_seen++;
-    struct recorder *recorder = begin(&event, EVENT_KERNEL, stream, launch->function);
+    struct recorder *recorder = begin(&event, EVENT_KERNEL, stream);
     if (!recorder)
         return;
+    locate(recorder, &event, launch->function);
     event.kernel = kernels_id(recorder, launch, driver_knows_it);
     /* The words that hold `grid`. */
     event.bytes = ring_word(launch->grid[0], launch->grid[1]);
@@ -93,50 +102,54 @@ void work_launch_on_devices(const CUDA_LAUNCH_PARAMS *list, unsigned count)
 void work_launch_graph(CUgraphExec exec, CUstream stream)
 {
     struct work_event event;
-    struct recorder *recorder = begin(&event, EVENT_GRAPH_LAUNCH, stream, NULL);
+    struct recorder *recorder = begin(&event, EVENT_GRAPH_LAUNCH, stream);
     if (!recorder)
         return;
+    locate(recorder, &event, NULL);
     event.graph = (uintptr_t)exec;
     finish(recorder, &event);
 }
 
-static void record_transfer(enum event_kind kind, unsigned detail, uint64_t bytes, CUstream stream)
+/* The GPU runs nothing for a copy or memset of no bytes. */
+void work_memset(uint64_t bytes, CUstream stream)
 {
     struct work_event event;
-    struct recorder *recorder = begin(&event, kind, stream, NULL);
+    struct recorder *recorder = bytes ? begin(&event, EVENT_MEMSET, stream) : NULL;
     if (!recorder)
         return;
-    event.head.detail = (uint8_t)detail;
+    locate(recorder, &event, NULL);
     event.bytes = bytes;
     finish(recorder, &event);
 }
 
-/* The GPU runs nothing for a copy or memset of no bytes. */
-void work_copy(struct copy copy, CUstream stream)
+void work_copy(struct copy copy, CUstream stream, int64_t started)
 {
-    bool waits = stream == BLOCKING && copy.direction != (COPY_FROM_DEVICE | COPY_TO_DEVICE);
-    if (copy.bytes)
-        record_transfer(EVENT_COPY, copy.direction | (waits ? COPY_BLOCKING : 0), copy.bytes,
-                        stream);
-}
-
-void work_memset(uint64_t bytes, CUstream stream)
-{
-    if (bytes)
-        record_transfer(EVENT_MEMSET, 0, bytes, stream);
-}
-
-void work_sync(enum sync_kind kind)
-{
-    record_transfer(EVENT_SYNC, kind, 0, BLOCKING);
-}
-
-void work_copy_batch(copy_reader *read_copy, const void *batch, size_t count, CUstream stream)
-{
-    struct work_event head, tail;
-    struct recorder *recorder = begin(&head, EVENT_COPY, stream, NULL);
+    struct work_event event;
+    struct recorder *recorder = copy.bytes ? begin(&event, EVENT_COPY, stream) : NULL;
     if (!recorder)
         return;
+    unsigned wait = 0;
+    if (copy.direction != (COPY_FROM_DEVICE | COPY_TO_DEVICE))
+        wait = stream == BLOCKING ? COPY_BLOCKING : copy_is_pageable(&copy) ? COPY_PAGEABLE : 0;
+    if (wait)
+        timing_end_call(&event, started);
+    locate(recorder, &event, NULL);
+    event.head.detail = (uint8_t)(copy.direction | wait);
+    event.bytes = copy.bytes;
+    finish(recorder, &event);
+}
+
+void work_copy_batch(copy_reader *read_copy, const void *batch, size_t count, CUstream stream,
+                     int64_t started)
+{
+    struct work_event head, tail;
+    struct recorder *recorder = begin(&head, EVENT_COPY, stream);
+    if (!recorder)
+        return;
+    timing_end_call(&head, started);
+    locate(recorder, &head, NULL);
+    uint32_t call_us = head.call_us;
+    bool stalled = false;
     tail = head;
     /* The head is written last, when the size of the whole operation is known. */
     for (size_t i = 0; i < count; i++) {
@@ -144,9 +157,13 @@ void work_copy_batch(copy_reader *read_copy, const void *batch, size_t count, CU
         if (!copy.bytes)
             continue;
         bool first = head.batch_bytes == 0;
+        /* One call is one stall, which goes to its first pageable copy. */
+        bool stalls = !stalled && copy_is_pageable(&copy);
+        stalled |= stalls;
         struct work_event *event = first ? &head : &tail;
-        event->head.detail =
-            (uint8_t)(copy.direction | (first ? COPY_BATCH_HEAD : COPY_BATCH_TAIL));
+        event->head.detail = (uint8_t)(copy.direction | (stalls ? COPY_PAGEABLE : 0) |
+                                       (first ? COPY_BATCH_HEAD : COPY_BATCH_TAIL));
+        event->call_us = stalls ? call_us : 0;
         event->bytes = copy.bytes;
         head.batch_bytes += copy.bytes;
         if (!first)
@@ -154,4 +171,33 @@ void work_copy_batch(copy_reader *read_copy, const void *batch, size_t count, CU
     }
     if (head.batch_bytes)
         finish(recorder, &head);
+}
+
+static void record_timed_call(enum event_kind kind, unsigned detail, uint64_t bytes,
+                              int64_t started)
+{
+    struct work_event event;
+    struct recorder *recorder = begin(&event, kind, BLOCKING);
+    if (!recorder)
+        return;
+    timing_end_call(&event, started);
+    locate(recorder, &event, NULL);
+    event.head.detail = (uint8_t)detail;
+    event.bytes = bytes;
+    finish(recorder, &event);
+}
+
+void work_sync(enum sync_kind kind, int64_t started)
+{
+    record_timed_call(EVENT_SYNC, kind, 0, started);
+}
+
+void work_memory(enum memory_call call, uint64_t bytes, int64_t started)
+{
+    record_timed_call(EVENT_MEMORY, call, bytes, started);
+}
+
+void work_build(enum build_kind kind, int64_t started)
+{
+    record_timed_call(EVENT_BUILD, kind, 0, started);
 }

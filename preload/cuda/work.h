@@ -26,10 +26,15 @@ static inline void work_launch_legacy(CUfunction function, int width, int height
     work_launch(&(struct launch){function, .grid = {(uint32_t)width, (uint32_t)height, 1}}, stream);
 }
 
-void work_copy(struct copy copy, CUstream stream);
-void work_copy_batch(copy_reader *read_copy, const void *batch, size_t count, CUstream stream);
 void work_memset(uint64_t bytes, CUstream stream);
-void work_sync(enum sync_kind kind);
+
+/* `started` is monotonic_ns() before the call, or 0 for a copy that cannot wait. */
+void work_copy(struct copy copy, CUstream stream, int64_t started);
+void work_copy_batch(copy_reader *read_copy, const void *batch, size_t count, CUstream stream,
+                     int64_t started);
+void work_sync(enum sync_kind kind, int64_t started);
+void work_memory(enum memory_call call, uint64_t bytes, int64_t started);
+void work_build(enum build_kind kind, int64_t started);
 
 void capture_began(void);
 void capture_ended(void);

@@ -18,6 +18,9 @@
         CUmemcpyAttributes *attributes, size_t *attribute_indexes, size_t attribute_count
 #define FILL_2D_PARAMETERS(type)                                                                   \
     CUdeviceptr to, size_t pitch, type value, size_t width, size_t height
+#define LIBRARY_PARAMETERS                                                                         \
+    CUlibrary *library, const void *source, CUjit_option *jit, void **jit_values,                  \
+        unsigned jit_count, CUlibraryOption *options, void **values, unsigned count
 #define ADD_PARAMETERS CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count
 
 #define ENTRY(symbol, name, version, parameters, ...)                                              \
@@ -30,12 +33,15 @@
 
 /* No data moves, so device memory is only a range of addresses that no host pointer has. */
 #define STANDIN_DEVICE_MEMORY ((CUdeviceptr)1 << 60)
-/* Pinned host memory, which the driver also takes where it asks for a device address. */
+/* The same for pinned host memory, which the driver also takes where it asks for a device address.
+ * A real pointer is pageable unless it is registered. */
 #define STANDIN_PINNED_MEMORY ((CUdeviceptr)1 << 59)
 
 /* What cuGetExportTable gives: like the real driver's private tables, no interposer sees it. */
 struct standin_private {
     CUresult (*launch)(LAUNCH_PARAMETERS);
+    /* Gives a module that counts as no build. It serves as a CUlibrary too. */
+    CUmodule (*load)(void);
     /* Logs a call of a function outside the driver. */
     void (*log_call)(const char *name);
     /* From now on the entries that match the glob fail; NULL ends that. It is not copied. */

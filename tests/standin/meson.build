@@ -7,8 +7,8 @@ standin = {'include_directories': standin_include, 'dependencies': standin_deps,
 runpath = ['-Wl,--enable-new-dtags']
 
 driver_model = static_library('standin-model', 'driver/devices.c', 'driver/graphs.c',
-                              'driver/log.c', 'driver/modules.c', 'driver/streams.c',
-                              'driver/work.c', kwargs: standin)
+                              'driver/log.c', 'driver/memory.c', 'driver/modules.c',
+                              'driver/streams.c', 'driver/work.c', kwargs: standin)
 standin_driver = shared_library('cuda', 'driver/entries.c', soversion: '1', link_whole: driver_model,
                                 link_args: '-Wl,-Bsymbolic', kwargs: standin)
 driver_soname = '-Wl,-soname,libcuda.so.1'
@@ -41,8 +41,8 @@ foreach major, name : {'12': ['lib', 'cudart.so'], '13': ['', 'libcudart.so']}
 endforeach
 
 actions = static_library('standin-actions', 'program/calls.c', 'program/gpu.c', 'program/graphs.c',
-                         'program/habits.c', 'program/markers.c', 'program/processes.c',
-                         'program/script.c', kwargs: standin)
+                         'program/habits.c', 'program/markers.c', 'program/memory.c',
+                         'program/processes.c', 'program/script.c', kwargs: standin)
 foreach suffix, libraries : builds
   executable('program' + suffix, 'program/main.c', link_whole: actions, link_with: libraries,
              link_args: runpath + hide_runtime, kwargs: standin)

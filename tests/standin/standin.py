@@ -7,10 +7,12 @@ _driver = ctypes.CDLL("libcuda.so.1")
 if not hasattr(_driver, "cuLaunchKernelFuture"):
     raise ImportError("libcuda.so.1 is a real driver: put the stand-in on LD_LIBRARY_PATH")
 
-_host_memory = ctypes.create_string_buffer(1)
-_addresses = {"d": c_uint64(1 << 60), "h": c_uint64(ctypes.addressof(_host_memory))}
-_module = c_void_p()
-_driver.cuModuleLoadData(byref(_module), b"")
+_DEVICE, _PINNED = c_uint64(1 << 60), c_uint64(1 << 59)
+_pageable = ctypes.create_string_buffer(1)
+# The second function of the driver's private table gives a module that counts as no build.
+_private = ctypes.POINTER(ctypes.CFUNCTYPE(c_void_p))()
+_driver.cuGetExportTable(byref(_private), None)
+_module = c_void_p(_private[1]())
 _functions: dict[str, c_void_p] = {}
 
 
@@ -27,8 +29,11 @@ def launch(name: str = "kernel", grid: int = 1, block: int = 128) -> None:
     _check(_driver.cuLaunchKernel(_functions[name], grid, 1, 1, block, 1, 1, 0, None, None, None))
 
 
-def copy(direction: str = "d2d", size: int = 4096, blocking: bool = False) -> None:
-    source, target = (_addresses[side] for side in direction.split("2"))
+def copy(
+    direction: str = "d2d", size: int = 4096, blocking: bool = False, pageable: bool = False
+) -> None:
+    host = _pageable if pageable else _PINNED
+    source, target = (host if side == "h" else _DEVICE for side in direction.split("2"))
     if blocking:
         _check(_driver.cuMemcpy(target, source, c_size_t(size)))
     else:
@@ -36,8 +41,20 @@ def copy(direction: str = "d2d", size: int = 4096, blocking: bool = False) -> No
 
 
 def memset(size: int = 4096) -> None:
-    _check(_driver.cuMemsetD8Async(_addresses["d"], 0, c_size_t(size), None))
+    _check(_driver.cuMemsetD8Async(_DEVICE, 0, c_size_t(size), None))
 
 
 def sync() -> None:
     _check(_driver.cuStreamSynchronize(None))
+
+
+def allocate(size: int = 4096) -> None:
+    _check(_driver.cuMemAlloc_v2(byref(c_uint64()), c_size_t(size)))
+
+
+def free() -> None:
+    _check(_driver.cuMemFree_v2(_DEVICE))
+
+
+def load() -> None:
+    _check(_driver.cuModuleLoadData(byref(c_void_p()), b""))

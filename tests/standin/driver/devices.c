@@ -1,7 +1,6 @@
-/* Devices (STANDIN_SMS lists their SM counts), their primary contexts, and memory. */
+/* Devices (STANDIN_SMS lists their SM counts) and their primary contexts. */
 #include "driver/driver.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -74,34 +73,5 @@ CUresult context_of(CUcontext *context, CUdevice device)
 CUresult context_set(CUcontext context)
 {
     current = context ? (int)(context - devices) : 0;
-    return CUDA_SUCCESS;
-}
-
-CUresult memory_allocate(CUdeviceptr *address, size_t bytes)
-{
-    static _Atomic CUdeviceptr next = STANDIN_DEVICE_MEMORY;
-    *address = atomic_fetch_add(&next, bytes);
-    return capture_forbid();
-}
-
-bool memory_is_device(CUdeviceptr address)
-{
-    return address >= STANDIN_DEVICE_MEMORY;
-}
-
-/* As the real driver does, it answers zero for host memory that it does not know. */
-CUresult memory_attributes(unsigned count, const CUpointer_attribute *attributes, void **values,
-                           CUdeviceptr address)
-{
-    for (unsigned i = 0; i < count; i++) {
-        if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
-            *(unsigned *)values[i] = memory_is_device(address)          ? CU_MEMORYTYPE_DEVICE
-                                     : address == STANDIN_PINNED_MEMORY ? CU_MEMORYTYPE_HOST
-                                                                        : 0;
-        else if (attributes[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED)
-            *(unsigned *)values[i] = 0;
-        else
-            return CUDA_ERROR_INVALID_VALUE;
-    }
     return CUDA_SUCCESS;
 }

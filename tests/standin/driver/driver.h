@@ -17,6 +17,8 @@ CUresult log_enter(const char *entry);
 void log_call(const char *name);
 void log_fail(const char *glob);
 __attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
+/* For a call that waits or builds: logs the line, and takes STANDIN_WAIT_US. */
+void log_wait(const char *line);
 __attribute__((returns_nonnull)) void *allocate(size_t size);
 
 /* devices.c */
@@ -27,7 +29,14 @@ CUresult device_name(char *name, int size, CUdevice device);
 CUresult device_attribute(int *value, CUdevice_attribute attribute, CUdevice device);
 CUresult context_of(CUcontext *context, CUdevice device);
 CUresult context_set(CUcontext context);
+
+/* memory.c */
 CUresult memory_allocate(CUdeviceptr *address, size_t bytes);
+CUresult memory_allocate_pinned(void **address, size_t bytes);
+CUresult memory_free(CUdeviceptr address);
+CUresult memory_register(void *address, size_t bytes);
+CUresult memory_unregister(void *address);
+bool memory_is_pinned(CUdeviceptr address);
 bool memory_is_device(CUdeviceptr address);
 CUresult memory_attributes(unsigned count, const CUpointer_attribute *attributes, void **values,
                            CUdeviceptr address);
@@ -41,6 +50,7 @@ struct CUfunc_st {
     CUfunction next;
 };
 CUresult module_global(CUdeviceptr *address, size_t *bytes, CUfunction member, const char *name);
+CUmodule module_new(void);
 CUresult module_load(CUmodule *module);
 CUresult module_unload(CUmodule module);
 CUresult module_function(CUfunction *function, CUmodule module, const char *name);
@@ -61,7 +71,7 @@ CUresult stream_destroy(CUstream stream);
 CUresult stream_wait(CUstream stream, CUevent event);
 CUresult event_create(CUevent *event);
 CUresult event_record(CUevent event, CUstream stream);
-CUresult synchronize(const char *what, CUresult allowed);
+CUresult synchronize(const char *line, CUresult allowed);
 CUresult capture_begin(CUstream stream, CUgraph graph, CUstreamCaptureMode mode);
 CUresult capture_end(CUstream stream, CUgraph *graph);
 CUstreamCaptureStatus capture_status(CUstream stream);
@@ -98,6 +108,7 @@ void work_run(const CUgraphNodeParams *what);
 /* graphs.c. A CUgraphExec is a private clone of its graph. */
 CUgraph graph_new(void);
 CUgraph graph_clone(CUgraph graph);
+void graph_clear(CUgraph graph);
 CUresult graph_destroy(CUgraph graph);
 CUresult graph_add(CUgraphNode *node, CUgraph graph, CUgraphNodeParams *what);
 CUresult graph_nodes(CUgraph graph, CUgraphNode *nodes, size_t *count);

@@ -12,14 +12,34 @@
                                    shared, arguments, NULL})
 #define COPY(from, to, bytes)                                                                      \
     COPY_BETWEEN(CU_MEMORYTYPE_##from, 0, CU_MEMORYTYPE_##to, 0, bytes, 1, 1)
-#define COPY_FROM_HOST(to, bytes)                                                                  \
-    COPY_BETWEEN(CU_MEMORYTYPE_HOST, 0, CU_MEMORYTYPE_UNIFIED, to, bytes, 1, 1)
-#define COPY_TO_HOST(from, bytes)                                                                  \
-    COPY_BETWEEN(CU_MEMORYTYPE_UNIFIED, from, CU_MEMORYTYPE_HOST, 0, bytes, 1, 1)
+#define COPY_FROM_HOST(to_type, to, from, bytes)                                                   \
+    (&(CUDA_MEMCPY3D){.srcMemoryType = CU_MEMORYTYPE_HOST,                                         \
+                      .srcHost = (from),                                                           \
+                      .dstMemoryType = CU_MEMORYTYPE_##to_type,                                    \
+                      .dstDevice = (to),                                                           \
+                      .WidthInBytes = (bytes),                                                     \
+                      .Height = 1,                                                                 \
+                      .Depth = 1})
+#define COPY_TO_HOST(to, from_type, from, bytes)                                                   \
+    (&(CUDA_MEMCPY3D){.srcMemoryType = CU_MEMORYTYPE_##from_type,                                  \
+                      .srcDevice = (from),                                                         \
+                      .dstMemoryType = CU_MEMORYTYPE_HOST,                                         \
+                      .dstHost = (to),                                                             \
+                      .WidthInBytes = (bytes),                                                     \
+                      .Height = 1,                                                                 \
+                      .Depth = 1})
 #define COPY_FROM(p, depth)                                                                        \
-    ((p) ? COPY_BETWEEN((p)->srcMemoryType, (p)->srcDevice, (p)->dstMemoryType, (p)->dstDevice,    \
-                        (p)->WidthInBytes, (p)->Height, depth)                                     \
+    ((p) ? &(CUDA_MEMCPY3D){.srcMemoryType = (p)->srcMemoryType,                                   \
+                            .srcHost = (p)->srcHost,                                               \
+                            .srcDevice = (p)->srcDevice,                                           \
+                            .dstMemoryType = (p)->dstMemoryType,                                   \
+                            .dstHost = (p)->dstHost,                                               \
+                            .dstDevice = (p)->dstDevice,                                           \
+                            .WidthInBytes = (p)->WidthInBytes,                                     \
+                            .Height = (p)->Height,                                                 \
+                            .Depth = (depth)}                                                      \
          : NULL)
+#define PITCH(width) (((width) + 511) / 512 * 512)
 #define FILL(rows)                                                                                 \
     (&(CUDA_MEMSET_NODE_PARAMS){                                                                   \
         .dst = to, .elementSize = sizeof value, .width = width, .height = (rows)})
@@ -73,7 +93,8 @@ static CUresult launch_privately(LAUNCH_PARAMETERS)
     return result ? result : submit_kernel(LAUNCH, stream_of(stream, false));
 }
 
-static const struct standin_private private_table = {launch_privately, log_call, log_fail};
+static const struct standin_private private_table = {launch_privately, module_new, log_call,
+                                                     log_fail};
 
 #define DEFINE(function, label, is_per_thread, parameters, ...)                                    \
     CUresult function parameters                                                                   \

@@ -47,15 +47,21 @@ CUgraph graph_clone(CUgraph graph)
     return clone;
 }
 
-CUresult graph_destroy(CUgraph graph)
+void graph_clear(CUgraph graph)
 {
-    if (!graph)
-        return CUDA_ERROR_INVALID_VALUE;
     for (CUgraphNode node = graph->first, next; node; node = next) {
         next = node->next;
         graph_destroy(node->inner);
         free(node);
     }
+    *graph = (struct CUgraph_st){0};
+}
+
+CUresult graph_destroy(CUgraph graph)
+{
+    if (!graph)
+        return CUDA_ERROR_INVALID_VALUE;
+    graph_clear(graph);
     free(graph);
     return CUDA_SUCCESS;
 }
@@ -128,6 +134,7 @@ CUresult exec_new(CUgraphExec *exec, CUgraph graph)
     if (!graph)
         return CUDA_ERROR_INVALID_VALUE;
     *exec = (CUgraphExec)graph_clone(graph);
+    log_wait("build graph");
     return CUDA_SUCCESS;
 }
 

@@ -15,6 +15,7 @@ bool calls_are_watched;
 
 static char log_path[PATH_MAX];
 static const char *failing_entries;
+static useconds_t wait_us;
 
 __attribute__((constructor)) static void read_environment(void)
 {
@@ -23,6 +24,8 @@ __attribute__((constructor)) static void read_environment(void)
     if (log_is_on)
         snprintf(log_path, sizeof log_path, "%s", path);
     log_fail(getenv("STANDIN_FAIL"));
+    const char *wait = getenv("STANDIN_WAIT_US");
+    wait_us = wait ? (useconds_t)strtoul(wait, NULL, 10) : 0;
 }
 
 void log_fail(const char *glob)
@@ -53,6 +56,13 @@ void log_line(const char *format, ...)
     }
     close(fd);
     errno = saved_errno;
+}
+
+void log_wait(const char *line)
+{
+    log_line("%s", line);
+    if (wait_us)
+        usleep(wait_us);
 }
 
 void log_call(const char *name)

@@ -32,9 +32,15 @@ CUresult module_global(CUdeviceptr *address, size_t *bytes, CUfunction member, c
     return CUDA_SUCCESS;
 }
 
+CUmodule module_new(void)
+{
+    return allocate(sizeof(struct CUmod_st));
+}
+
 CUresult module_load(CUmodule *module)
 {
-    *module = allocate(sizeof **module);
+    *module = module_new();
+    log_wait("build module");
     return CUDA_SUCCESS;
 }
 

@@ -61,10 +61,10 @@ CUresult stream_wait(CUstream stream, CUevent event)
     return CUDA_SUCCESS;
 }
 
-CUresult synchronize(const char *what, CUresult allowed)
+CUresult synchronize(const char *line, CUresult allowed)
 {
     if (allowed == CUDA_SUCCESS)
-        log_line("sync %s", what);
+        log_wait(line);
     return allowed;
 }
 

@@ -1,6 +1,8 @@
 /* Kernels, copies and memsets: each is refused, captured, or logged as run. */
 #include "driver/driver.h"
 
+#include <stdlib.h>
+
 static bool is_on_host(CUmemorytype type, CUdeviceptr address)
 {
     return type == CU_MEMORYTYPE_UNIFIED ? !memory_is_device(address) : type == CU_MEMORYTYPE_HOST;
@@ -78,19 +80,40 @@ CUresult submit_grid(CUfunction function, int width, int height, CUstream stream
     return submit_kernel(&kernel, stream);
 }
 
+static bool is_pageable(CUmemorytype type, CUdeviceptr address, const void *host)
+{
+    return is_on_host(type, address) &&
+           !memory_is_pinned(type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : address);
+}
+
+/* The copies of one Async call, which stalls once if any of them is pageable. */
+static CUresult submit_copies(const CUDA_MEMCPY3D *copies, size_t count, CUstream stream)
+{
+    bool stalls = false;
+    CUresult result = CUDA_SUCCESS;
+    for (const CUDA_MEMCPY3D *it = copies; it < copies + count && !result; it++) {
+        result = submit(COPY_NODE(it), stream);
+        stalls |= copy_bytes(it) && (is_pageable(it->srcMemoryType, it->srcDevice, it->srcHost) ||
+                                     is_pageable(it->dstMemoryType, it->dstDevice, it->dstHost));
+    }
+    if (stalls && !stream_captures(stream))
+        log_wait("stall copy");
+    return result;
+}
+
 CUresult submit_copy(const CUDA_MEMCPY3D *copy, CUstream stream)
 {
-    return copy ? submit(COPY_NODE(copy), stream) : CUDA_ERROR_INVALID_VALUE;
+    return copy ? submit_copies(copy, 1, stream) : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult copy_now(const CUDA_MEMCPY3D *copy)
 {
-    CUresult result = submit_copy(copy, NULL);
+    CUresult result = copy ? submit(COPY_NODE(copy), NULL) : CUDA_ERROR_INVALID_VALUE;
     if (result || !copy_bytes(copy))
         return result;
     if (is_on_host(copy->srcMemoryType, copy->srcDevice) ||
         is_on_host(copy->dstMemoryType, copy->dstDevice))
-        log_line("sync copy");
+        log_wait("sync copy");
     return CUDA_SUCCESS;
 }
 
@@ -98,8 +121,13 @@ CUresult submit_batch(const CUdeviceptr *to, const CUdeviceptr *from, const size
                       size_t count, CUstream stream)
 {
     CUresult result = to && from && sizes ? capture_forbid_on(stream) : CUDA_ERROR_INVALID_VALUE;
-    for (size_t i = 0; i < count && !result; i++)
-        result = submit_copy(UNIFIED(from[i], to[i], sizes[i]), stream);
+    if (result || !count)
+        return result;
+    CUDA_MEMCPY3D *copies = allocate(count * sizeof *copies);
+    for (size_t i = 0; i < count; i++)
+        copies[i] = *UNIFIED(from[i], to[i], sizes[i]);
+    result = submit_copies(copies, count, stream);
+    free(copies);
     return result;
 }
 
@@ -111,13 +139,17 @@ static CUdeviceptr operand_address(const CUmemcpy3DOperand *operand)
 
 CUresult submit_batch_3d(const CUDA_MEMCPY3D_BATCH_OP *list, size_t count, CUstream stream)
 {
-    CUresult result = list ? capture_forbid_on(stream) : CUDA_ERROR_INVALID_VALUE;
-    for (size_t i = 0; i < count && !result; i++) {
-        size_t bytes = list[i].extent.width * list[i].extent.height * list[i].extent.depth;
-        result = submit_copy(
-            UNIFIED(operand_address(&list[i].src), operand_address(&list[i].dst), bytes), stream);
+    if (!list || !count)
+        return CUDA_ERROR_INVALID_VALUE;
+    CUdeviceptr to[count];
+    CUdeviceptr from[count];
+    size_t sizes[count];
+    for (size_t i = 0; i < count; i++) {
+        to[i] = operand_address(&list[i].dst);
+        from[i] = operand_address(&list[i].src);
+        sizes[i] = list[i].extent.width * list[i].extent.height * list[i].extent.depth;
     }
-    return result;
+    return submit_batch(to, from, sizes, count, stream);
 }
 
 CUresult submit_memset(const CUDA_MEMSET_NODE_PARAMS *fill, CUstream stream)

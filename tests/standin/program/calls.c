@@ -1,5 +1,5 @@
-/* `call SYMBOL`: one call of that exact entry. Every copy and memset covers 4096 bytes, a batch
- * holds two such copies, and every kernel is named "called". */
+/* `call SYMBOL`: one call of that exact entry. Every copy, memset and allocation covers 4096 bytes,
+ * a batch holds two such copies, and every kernel is named "called". */
 #include "program/script.h"
 
 #include <string.h>
@@ -16,8 +16,6 @@
 #define OFFER(symbol, ...)                                                                         \
     if (strcmp(name, #symbol) == 0)                                                                \
     return gpu_check(script, #symbol, gpu_driver()->to_##symbol(__VA_ARGS__)), true
-
-static char host[BYTES];
 
 static void do_nothing(void *data)
 {
@@ -44,7 +42,8 @@ static bool call_launch(struct script *script, const char *name, CUstream stream
 
 static bool call_linear_copy(struct script *script, const char *name, CUstream stream)
 {
-    CUarray array = (CUarray)host;
+    void *host = memory_on_host(script);
+    CUarray array = (CUarray)DEVICE;
     OFFER(cuMemcpy, (uintptr_t)host, DEVICE, BYTES);
     OFFER(cuMemcpyPeer, DEVICE, NULL, DEVICE, NULL, BYTES);
     OFFER(cuMemcpyHtoD_v2, DEVICE, host, BYTES);
@@ -62,12 +61,14 @@ static bool call_linear_copy(struct script *script, const char *name, CUstream s
     OFFER(cuMemcpyDtoDAsync_v2, DEVICE, DEVICE, BYTES, stream);
     OFFER(cuMemcpyHtoAAsync_v2, array, 8, host, BYTES, stream);
     OFFER(cuMemcpyAtoHAsync_v2, host, array, 8, BYTES, stream);
+    OFFER(cuMemcpyWithAttributesAsync, (uintptr_t)host, DEVICE, BYTES, NULL, stream);
     OFFER(cuMemcpyFutureAsync, DEVICE, DEVICE, BYTES, stream);
     return false;
 }
 
 static bool call_shaped_copy(struct script *script, const char *name, CUstream stream)
 {
+    void *host = memory_on_host(script);
     CUDA_MEMCPY3D_PEER peer = {BOX(DEVICE, DEVICE), .Height = 8, .Depth = 2};
     OFFER(cuMemcpy2D_v2, &(CUDA_MEMCPY2D){BOX(HOST, DEVICE), .Height = 16});
     OFFER(cuMemcpy2DUnaligned_v2, &(CUDA_MEMCPY2D){BOX(UNIFIED, ARRAY), .Height = 16});
@@ -82,6 +83,7 @@ static bool call_shaped_copy(struct script *script, const char *name, CUstream s
 
 static bool call_batch(struct script *script, const char *name, CUstream stream)
 {
+    void *host = memory_on_host(script);
     CUdeviceptr to[] = {DEVICE, (uintptr_t)host};
     CUdeviceptr from[] = {(uintptr_t)host, DEVICE};
     size_t sizes[] = {BYTES, BYTES};
@@ -96,6 +98,9 @@ static bool call_batch(struct script *script, const char *name, CUstream stream)
     OFFER(cuMemcpyBatchAsync_v2, to, from, sizes, 2, NULL, NULL, 0, stream);
     OFFER(cuMemcpy3DBatchAsync, 2, boxes, &failed, 0, stream);
     OFFER(cuMemcpy3DBatchAsync_v2, 2, boxes, 0, stream);
+    OFFER(cuMemcpy3DWithAttributesAsync, boxes, 0, stream);
+    OFFER(cuFabricCpyBatchAsync, 1, NULL, 0, stream);
+    OFFER(cuMemBatchDecompressAsync, NULL, 1, 0, &failed, stream);
     return false;
 }
 
@@ -117,10 +122,63 @@ static bool call_memset(struct script *script, const char *name, CUstream stream
     return false;
 }
 
+static bool call_memory(struct script *script, const char *name, CUstream stream)
+{
+    static char registered[BYTES];
+    CUdeviceptr address;
+    size_t pitch;
+    unsigned short_address, short_pitch;
+    void *pinned;
+    CUarray array;
+    OFFER(cuMemAlloc, &short_address, BYTES);
+    OFFER(cuMemAlloc_v2, &address, BYTES);
+    OFFER(cuMemAllocPitch, &short_address, &short_pitch, 500, BYTES / 512, 4);
+    OFFER(cuMemAllocPitch_v2, &address, &pitch, 500, BYTES / 512, 4);
+    OFFER(cuMemAllocManaged, &address, BYTES, CU_MEM_ATTACH_GLOBAL);
+    OFFER(cuMemAllocHost, &pinned, BYTES);
+    OFFER(cuMemAllocHost_v2, &pinned, BYTES);
+    OFFER(cuMemHostAlloc, &pinned, BYTES, 0);
+    OFFER(cuMemHostRegister, registered, BYTES, 0);
+    OFFER(cuMemHostRegister_v2, registered, BYTES, 0);
+    OFFER(cuArrayCreate, &array, NULL);
+    OFFER(cuArrayCreate_v2, &array, NULL);
+    OFFER(cuArray3DCreate, &array, NULL);
+    OFFER(cuArray3DCreate_v2, &array, NULL);
+    OFFER(cuMipmappedArrayCreate, &(CUmipmappedArray){NULL}, NULL, 1);
+    OFFER(cuMemCreate, &address, BYTES,
+          &(CUmemAllocationProp){.location.type = CU_MEM_LOCATION_TYPE_DEVICE}, 0);
+    OFFER(cuMemAllocFuture, &address, BYTES);
+    OFFER(cuMemFree, 1);
+    OFFER(cuMemFree_v2, DEVICE);
+    OFFER(cuMemFreeHost, (void *)STANDIN_PINNED_MEMORY);
+    OFFER(cuMemHostUnregister, registered);
+    OFFER(cuArrayDestroy, (CUarray)DEVICE);
+    OFFER(cuMipmappedArrayDestroy, (CUmipmappedArray)DEVICE);
+    OFFER(cuMemMap, DEVICE, BYTES, 0, DEVICE, 0);
+    OFFER(cuMemUnmap, DEVICE, BYTES);
+    OFFER(cuMemRelease, DEVICE);
+    OFFER(cuMemAllocAsync, &address, BYTES, stream);
+    OFFER(cuMemFreeAsync, DEVICE, stream);
+    return false;
+}
+
+static bool call_load(struct script *script, const char *name, CUstream stream)
+{
+    (void)stream;
+    CUmodule module;
+    CUlibrary library;
+    OFFER(cuModuleLoad, &module, "");
+    OFFER(cuModuleLoadData, &module, "");
+    OFFER(cuModuleLoadDataEx, &module, "", 0, NULL, NULL);
+    OFFER(cuModuleLoadFatBinary, &module, "");
+    OFFER(cuLibraryLoadData, &library, "", NULL, NULL, 0, NULL, NULL, 0);
+    OFFER(cuLibraryLoadFromFile, &library, "", NULL, NULL, 0, NULL, NULL, 0);
+    return false;
+}
+
 static bool call_other(struct script *script, const char *name, CUstream stream)
 {
     CUevent event;
-    CUdeviceptr address;
     gpu_driver()->to_cuEventCreate(&event, 0);
     OFFER(cuCtxSynchronize, );
     OFFER(cuCtxSynchronize_v2, NULL);
@@ -130,8 +188,6 @@ static bool call_other(struct script *script, const char *name, CUstream stream)
     OFFER(cuEventQuery, event);
     OFFER(cuEventRecord, event, stream);
     OFFER(cuStreamWaitEvent, stream, event, 0);
-    OFFER(cuMemAlloc_v2, &address, BYTES);
-    OFFER(cuMemFree_v2, DEVICE);
     OFFER(cuProfilerStart, );
     OFFER(cuProfilerStop, );
     return false;
@@ -140,7 +196,8 @@ static bool call_other(struct script *script, const char *name, CUstream stream)
 static void call(struct script *script)
 {
     static bool (*const families[])(struct script *, const char *, CUstream) = {
-        call_launch, call_linear_copy, call_shaped_copy, call_batch, call_memset, call_other};
+        call_launch, call_linear_copy, call_shaped_copy, call_batch,
+        call_memset, call_memory,      call_load,        call_other};
     const char *name = script_word(script);
     for (size_t i = 0; i < COUNT_OF(families); i++)
         if (families[i](script, name, script->stream))

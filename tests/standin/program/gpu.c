@@ -21,7 +21,6 @@ static bool per_thread;
 static bool uses_library = true;
 static CUmodule module;
 static struct kernel *kernels;
-static char host_memory[1];
 
 static void take_lock(void)
 {
@@ -60,15 +59,12 @@ void gpu_check(const struct script *script, const char *entry, int result)
 static CUfunction load_function(const char *name)
 {
     CUfunction handle = NULL;
-    if (uses_library) {
-        if (!module)
-            client.to_cuLibraryLoadData((CUlibrary *)&module, "", NULL, NULL, 0, NULL, NULL, 0);
+    if (!module)
+        module = client.private_table->load();
+    if (uses_library)
         client.to_cuLibraryGetKernel((CUkernel *)&handle, (CUlibrary)module, name);
-    } else {
-        if (!module)
-            client.to_cuModuleLoadData(&module, "");
+    else
         client.to_cuModuleGetFunction(&handle, module, name);
-    }
     return handle;
 }
 
@@ -219,8 +215,8 @@ static struct transfer read_transfer(struct script *script)
 {
     int direction = script_choice(script, "d2d d2h h2d h2h");
     struct transfer transfer = {
-        .from = direction & 2 ? (uintptr_t)host_memory : STANDIN_DEVICE_MEMORY,
-        .to = direction & 1 ? (uintptr_t)host_memory : STANDIN_DEVICE_MEMORY,
+        .from = direction & 2 ? (uintptr_t)memory_on_host(script) : STANDIN_DEVICE_MEMORY,
+        .to = direction & 1 ? (uintptr_t)memory_on_host(script) : STANDIN_DEVICE_MEMORY,
         .bytes = script_number(script, 4096)};
     transfer.count = script_number(script, 1);
     return transfer;

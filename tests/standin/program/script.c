@@ -70,8 +70,9 @@ struct script script_block(struct script *script)
 
 static const struct action *find_action(const char *name)
 {
-    static const struct action *const groups[] = {gpu_actions,   marker_actions, process_actions,
-                                                  graph_actions, call_actions,   habit_actions};
+    static const struct action *const groups[] = {gpu_actions,     marker_actions, memory_actions,
+                                                  process_actions, graph_actions,  call_actions,
+                                                  habit_actions};
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         for (const struct action *action = groups[i]; action->name; action++)
             if (action->name[0] == name[0] && strcmp(action->name, name) == 0)

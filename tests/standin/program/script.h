@@ -1,4 +1,4 @@
-/* The test program runs its arguments as a script. docs/testing.md lists the actions. */
+/* The test program runs its arguments as a script. ../README.md lists the actions. */
 #ifndef STANDIN_SCRIPT_H
 #define STANDIN_SCRIPT_H
 
@@ -11,6 +11,7 @@ struct script {
     CUstream stream;
     unsigned shared_bytes;
     bool expects_failure;
+    bool pageable;
 };
 
 struct action {
@@ -20,7 +21,7 @@ struct action {
 
 /* Each ends with a null name. */
 extern const struct action gpu_actions[], call_actions[], graph_actions[], marker_actions[],
-    process_actions[], habit_actions[];
+    memory_actions[], process_actions[], habit_actions[];
 
 void script_run(struct script script);
 /* The entry of the program, and of its plugin builds. */
@@ -42,6 +43,9 @@ __attribute__((format(printf, 1, 2))) _Noreturn void script_die(const char *form
 const struct client *gpu_driver(void);
 CUfunction gpu_function(const char *name);
 void gpu_check(const struct script *script, const char *entry, int result);
+
+/* memory.c. The host's side of a copy: pinned, except after `pageable`. */
+void *memory_on_host(const struct script *script);
 
 /* Calls the driver's entry with this exact symbol, or its per-thread twin. */
 #define CALL(symbol, ...) gpu_check(script, #symbol, gpu_driver()->to_##symbol(__VA_ARGS__))

@@ -19,7 +19,7 @@ static void open_driver(void)
         fputs("stand-in runtime: libcuda.so.1 is not the stand-in driver\n", stderr);
         abort();
     }
-    legacy.to_cuLibraryLoadData(&library, "", NULL, NULL, 0, NULL, NULL, 0);
+    library = (CUlibrary)legacy.private_table->load();
     launches_privately = getenv("STANDIN_PRIVATE_LAUNCHES");
     logs = getenv("STANDIN_LOG");
 }
@@ -88,6 +88,21 @@ DEFINE_EXTENDED_LAUNCH(cudaLaunchKernelExC_ptsz, per_thread)
 int cudaMalloc(void **address, size_t bytes)
 {
     return driver()->to_cuMemAlloc_v2((CUdeviceptr *)address, bytes);
+}
+
+int cudaMallocHost(void **address, size_t bytes)
+{
+    return driver()->to_cuMemHostAlloc(address, bytes, 0);
+}
+
+int cudaFree(void *address)
+{
+    return driver()->to_cuMemFree_v2((uintptr_t)address);
+}
+
+int cudaFreeHost(void *address)
+{
+    return driver()->to_cuMemFreeHost(address);
 }
 
 int cudaMemcpy(void *to, const void *from, size_t bytes, int kind)

@@ -36,8 +36,12 @@ int cudaLaunchKernelExC_ptsz(const cudaLaunchConfig_t *config, const void *kerne
 int cudaLaunchFromStub(RUNTIME_LAUNCH_PARAMETERS) __asm__("__cudaLaunchKernel");
 int cudaLaunchFromStub_ptsz(RUNTIME_LAUNCH_PARAMETERS) __asm__("__cudaLaunchKernel_ptsz");
 
-/* The direction comes from the addresses, whatever `kind` says. */
 int cudaMalloc(void **address, size_t bytes);
+/* What it gives is only an address: it cannot be read or written. */
+int cudaMallocHost(void **address, size_t bytes);
+int cudaFree(void *address);
+int cudaFreeHost(void *address);
+/* The direction comes from the addresses, whatever `kind` says. */
 int cudaMemcpy(void *to, const void *from, size_t bytes, int kind);
 int cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind, CUstream stream);
 int cudaMemsetAsync(void *to, int value, size_t bytes, CUstream stream);
