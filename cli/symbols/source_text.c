@@ -3,56 +3,113 @@
 #include "util/files.h"
 #include "util/memory.h"
 
+#include <errno.h>
+
 enum {
     MAX_FILE_BYTES = 8 << 20,
-    MAX_LINE_BYTES = 240
+    MAX_BYTES_HELD = 128 << 20
 };
 
 void source_text_release(struct source_text *text)
 {
-    free(text->path);
-    free(text->content);
-    free(text->lines);
-    text->path = text->content = NULL;
-    text->lines = NULL;
-    text->line_count = 0;
+    if (text->memory)
+        arena_free(text->memory);
+    index_clear(&text->paths);
+    free(text->files);
+    *text = (struct source_text){0};
 }
 
-static char *trim(char *line)
+static size_t read_fully(int fd, char *buffer, size_t size)
 {
-    line += strspn(line, " \t");
-    size_t length = strnlen(line, MAX_LINE_BYTES);
-    /* Not in the middle of a character. */
-    while (length > 0 && (line[length] & 0xc0) == 0x80)
-        length--;
-    while (length > 0 && strchr(" \t\r", line[length - 1]))
-        length--;
-    line[length] = '\0';
-    return line;
+    size_t done = 0;
+    while (done < size) {
+        ssize_t got = read(fd, buffer + done, size - done);
+        if (got > 0)
+            done += (size_t)got;
+        else if (got == 0 || errno != EINTR)
+            break;
+    }
+    return done;
 }
 
-static void load(struct source_text *text, const char *path)
+static void find_lines(struct source_text *text, struct source_file *file)
 {
-    source_text_release(text);
-    text->path = must_strdup(path);
+    for (size_t i = 0; i < file->size; i++)
+        file->line_count += file->content[i] == '\n' || i + 1 == file->size;
+    uint32_t *starts = arena_alloc(text->memory, file->line_count + 1, sizeof *starts);
+    for (size_t i = 0, line = 0; i < file->size; i++) {
+        if (file->content[i] == '\n' || i + 1 == file->size)
+            starts[++line] = (uint32_t)i + 1;
+    }
+    file->line_starts = starts;
+    text->bytes_held += file->line_count * sizeof *starts;
+}
+
+static struct source_file *load(struct source_text *text, const char *path)
+{
     struct stat status;
     AUTO_CLOSE int fd = open_regular_file(path);
-    if (fd < 0 || fstat(fd, &status) != 0 || status.st_size > MAX_FILE_BYTES)
-        return;
-    text->content = must_calloc((size_t)status.st_size + 1, 1);
-    if (read(fd, text->content, (size_t)status.st_size) < 0)
-        return;
-    char *rest = text->content + (strncmp(text->content, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
-    while (rest) {
-        char *line = trim(strsep(&rest, "\n"));
-        *APPEND(text->lines, text->line_count) = line;
+    if (fd < 0 || fstat(fd, &status) != 0 || status.st_size > MAX_FILE_BYTES ||
+        text->bytes_held + (size_t)status.st_size > MAX_BYTES_HELD)
+        return NULL;
+    if (!text->memory)
+        text->memory = arena_new();
+    char *content = arena_alloc(text->memory, (size_t)status.st_size + 1, 1);
+    size_t size = read_fully(fd, content, (size_t)status.st_size);
+    size_t mark = strncmp(content, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    text->bytes_held += (size_t)status.st_size;
+
+    struct source_file *file = arena_alloc(text->memory, 1, sizeof *file);
+    file->content = content + mark;
+    file->size = size - mark;
+    find_lines(text, file);
+    return file;
+}
+
+struct source_file *source_text_file(struct source_text *text, const char *path)
+{
+    size_t number = index_add_text(&text->paths, path);
+    if (number == text->file_count) {
+        struct source_file *file = load(text, path);
+        *APPEND(text->files, text->file_count) = file;
     }
+    return text->files[number];
+}
+
+static struct source_line cut_line(const struct source_file *file, uint32_t number, bool indented)
+{
+    const char *start = file->content + file->line_starts[number - 1];
+    const char *end = file->content + file->line_starts[number];
+    if (!indented)
+        start += strspn(start, " \t");
+    size_t length = strnlen(start, end - start < MAX_QUOTED_BYTES ? end - start : MAX_QUOTED_BYTES);
+    /* Not in the middle of a character. */
+    while (length > 0 && start + length < end && (start[length] & 0xc0) == 0x80)
+        length--;
+    while (length > 0 && strchr(" \t\r\n", start[length - 1]))
+        length--;
+    return (struct source_line){number, start, length};
 }
 
 const char *source_text_line(struct source_text *text, const char *path, uint32_t line)
 {
-    if (!text->path || strcmp(text->path, path) != 0)
-        load(text, path);
-    return line >= 1 && line <= text->line_count && *text->lines[line - 1] ? text->lines[line - 1]
-                                                                           : NULL;
+    const struct source_file *file = source_text_file(text, path);
+    if (!file || line < 1 || line > file->line_count)
+        return NULL;
+    struct source_line cut = cut_line(file, line, false);
+    *(char *)mempcpy(text->quoted, cut.text, cut.length) = '\0';
+    return cut.length ? text->quoted : NULL;
+}
+
+size_t source_text_around(struct source_text *text, const char *path, uint32_t line,
+                          uint32_t context, struct source_line *lines)
+{
+    const struct source_file *file = source_text_file(text, path);
+    if (!file || line < 1 || line > file->line_count)
+        return 0;
+    uint32_t first = line > context ? line - context : 1;
+    uint32_t last = file->line_count - line > context ? line + context : file->line_count;
+    for (uint32_t number = first; number <= last; number++)
+        lines[number - first] = cut_line(file, number, true);
+    return last - first + 1;
 }
