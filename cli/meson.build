@@ -8,12 +8,13 @@ cli_include = include_directories('.', '../preload')
 libelf_dep = dependency('libelf', required: libdw_dep.found(), static: static_libs)
 cli_deps = [jansson_dep, iberty_dep, libdw_dep, libelf_dep, threads_dep]
 cli_args = ['-DPRIVATE_LIBDIR_FROM_BINDIR="@0@"'.format(from_bindir['libexec']),
-            '-DDATADIR_FROM_BINDIR="@0@"'.format(from_bindir['share'])]
+            '-DDATADIR_FROM_BINDIR="@0@"'.format(from_bindir['share']),
+            '-DCLI_FOLDER="@0@"'.format(meson.current_source_dir())]
 
 cli_sources = protocol_sources
 # Each may include only those before it; scripts/check-includes allows no circle.
-foreach folder : ['util', 'model', 'symbols', 'policy', 'rules', 'json', 'render', 'fold', 'observe',
-                  'exercises', 'commands']
+foreach folder : ['util', 'model', 'words', 'symbols', 'policy', 'rules', 'json', 'render', 'fold',
+                  'query', 'observe', 'exercises', 'commands']
   subdir(folder)
 endforeach
 

@@ -1,7 +1,7 @@
 #include "commands/commands.h"
 #include "commands/files.h"
 #include "commands/options.h"
-#include "model/work.h"
+#include "model/comparison.h"
 #include "util/escape.h"
 #include "util/memory.h"
 
@@ -28,9 +28,8 @@ enum {
 struct row {
     const char *label;
     uint64_t count[2];
-    /* From the origin that shrank most, and from the one that grew most; and by how much. */
-    const struct work *work[2];
-    uint64_t most[2];
+    const struct site *site; /* of the line that changed most in the same direction */
+    int64_t site_change;
     size_t order;
 };
 
@@ -55,46 +54,34 @@ static int largest_change_first(const void *a, const void *b)
 
 static void add_count(struct table *table, const char *label, uint64_t before, uint64_t after)
 {
-    if (before != after)
+    if (before != after && before != COUNT_UNKNOWN && after != COUNT_UNKNOWN)
         *APPEND(table->rows, table->count) = (struct row){.label = label, .count = {before, after}};
 }
 
-/* Rows go by name. The line shown is that of the origin that changed most. */
 static struct table compare_work(const struct region *const regions[2])
 {
-    size_t most = regions[BEFORE]->work_count + regions[AFTER]->work_count;
-    struct table table = {must_calloc(most, sizeof(struct row)), 0};
-    AUTO_FREE struct row *origins = must_calloc(most, sizeof *origins);
-    struct index labels = {0}, origin_index = {0};
-    for (int side = BEFORE; side <= AFTER; side++) {
-        for (size_t i = 0; i < regions[side]->work_count; i++) {
-            const struct work *work = &regions[side]->work[i];
-            index_key_number(&labels, work->kind);
-            index_key_text(&labels, work_label(work));
-            size_t number = index_add(&labels);
-            index_key_number(&origin_index, number);
-            index_key_text(&origin_index, site_signature(work->site));
-            struct row *row = &table.rows[number], *origin = &origins[index_add(&origin_index)];
-            row->label = work_label(work);
-            row->order = origin->order = number;
-            row->count[side] = saturating_add(row->count[side], work->max_per_visit);
-            origin->count[side] = saturating_add(origin->count[side], work->max_per_visit);
-            if (!origin->work[side])
-                origin->work[side] = work;
-        }
-    }
-    table.count = labels.count;
-    for (const struct row *origin = origins; origin < origins + origin_index.count; origin++) {
-        struct row *row = &table.rows[origin->order];
-        int side = origin->count[AFTER] > origin->count[BEFORE] ? AFTER : BEFORE;
-        if (distance(origin) > row->most[side]) {
-            row->most[side] = distance(origin);
-            row->work[side] = origin->work[side];
-        }
-    }
-    index_clear(&labels);
-    index_clear(&origin_index);
+    AUTO_COMPARISON struct comparison comparison = {.sides = 2};
+    for (int side = BEFORE; side <= AFTER; side++)
+        for (size_t i = 0; i < regions[side]->work_count; i++)
+            comparison_add(&comparison, side, &regions[side]->work[i], NULL);
 
+    struct table table = {must_calloc(comparison.name_count, sizeof(struct row)),
+                          comparison.name_count};
+    for (size_t i = 0; i < table.count; i++) {
+        const struct compared *name = &comparison.names[i];
+        table.rows[i] = (struct row){
+            work_label(name->work), {name->most[BEFORE], name->most[AFTER]}, .order = i};
+    }
+    for (size_t i = 0; i < comparison.line_count; i++) {
+        const struct compared *line = &comparison.lines[i];
+        struct row *row = &table.rows[line->name];
+        int64_t change =
+            compared_change(&comparison, line) * (row->count[AFTER] > row->count[BEFORE] ? 1 : -1);
+        if (change > row->site_change) {
+            row->site_change = change;
+            row->site = line->work->site;
+        }
+    }
     qsort(table.rows, table.count, sizeof *table.rows, largest_change_first);
     while (table.count && !distance(&table.rows[table.count - 1]))
         table.count--;
@@ -112,7 +99,7 @@ static void print_rows(const struct table *table, const char *indent, size_t wid
         AUTO_FREE char *change = must_format("%c%" PRIu64, grew ? '+' : '-', distance(row));
         printf("%*s %8" PRIu64 " %8" PRIu64 " %8s", used < width ? (int)(width - used) : 0, "",
                row->count[BEFORE], row->count[AFTER], change);
-        AUTO_FREE char *place = row->work[grew] ? site_place(row->work[grew]->site) : NULL;
+        AUTO_FREE char *place = site_place(row->site);
         if (place) {
             fputs("  ", stdout);
             escape_terminal(stdout, place);
@@ -138,7 +125,7 @@ static const char *pair_remark(const struct pair *pair)
         return " (new)";
     if (!after->name)
         return " (gone)";
-    return before->skip != after->skip || before->scope != after->scope
+    return before->folded.skip != after->folded.skip || before->folded.scope != after->folded.scope
                ? " (counted with another skip or scope)"
                : "";
 }

@@ -1,8 +1,9 @@
 #include "commands/files.h"
 
-#include "rules/judging.h"
+#include "rules/share_rule.h"
 #include "rules/verdict.h"
 #include "util/memory.h"
+#include "json/policy_json.h"
 #include "json/report_json.h"
 
 #include <errno.h>
@@ -150,7 +151,7 @@ static void warn_of_recorded_loops(const struct policy *policy, struct report *r
                                " of %" PRIu64 " operations)",
                                region->loop.repeated, region->loop.operations);
         finding->region = region->name;
-        finding->site = loop_site(region);
+        finding->site = share_site(region);
     }
 }
 

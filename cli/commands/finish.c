@@ -3,6 +3,7 @@
 #include "commands/files.h"
 #include "model/merge.h"
 #include "protocol/rank.h"
+#include "render/trace.h"
 #include "util/escape.h"
 
 /* Otherwise the whole program would be judged in place of the steps, and might pass. */
@@ -30,11 +31,13 @@ static void add_own_rank(struct report *report)
     report_name_only_rank(report);
 }
 
-struct report *observe_as_rank(const struct observe_request *request)
+struct report *observe_as_rank(struct observe_request request, FILE *trace)
 {
-    struct report *report = observe_program(request);
-    if (request->step_kernel)
-        require_steps(report, request->step_kernel);
+    request.fold.timeline = trace_open(trace);
+    struct report *report = observe_program(&request);
+    trace_close(request.fold.timeline);
+    if (request.fold.step_kernel)
+        require_steps(report, request.fold.step_kernel);
     add_own_rank(report);
     return report;
 }

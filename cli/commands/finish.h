@@ -4,8 +4,9 @@
 
 #include "commands/options.h"
 
-/* Runs the program, and adds gpuflight's own rank where the program named none. */
-struct report *observe_as_rank(const struct observe_request *request);
+/* Runs the program, and adds gpuflight's own rank where the program named none. `trace` may be
+ * NULL. */
+struct report *observe_as_rank(struct observe_request request, FILE *trace);
 
 /* Updates the budget if asked, writes every output, frees the judged report and the options, and
  * gives the exit status. */

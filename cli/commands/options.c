@@ -39,10 +39,9 @@ static int64_t take_number(struct parser *parser, const struct flag *flag, uint6
         complain(parser, must_format("--%s %s is too large; give at most %ju", flag->name, optarg,
                                      (uintmax_t)highest));
     else if (!all_digits || number < lowest)
-        complain(parser,
-                 must_format("--%s needs a whole number, %ju or more%s, not '%s'", flag->name,
-                             (uintmax_t)lowest,
-                             flag->id == OPTION_LOOP_THRESHOLD ? ", or 'off'" : "", optarg));
+        complain(parser, must_format("--%s needs a whole number, %ju or more%s, not '%s'",
+                                     flag->name, (uintmax_t)lowest,
+                                     flag->id == FLAG_LOOP_THRESHOLD ? ", or 'off'" : "", optarg));
     return (int64_t)number;
 }
 
@@ -82,82 +81,82 @@ static void take_flag(struct parser *parser, const struct flag *flag)
     struct options *options = parser->options;
     struct settings *settings = &options->policy->flags;
     switch (flag->id) {
-    case OPTION_HELP:
+    case FLAG_HELP:
         flags_print_help(parser->usage);
-    case OPTION_MIN_KERNELS:
+    case FLAG_MIN_KERNELS:
         settings->min_kernels = take_number(parser, flag, 0, INT64_MAX);
         break;
-    case OPTION_REGION:
+    case FLAG_REGION:
         if (take_text(parser, flag))
             policy_add_selector(options->policy, optarg);
         break;
-    case OPTION_SKIP:
+    case FLAG_SKIP:
         settings->skip = take_number(parser, flag, 0, INT64_MAX);
         break;
-    case OPTION_SCOPE:
+    case FLAG_SCOPE:
         settings->scope = take_scope(parser);
         break;
-    case OPTION_STEP_KERNEL:
-        options->request.step_kernel = take_text(parser, flag);
+    case FLAG_STEP_KERNEL:
+        options->request.fold.step_kernel = take_text(parser, flag);
         break;
-    case OPTION_LOOP_THRESHOLD:
+    case FLAG_LOOP_THRESHOLD:
         settings->loop_threshold = strcmp(optarg, "off") == 0
                                        ? LOOP_THRESHOLD_OFF
                                        : take_number(parser, flag, 0, INT64_MAX);
         break;
-    case OPTION_SMS:
-        options->request.pinned_sms = (uint32_t)take_number(parser, flag, 1, INT32_MAX);
+    case FLAG_SMS:
+        options->request.fold.pinned_sms = (uint32_t)take_number(parser, flag, 1, INT32_MAX);
         break;
-    case OPTION_BUDGET:
+    case FLAG_BUDGET:
         if (options->budget_path)
             complain(parser, must_strdup("--budget is given twice; put all regions in one file"));
         else
             options->budget_path = take_text(parser, flag);
         break;
-    case OPTION_UPDATE:
+    case FLAG_UPDATE:
         options->update = true;
         break;
-    case OPTION_SIZES:
+    case FLAG_SIZES:
         options->sizes = optarg;
         break;
-    case OPTION_TIMEOUT:
+    case FLAG_TIMEOUT:
         options->request.timeout_seconds = take_seconds(parser);
         break;
-    case OPTION_ALLOW_STOP:
+    case FLAG_ALLOW_STOP:
         options->request.allow_stop = true;
         break;
-    case OPTION_REPORT_ONLY:
+    case FLAG_REPORT_ONLY:
         options->report_only = options->outputs.no_github = true;
         break;
-    case OPTION_NO_LINES:
-        options->request.lines = false;
+    case FLAG_NO_LINES:
+        options->request.fold.lines = false;
         break;
-    case OPTION_VERIFY:
-        options->request.verify = true;
+    case FLAG_VERIFY:
+        options->request.fold.verify = true;
         break;
-    case OPTION_QUIET:
+    case FLAG_QUIET:
         options->outputs.quiet = true;
         break;
-    case OPTION_LIST:
+    case FLAG_LIST:
         options->list = true;
         break;
-    case OPTION_STATEMENT:
+    case FLAG_STATEMENT:
         options->statement = true;
         break;
-    case OPTION_STARTER:
+    case FLAG_STARTER:
         options->starter = true;
         break;
-    case OPTION_PYTHON:
+    case FLAG_PYTHON:
         options->python = take_text(parser, flag);
         break;
-    case OPTION_NO_GITHUB:
+    case FLAG_NO_GITHUB:
         options->outputs.no_github = true;
         break;
     default:
-        if (flag->id < OPTION_OUTPUT)
-            settings->max[flag->id - OPTION_MAX] = take_number(parser, flag, 0, INT64_MAX);
+        if (flag->id < FLAG_OUTPUT)
+            settings->max[flag->id - FLAG_MAX] = take_number(parser, flag, 0, INT64_MAX);
         else
-            options->outputs.paths[flag->id - OPTION_OUTPUT] = take_text(parser, flag);
+            options->outputs.paths[flag->id - FLAG_OUTPUT] = take_text(parser, flag);
     }
 }
 
@@ -224,14 +223,14 @@ static void check_combination(struct parser *parser)
 
 void options_parse(struct options *options, const struct usage *usage, int argc, char **argv)
 {
-    *options = (struct options){.policy = policy_new(), .request = {.lines = true}};
+    *options = (struct options){.policy = policy_new(), .request = {.fold.lines = true}};
     struct parser parser = {.options = options, .usage = usage};
     scan(&parser, argc, argv);
     check_combination(&parser);
 
     bool running = usage->id & RUNNING;
     options->request.argv = options->operands;
-    options->request.policy = options->policy;
+    options->request.fold.policy = options->policy;
     options->outputs.budget = options->budget_path;
     options->outputs.operands = options->operands;
     options->outputs.running = running;

@@ -23,27 +23,27 @@ static const struct usage usage = {
 };
 
 /* What the rule asks for that was settled otherwise while counting, or NULL. */
-static const char *folding_conflict(const struct region *region, const struct rule *rule)
+static const char *folding_conflict(const struct region *region, const struct terms *terms)
 {
-    if (rule->skip != region->skip)
+    if (terms->skip != region->folded.skip)
         return "skip";
-    if (rule->scope != region->scope && !region_is_program(region))
+    if (terms->scope != region->folded.scope && !region_is_program(region))
         return "scope";
-    if (rule->loop_rule && rule->loop_threshold != region->loop_threshold)
+    if (terms->loop_rule && terms->loop_threshold != region->folded.loop_threshold)
         return "loop threshold";
-    return policy_allow_digest(rule) != region->allow_digest ? "allow-list" : NULL;
+    return policy_folding(terms).allow_digest != region->folded.allow_digest ? "allow-list" : NULL;
 }
 
 static bool is_judged(const struct report *report, const struct region *region,
-                      const struct rule *rule)
+                      const struct terms *terms)
 {
     return (region->visits || region->skipped) &&
-           (rule->selected || (region_is_program(region) && report->judged_program_instead));
+           (terms->selected || (region_is_program(region) && report->judged_program_instead));
 }
 
-static bool changed_bounds(const struct region *region, const struct rule *rule)
+static bool changed_bounds(const struct region *region, const struct terms *terms)
 {
-    return !region_is_program(region) && rule_is_bounded(rule) != region->bounded;
+    return !region_is_program(region) && terms_are_bounded(terms) != region->folded.bounded;
 }
 
 /* The report must have been judged under the policy. */
@@ -53,17 +53,17 @@ static void check_folding(const char *path, const struct report *report,
     const struct region *end = report->regions + report->region_count;
     size_t changes = 0;
     for (const struct region *region = report->regions; region < end; region++) {
-        struct rule rule = policy_rule(policy, region->name);
-        const char *conflict = folding_conflict(region, &rule);
-        if (conflict && is_judged(report, region, &rule))
+        struct terms terms = policy_terms(policy, region->name);
+        const char *conflict = folding_conflict(region, &terms);
+        if (conflict && is_judged(report, region, &terms))
             fatal("'%s' counted '%s' with another %s; that needs a new run", path, region->name,
                   conflict);
-        changes += changed_bounds(region, &rule);
+        changes += changed_bounds(region, &terms);
     }
     for (const struct region *region = report->regions; changes && region < end; region++) {
-        struct rule rule = policy_rule(policy, region->name);
-        if (is_judged(report, region, &rule) && rule.loop_rule && region->loop.holds_nested &&
-            changes > changed_bounds(region, &rule))
+        struct terms terms = policy_terms(policy, region->name);
+        if (is_judged(report, region, &terms) && terms.loop_rule && region->loop.holds_nested &&
+            changes > changed_bounds(region, &terms))
             fatal("the loop rule for '%s' leaves out nested regions that have a maximum, and '%s' "
                   "was counted with other such regions; that needs a new run",
                   region->name, path);
@@ -75,9 +75,9 @@ static struct policy *policy_for(const struct options *options, const char *path
 {
     struct policy *policy = report->policy ? policy_overlay(options->policy, report->policy)
                                            : policy_retain(options->policy);
-    if (options->request.pinned_sms && options->request.pinned_sms != report->pinned_sms)
+    if (options->request.fold.pinned_sms && options->request.fold.pinned_sms != report->pinned_sms)
         fatal("'%s' was not counted with --sms %" PRIu32 "; that needs a new run", path,
-              options->request.pinned_sms);
+              options->request.fold.pinned_sms);
     if (!report->policy || policy_equal(policy, report->policy))
         return policy;
     if (report->growth.size_count)
@@ -97,6 +97,18 @@ static bool judges_anew(const struct options *options)
     return differs;
 }
 
+/* The first release did not save them. */
+static void borrow_culprits(struct findings *saved, const struct findings *fresh)
+{
+    for (size_t i = 0; i < fresh->count; i++) {
+        struct finding *reason = &saved->items[i];
+        if (!reason->culprit_count && strcmp(reason->code, fresh->items[i].code) == 0) {
+            reason->culprits = fresh->items[i].culprits;
+            reason->culprit_count = fresh->items[i].culprit_count;
+        }
+    }
+}
+
 /* Judging again gives the saved verdict, unless the file has only some of the keys, or reasons from
  * a later release. Then what it says stands, if that is no pass. */
 static struct report *show_one(const struct options *options, const char *path)
@@ -113,6 +125,7 @@ static struct report *show_one(const struct options *options, const char *path)
     policy_free(policy);
     if (keep && (report->verdict == VERDICT_PASS || report->verdict == saved) &&
         report->reasons.count <= reasons.count) {
+        borrow_culprits(&reasons, &report->reasons);
         report->verdict = saved;
         report->reasons = reasons;
     }

@@ -19,8 +19,8 @@ int command_run(int argc, char **argv)
 {
     struct options options;
     options_parse(&options, &usage, argc, argv);
-    options.request.trace = outputs_trace();
-    struct report *report = observe_as_rank(&options.request);
+
+    struct report *report = observe_as_rank(options.request, outputs_trace());
     verdict_judge(report, options.policy);
     return finish_command(&options, report);
 }

@@ -68,8 +68,8 @@ static struct report *run_at_size(const struct options *options, uint64_t size, 
     struct observe_request request = options->request;
     request.argv = argv;
     request.environment = (const char *const[]){variable, NULL};
-    request.trace = trace;
-    struct report *report = observe_as_rank(&request);
+
+    struct report *report = observe_as_rank(request, trace);
     verdict_judge(report, options->policy);
     for (size_t i = 0; i < options->operand_count; i++)
         free(argv[i]);

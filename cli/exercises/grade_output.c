@@ -66,7 +66,7 @@ static void write_shape(const struct shape_result *shape, size_t width, FILE *ou
     fputs("  ", out);
     escape_terminal(out, label);
     fprintf(out, "%*s", (int)(width - escape_width(label)), "");
-    for (int kind = 0; kind < COUNT_KINDS; kind++) {
+    for (int kind = 0; kind < GRADED_COUNTS; kind++) {
         int column = (int)strlen(count_name(kind));
         if (shape->counted)
             fprintf(out, "  %*" PRIu64, column, shape->counts.of[kind]);
@@ -87,7 +87,7 @@ static void write_shapes(const struct outcome *outcome, FILE *out)
     if (graded == 0)
         return;
     fprintf(out, "\n  %-*s", (int)width, "shape");
-    for (int kind = 0; kind < COUNT_KINDS; kind++)
+    for (int kind = 0; kind < GRADED_COUNTS; kind++)
         fprintf(out, "  %s", count_name(kind));
     fputc('\n', out);
     for (size_t i = 0; i < graded; i++)
@@ -109,29 +109,17 @@ void outcome_write_text(const struct outcome *outcome, FILE *out, bool colour)
     }
 }
 
-static void put_text(struct json_writer *writer, const char *key, const char *text)
-{
-    json_write_key(writer, key);
-    json_write_text(writer, text);
-}
-
-static void put_number(struct json_writer *writer, const char *key, uint64_t number)
-{
-    json_write_key(writer, key);
-    json_write_number(writer, number);
-}
-
 static void put_reason(struct json_writer *writer, const struct finding *reason)
 {
     json_write_open(writer, '{', false);
-    put_text(writer, "code", reason->code);
-    put_text(writer, "message", reason->message);
+    json_put_text(writer, "code", reason->code);
+    json_put_text(writer, "message", reason->message);
     if (reason->has_limit) {
-        put_number(writer, "limit", reason->limit);
-        put_number(writer, "actual", reason->actual);
+        json_put_number(writer, "limit", reason->limit);
+        json_put_number(writer, "actual", reason->actual);
     }
     if (reason->site)
-        put_number(writer, "line", reason->site->line);
+        json_put_number(writer, "line", reason->site->line);
     if (reason->detail_count) {
         json_write_key(writer, "details");
         json_write_open(writer, '[', false);
@@ -151,16 +139,16 @@ static void put_shape(struct json_writer *writer, const struct shape_result *sha
     json_t *size;
     json_object_foreach(shape->sizes, name, size)
     {
-        put_number(writer, name, (uint64_t)json_integer_value(size));
+        json_put_number(writer, name, (uint64_t)json_integer_value(size));
     }
     json_write_close(writer, '}');
-    put_text(writer, "verdict", verdict_name(shape->verdict));
+    json_put_text(writer, "verdict", verdict_name(shape->verdict));
     json_write_key(writer, "counts");
     if (shape->counted) {
         json_write_open(writer, '{', true);
-        for (int kind = 0; kind < COUNT_KINDS; kind++)
-            put_number(writer, count_name(kind), shape->counts.of[kind]);
-        put_number(writer, "threads", shape->threads);
+        for (int kind = 0; kind < GRADED_COUNTS; kind++)
+            json_put_number(writer, count_name(kind), shape->counts.of[kind]);
+        json_put_number(writer, "threads", shape->threads);
         json_write_close(writer, '}');
     } else {
         json_write_word(writer, "null");
@@ -172,10 +160,10 @@ void outcome_write_json(const struct outcome *outcome, const struct report *repo
 {
     struct json_writer writer = {.out = out};
     json_write_open(&writer, '{', false);
-    put_number(&writer, "schema", JUDGE_SCHEMA);
-    put_text(&writer, "verdict", verdict_name(report->verdict));
-    put_text(&writer, "exercise", outcome->exercise);
-    put_text(&writer, "solution", outcome->solution);
+    json_put_number(&writer, "schema", JUDGE_SCHEMA);
+    json_put_text(&writer, "verdict", verdict_name(report->verdict));
+    json_put_text(&writer, "exercise", outcome->exercise);
+    json_put_text(&writer, "solution", outcome->solution);
     json_write_key(&writer, "reasons");
     json_write_open(&writer, '[', false);
     for (size_t i = 0; i < report->reasons.count; i++)

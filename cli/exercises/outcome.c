@@ -117,7 +117,7 @@ static void read_shape(struct journal *journal, json_t *record)
     read_reasons(journal, reasons);
     shape->counted = json_is_object(counts);
     shape->verdict = shape->counted && json_array_size(reasons) == 0 ? VERDICT_PASS : VERDICT_FAIL;
-    for (int kind = 0; kind < COUNT_KINDS; kind++)
+    for (int kind = 0; kind < GRADED_COUNTS; kind++)
         shape->counts.of[kind] = number_of(counts, count_name(kind));
     shape->threads = number_of(counts, "threads");
 }

@@ -6,6 +6,9 @@
 
 #include <jansson.h>
 
+/* Version 1 of exercises and of grades knows the counts of the first release. */
+#define GRADED_COUNTS (COUNT_SYNCS + 1)
+
 struct shape_result {
     json_t *sizes; /* borrowed from the exercise */
     enum verdict verdict;

@@ -8,12 +8,20 @@ enum {
     SMALL_TRANSFER_BYTES = 1 << 20
 };
 
+struct known_operation {
+    struct operation operation;
+    struct operation_key key;
+    UT_hash_handle hh;
+};
+
 void catalog_release(struct catalog *catalog)
 {
     HASH_CLEAR(hh, catalog->names);
     HASH_CLEAR(hh, catalog->kernels);
 
     HASH_CLEAR(hh, catalog->operations);
+    index_clear(&catalog->group_numbers);
+    free(catalog->groups);
     call_site_release_modules(&catalog->modules);
     source_text_release(&catalog->source);
 }
@@ -83,44 +91,71 @@ const struct site *catalog_site(struct catalog *catalog, const struct site *site
     return site_intern(places, &quoted);
 }
 
-const struct operation *catalog_operation(struct catalog *catalog, struct operation_key key)
+static struct work work_of(struct operation_key key)
 {
-    struct operation *operation;
-    HASH_FIND(hh, catalog->operations, &key, sizeof key, operation);
-    if (operation || HASH_COUNT(catalog->operations) >= MAX_OPERATIONS)
-        return operation;
-
-    operation = report_alloc(catalog->report, 1, sizeof *operation);
-    operation->is = key;
-    if (key.kind == WORK_KERNEL) {
-        operation->group = &key.kernel->is.name->group;
-        operation->small_below = ((uint64_t)key.kernel->is.shape.sms + 1) / 2;
-    } else if (key.kind == WORK_COPY || key.kind == WORK_MEMSET) {
-        operation->group = key.kind == WORK_COPY ? &catalog->copies[key.detail] : &catalog->memsets;
-        operation->small_below = SMALL_TRANSFER_BYTES;
+    static const char *const syncs[SYNC_KINDS] = {"context sync", "stream sync", "event sync"};
+    struct work work = {key.kind, key.in_graph, key.blocking, .name = work_kind_names[key.kind],
+                        .site = key.site};
+    if (key.kind == WORK_COPY) {
+        work.direction = key.detail;
+    } else if (key.kind == WORK_SYNC) {
+        work.name = syncs[key.detail];
+    } else if (key.kernel) {
+        const struct kernel_shape *shape = &key.kernel->is.shape;
+        work.name = key.kernel->is.name->name;
+        work.full_name = key.kernel->is.name->full_name;
+        work.geometry = (struct geometry){.shared_bytes = shape->shared_bytes,
+                                          .sms = shape->sms,
+                                          .blocks_per_sm = shape->blocks_per_sm,
+                                          .warps_per_sm = shape->warps_per_sm};
+        memcpy(work.geometry.block, shape->block, sizeof shape->block);
     }
-    HASH_ADD(hh, catalog->operations, is, sizeof key, operation);
+    return work;
+}
+
+/* Ends the key that is being built. */
+static struct group *group_of_key(struct catalog *catalog)
+{
+    size_t known = catalog->group_numbers.count, number = index_add(&catalog->group_numbers);
+    if (number == known)
+        *APPEND(catalog->groups, known) = report_alloc(catalog->report, 1, sizeof(struct group));
+    return catalog->groups[number];
+}
+
+static struct operation describe(struct catalog *catalog, struct operation_key key)
+{
+    struct operation operation = {.is = work_of(key)};
+    for (int kind = 0; kind < COUNT_KINDS; kind++)
+        operation.counted |= (uint32_t)work_counts_as(&operation.is, kind) << kind;
+    if (key.kind == WORK_KERNEL)
+        operation.small_below = ((uint64_t)operation.is.geometry.sms + 1) / 2;
+    else if (key.kind == WORK_COPY || key.kind == WORK_MEMSET)
+        operation.small_below = SMALL_TRANSFER_BYTES;
+
+    work_key_name(&catalog->group_numbers, &operation.is);
+    operation.of_name = group_of_key(catalog);
+    operation.alike = key.kernel ? &key.kernel->is.name->alike : operation.of_name;
+    work_key_form(&catalog->group_numbers, &operation.is);
+    index_key_number(&catalog->group_numbers, (uintptr_t)key.site);
+    operation.at_site = group_of_key(catalog);
     return operation;
 }
 
-const char *operation_name(const struct operation *operation)
+const struct operation *catalog_operation(struct catalog *catalog, struct operation_key key)
 {
-    static const char *const syncs[SYNC_KINDS] = {"context sync", "stream sync", "event sync"};
-    switch (operation->is.kind) {
-    case WORK_KERNEL:
-        return operation->is.kernel->is.name->name;
-    case WORK_GRAPH:
-        return "graph";
-    case WORK_COPY:
-        return "copy";
-    case WORK_MEMSET:
-        return "memset";
-    default:
-        return syncs[operation->is.detail];
+    struct known_operation *known;
+    HASH_FIND(hh, catalog->operations, &key, sizeof key, known);
+    if (!known && HASH_COUNT(catalog->operations) < MAX_OPERATIONS) {
+        known = report_alloc(catalog->report, 1, sizeof *known);
+        known->operation = describe(catalog, key);
+        known->key = key;
+        HASH_ADD(hh, catalog->operations, key, sizeof key, known);
     }
+    return known ? &known->operation : NULL;
 }
 
-const char *operation_full_name(const struct operation *operation)
+const struct kernel_name *catalog_kernel_of(const struct operation *operation)
 {
-    return operation->is.kernel ? operation->is.kernel->is.name->full_name : NULL;
+    const struct kernel *kernel = ((const struct known_operation *)operation)->key.kernel;
+    return kernel ? kernel->is.name : NULL;
 }

@@ -4,6 +4,7 @@
 #define GPUFLIGHT_CATALOG_H
 
 #include "model/report.h"
+#include "model/tally.h"
 #include "protocol/protocol.h"
 #include "symbols/call_site.h"
 #include "symbols/source_text.h"
@@ -13,16 +14,11 @@ enum {
     MAX_OPERATIONS = 1000000
 };
 
-/* What the loop rule counts repeats of: a kernel by name, a copy direction, or memsets. */
-struct repeat_group {
-    uint64_t small; /* scratch, zero between two visits */
-};
-
 struct kernel_name {
     const char *symbol, *full_name, *name;
     uint32_t symbol_hash;
     bool starts_step;
-    struct repeat_group group;
+    struct group alike;
     UT_hash_handle hh;
 };
 
@@ -44,23 +40,17 @@ struct operation_key {
     uint32_t zero; /* the key is hashed as bytes, so it has no padding */
 };
 
-struct operation {
-    struct operation_key is;
-    struct repeat_group *group; /* NULL for what is never small */
-    uint64_t small_below;       /* in blocks or bytes */
-    UT_hash_handle hh;
-};
-
 struct catalog {
     struct report *report;
     const char *step_kernel;
     struct kernel_name *names;
     struct kernel *kernels;
 
-    struct operation *operations;
+    struct known_operation *operations;
+    struct index group_numbers;
+    struct group **groups;
     struct code_module *modules;
     struct source_text source;
-    struct repeat_group copies[4], memsets;
 };
 
 void catalog_release(struct catalog *catalog);
@@ -71,8 +61,7 @@ const struct kernel *catalog_kernel(struct catalog *catalog, const char *symbol,
 const struct site *catalog_site(struct catalog *catalog, const struct site *site);
 const struct operation *catalog_operation(struct catalog *catalog, struct operation_key key);
 
-/* As struct work has them. */
-const char *operation_name(const struct operation *operation);
-const char *operation_full_name(const struct operation *operation);
+/* NULL for anything but a kernel. */
+const struct kernel_name *catalog_kernel_of(const struct operation *operation);
 
 #endif

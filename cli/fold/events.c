@@ -2,9 +2,9 @@
 #include "fold/definitions.h"
 #include "fold/gpu_time.h"
 #include "fold/graphs.h"
+#include "fold/markers.h"
 #include "fold/threads.h"
 #include "fold/visits.h"
-#include "render/trace.h"
 
 static const uint16_t least_bytes[] = {
     [EVENT_HELLO] = sizeof(struct hello_event),
@@ -85,7 +85,7 @@ static void fold_work(struct image *image, const struct work_event *event)
         return;
     image->time = event->time;
 
-    enum work_kind kind = (enum work_kind)operation->is.kind;
+    enum work_kind kind = operation->is.kind;
     const struct graph_content *graph = NULL;
     uint64_t size = event->bytes;
     if (kind == WORK_KERNEL) {
@@ -95,15 +95,17 @@ static void fold_work(struct image *image, const struct work_event *event)
         size = graph->kernels;
     }
     if (graph ? graph->starts_step
-              : kind == WORK_KERNEL && operation->is.kernel->is.name->starts_step)
+              : kind == WORK_KERNEL && catalog_kernel_of(operation)->starts_step)
         visits_begin_step(image, thread->id);
 
-    struct stretch *work = threads_work(image, thread);
+    struct activity *work = threads_work(image, thread);
     struct tally_entry *entry = tally_entry(&work->tally, operation);
     tally_entry_add(entry, size, event->grid);
     unsigned batch = kind == WORK_COPY ? event->head.detail : 0;
-    if (!(batch & COPY_BATCH_TAIL))
+    if (!(batch & COPY_BATCH_TAIL)) {
         sequence_append(&work->sequence, operation);
+        entry->calls++;
+    }
     if (kind != WORK_SYNC && !(batch & COPY_BATCH_TAIL)) {
         entry->ruled++;
         entry->ruled_small +=
@@ -116,27 +118,11 @@ static void fold_work(struct image *image, const struct work_event *event)
     if (image->device_may_launch && (graph || kind == WORK_KERNEL))
         work->tally.lower_bound = true;
 
-    if (image->fold->request->verify && kind != WORK_SYNC)
+    if (image->fold->options->verify && kind != WORK_SYNC)
         gpu_time_expect(image, event, operation, graph);
-    if (image->fold->request->trace)
-        trace_work(image, event, operation, size);
-}
-
-static bool fold_marker(struct image *image, const struct marker_event *marker)
-{
-    const char *name = (const char *)(marker + 1);
-    size_t length = marker->head.bytes - sizeof *marker;
-    if (marker->head.detail >= MARKER_KINDS || marker->domain_length > length ||
-        length > MAX_REGION_NAME)
-        return false;
-    image->time = marker->time;
-    if (marker->head.kind == EVENT_END)
-        visits_end_marker(image, marker);
-    else if (length > 0 && strlen(name) == length)
-        visits_begin_marker(image, marker, name, length);
-    else
-        return false;
-    return true;
+    if (image->fold->options->timeline)
+        fold_tell(image, (struct moment){MOMENT_WORK, .thread = thread->id, .start = event->time,
+                                         .work = &operation->is, .size = size});
 }
 
 static bool fold_rare_event(struct image *image, const struct event_head *event)
@@ -175,7 +161,7 @@ bool fold_event(struct image *image, const struct event_head *event)
     else if (kind <= EVENT_POSITION)
         return true;
     else if (kind <= EVENT_END)
-        return fold_marker(image, (const struct marker_event *)event);
+        return markers_fold(image, (const struct marker_event *)event);
     else
         return fold_rare_event(image, event);
     return true;

@@ -1,10 +1,10 @@
 /* The life of a fold, of its processes and of their images. */
 #include "fold/definitions.h"
 #include "fold/gpu_time.h"
+#include "fold/markers.h"
 #include "fold/threads.h"
 #include "fold/visits.h"
 #include "fold/windows.h"
-#include "render/trace.h"
 
 #include <stdarg.h>
 #include <utlist.h>
@@ -13,22 +13,21 @@ enum {
     MAX_DOUBTS_OF_A_CODE = 4
 };
 
-struct fold *fold_new(const struct observe_request *request, struct report *report)
+struct fold *fold_new(const struct fold_options *options, struct report *report)
 {
     struct fold *fold = must_calloc(1, sizeof *fold);
-    fold->request = request;
+    fold->options = options;
     fold->report = report;
-    fold->catalog = (struct catalog){.report = report, .step_kernel = request->step_kernel};
-    report->pinned_sms = request->pinned_sms;
-    report->lines = request->lines;
-    report->verify.asked = request->verify;
+    fold->catalog = (struct catalog){.report = report, .step_kernel = options->step_kernel};
+    report->pinned_sms = options->pinned_sms;
+    report->lines = options->lines;
+    report->verify.asked = options->verify;
 
     fold->program = visits_region(fold, PROGRAM_REGION, strlen(PROGRAM_REGION));
     region_sum_start(&fold->outside, report->outside.name,
-                     (struct rule){.loop_threshold = fold->program->rule.loop_threshold,
-                                   .allowed_repeats = fold->program->rule.allowed_repeats});
-    if (request->trace)
-        trace_begin(request->trace);
+                     (struct terms){.loop_threshold = fold->program->terms.loop_threshold,
+                                    .allowed_repeats = fold->program->terms.allowed_repeats});
+
     return fold;
 }
 
@@ -57,6 +56,14 @@ void fold_limit_exceeded(struct fold *fold, const char *what, int limit)
         fold_doubt(fold, "limit-exceeded", "more than %d %s; the rest could not be told apart",
                    limit, what);
     fold->past_a_limit = true;
+}
+
+void fold_tell(const struct image *image, struct moment moment)
+{
+    struct timeline *timeline = image->fold->options->timeline;
+    moment.pid = fold_image_pid(image);
+    if (timeline)
+        timeline->add(timeline, &moment);
 }
 
 struct image *fold_begin_image(struct fold *fold)
@@ -101,8 +108,8 @@ void fold_join_process(struct image *image, const struct hello_event *hello)
     if (process->rank != NO_RANK)
         add_rank(fold, hello->rank, hello->world_size);
     image->process = process;
-    if (fold->request->trace)
-        trace_process(image);
+    fold_tell(image, (struct moment){MOMENT_PROCESS, .rank = process->rank,
+                                     .timed = fold->options->verify});
 }
 
 static void end_process(struct fold *fold, struct process *process, bool finished)
@@ -148,6 +155,21 @@ uint64_t fold_work_seen(const struct fold *fold)
     return fold->work_seen;
 }
 
+bool fold_has_query(const struct image *image)
+{
+    return image->query != NULL;
+}
+
+char *fold_take_query(struct image *image, uint32_t *ticket)
+{
+    for (struct image *each = image->fold->images; each; each = each->next)
+        visits_flush(each);
+    char *query = image->query;
+    image->query = NULL;
+    *ticket = image->query_ticket;
+    return query;
+}
+
 static void *keep(struct report *report, void *array, size_t count, size_t size)
 {
     void *kept = count ? memcpy(report_alloc(report, count, size), array, count * size) : NULL;
@@ -181,12 +203,11 @@ void fold_finish(struct fold *fold)
     report->devices = keep(report, fold->devices, fold->device_count, sizeof *fold->devices);
     report->rank_count = fold->rank_count;
     report->ranks = keep(report, fold->ranks, fold->rank_count, sizeof *fold->ranks);
-    if (fold->request->trace)
-        trace_end(fold->request->trace);
 
     HASH_RELEASE(fold->regions, release_region);
     region_sum_release(&fold->outside);
     visits_release(fold);
+    markers_release(fold);
     catalog_release(&fold->catalog);
     free(fold);
 }

@@ -3,8 +3,18 @@
 #ifndef GPUFLIGHT_FOLD_H
 #define GPUFLIGHT_FOLD_H
 
-#include "observe/observe.h"
+#include "model/timeline.h"
+#include "policy/policy.h"
 #include "protocol/protocol.h"
+
+struct fold_options {
+    const struct policy *policy;
+    const char *step_kernel; /* a glob, or NULL */
+    uint32_t pinned_sms;     /* or 0 */
+    bool lines;
+    bool verify;
+    struct timeline *timeline; /* or NULL */
+};
 
 struct fold;
 /* The events of one process image. */
@@ -17,7 +27,7 @@ enum image_end {
 };
 
 /* Fills `report`, which the caller owns. */
-struct fold *fold_new(const struct observe_request *request, struct report *report);
+struct fold *fold_new(const struct fold_options *options, struct report *report);
 /* Completes the report and frees the fold. Every image must have ended. */
 void fold_finish(struct fold *fold);
 
@@ -34,8 +44,8 @@ bool fold_image_did_work(const struct image *image);
 uint64_t fold_work_seen(const struct fold *fold);
 
 bool fold_has_query(const struct image *image);
-/* The reply to the image's query, which the caller frees. */
-char *fold_answer_query(struct image *image, uint32_t *ticket);
+/* The image's query, which the caller frees. All work so far is then in the open windows. */
+char *fold_take_query(struct image *image, uint32_t *ticket);
 
 /* Adds a doubt to the report. A repeat is dropped, and so are very many of one code. */
 void fold_doubt(struct fold *fold, const char *code, const char *format, ...) PRINTF_LIKE(3);

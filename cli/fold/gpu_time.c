@@ -1,7 +1,6 @@
 #include "fold/gpu_time.h"
 
 #include "fold/visits.h"
-#include "render/trace.h"
 
 #include <inttypes.h>
 
@@ -28,23 +27,18 @@ struct awaited_launch {
     UT_hash_handle hh;
 };
 
-static uint64_t later(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 static void release_clock(struct visit_clock *clock)
 {
     if (--clock->holders)
         return;
     clock->region->region.busy_ns += clock->busy;
-    clock->region->region.span_ns += later(clock->ended, clock->busy_until) - clock->began;
+    clock->region->region.span_ns += larger_of(clock->ended, clock->busy_until) - clock->began;
     free(clock);
 }
 
 void gpu_time_close_visit(struct visit *visit, uint64_t time)
 {
-    visit->clock->ended = later(visit->clock->ended, time);
+    visit->clock->ended = larger_of(visit->clock->ended, time);
     release_clock(visit->clock);
     visit->clock = NULL;
 }
@@ -67,7 +61,7 @@ static void join_visit(struct awaited_launch *launch, struct visit *visit, uint6
         *visit->clock = (struct visit_clock){
             visit->region, .began = visit->began ? visit->began : time, .holders = 1};
     }
-    visit->clock->ended = later(later(visit->clock->ended, visit->clock->began), time);
+    visit->clock->ended = larger_of(larger_of(visit->clock->ended, visit->clock->began), time);
     if (launch) {
         visit->clock->holders++;
         *APPEND(launch->clocks, launch->clock_count) = visit->clock;
@@ -95,7 +89,7 @@ static struct awaited_launch *await(struct image *image, uint32_t correlation,
     if (!graph)
         *APPEND(launch->kernels, launch->kernel_count) = operation;
     for (uint32_t i = 0; graph && i < graph->work.count; i++) {
-        if (graph->work.entries[i].operation->is.kernel)
+        if (graph->work.entries[i].work.kind == WORK_KERNEL)
             *APPEND(launch->kernels, launch->kernel_count) = graph->work.entries[i].operation;
     }
     HASH_ADD(hh, image->awaited, correlation, sizeof correlation, launch);
@@ -122,7 +116,7 @@ void gpu_time_expect(struct image *image, const struct work_event *event,
 static const struct operation *kernel_named(const struct awaited_launch *launch, uint32_t hash)
 {
     for (size_t i = 0; i < launch->kernel_count; i++) {
-        if (launch->kernels[i]->is.kernel->is.name->symbol_hash == hash)
+        if (catalog_kernel_of(launch->kernels[i])->symbol_hash == hash)
             return launch->kernels[i];
     }
     return launch->kernel_count == 1 && !launch->kernels[0]->is.in_graph ? launch->kernels[0]
@@ -139,18 +133,20 @@ void gpu_time_record(struct image *image, const struct ran_event *event)
 
     struct awaited_launch *launch = find_launch(image, event->correlation);
     const struct operation *operation = launch ? kernel_named(launch, event->symbol_hash) : NULL;
-    if (image->fold->request->trace && duration)
-        trace_kernel_run(image, event, operation);
+    if (image->fold->options->timeline && duration)
+        fold_tell(image, (struct moment){MOMENT_KERNEL_RUN, .thread = event->head.thread,
+                                         .start = event->start, .end = event->end,
+                                         .name = operation ? operation->is.name : "(not counted)"});
     if (!launch)
         return;
     for (size_t i = 0; duration && i < launch->clock_count; i++) {
         /* Kernels that overlap count once. Records come roughly in the order in which they ran. */
         struct visit_clock *clock = launch->clocks[i];
-        uint64_t from = later(later(event->start, clock->began), clock->busy_until);
-        clock->busy += later(event->end, from) - from;
-        clock->busy_until = later(clock->busy_until, event->end);
+        uint64_t from = larger_of(larger_of(event->start, clock->began), clock->busy_until);
+        clock->busy += larger_of(event->end, from) - from;
+        clock->busy_until = larger_of(clock->busy_until, event->end);
         if (operation)
-            tally_entry(&clock->region->work, operation)->gpu_ns += duration;
+            tally_entry(&clock->region->work, operation)->work.gpu_ns += duration;
     }
     if (--launch->kernels_left == 0) {
         HASH_DEL(image->awaited, launch);
@@ -171,12 +167,12 @@ void gpu_time_end_image(struct image *image)
 {
     struct fold *fold = image->fold;
     HASH_RELEASE(image->awaited, release_launch);
-    if (fold->request->verify && image->device_may_launch &&
+    if (fold->options->verify && image->device_may_launch &&
         image->kernels_run == image->kernels_counted)
         fold_doubt(fold, "device-launch",
                    "a graph was made for kernels to launch, and neither the host nor CUPTI sees "
                    "such launches");
-    if (!fold->request->verify || image->kernels_run == image->kernels_counted ||
+    if (!fold->options->verify || image->kernels_run == image->kernels_counted ||
         cupti_was_unavailable(&fold->report->doubts))
         return;
     fold_doubt(fold, "verify-mismatch",

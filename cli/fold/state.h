@@ -1,8 +1,9 @@
-/* What the parts of folding share. Work goes to its thread's stretch; at each marker the stretches
+/* What the parts of folding share. Work goes to its thread's activity; at each marker those
  * are merged into the visits that are open; a visit that closes is added to its region. */
 #ifndef GPUFLIGHT_FOLD_STATE_H
 #define GPUFLIGHT_FOLD_STATE_H
 
+#include "fold/catalog.h"
 #include "fold/fold.h"
 #include "fold/region_sum.h"
 
@@ -18,7 +19,7 @@ enum {
 
 struct visit {
     struct region_sum *region;
-    struct stretch work;
+    struct activity work;
     int kind;
     uint64_t key;
     uint32_t thread;
@@ -30,7 +31,7 @@ struct visit {
 
 struct thread {
     uint32_t id;
-    struct stretch work; /* since the last marker of its process */
+    struct activity work; /* since the last marker of its process */
     bool has_work;
     struct thread *next_with_work;
     struct graph_walk *walk; /* the graph that it is describing */
@@ -75,7 +76,7 @@ struct image {
 };
 
 struct fold {
-    const struct observe_request *request;
+    const struct fold_options *options;
     struct report *report;
     struct catalog catalog;
     struct region_sum *regions, *last_region, *program;
@@ -97,6 +98,8 @@ struct fold {
 /* Reports, once, that there are more than `limit` of `what`. */
 void fold_limit_exceeded(struct fold *fold, const char *what, int limit);
 
+/* Hands a moment of the image to the timeline, if there is one. */
+void fold_tell(const struct image *image, struct moment moment);
 /* The image's hello. */
 void fold_join_process(struct image *image, const struct hello_event *hello);
 

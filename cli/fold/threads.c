@@ -28,7 +28,7 @@ struct thread *threads_find_or_add(struct image *image, uint32_t id)
 
 static void release_thread(struct thread *thread)
 {
-    stretch_release(&thread->work);
+    activity_release(&thread->work);
     free(thread->walk);
     free(thread);
 }

@@ -13,8 +13,8 @@ static inline struct thread *threads_get(struct image *image, uint32_t id)
                                                               : threads_find_or_add(image, id);
 }
 
-/* The stretch to add the thread's work to, which the next marker will take in. */
-static inline struct stretch *threads_work(struct image *image, struct thread *thread)
+/* The activity to add the thread's work to, which the next marker will take in. */
+static inline struct activity *threads_work(struct image *image, struct thread *thread)
 {
     if (!thread->has_work) {
         thread->has_work = true;

@@ -7,9 +7,10 @@
 /* NULL past the limit. */
 struct region_sum *visits_region(struct fold *fold, const char *name, size_t length);
 
-void visits_begin_marker(struct image *image, const struct marker_event *marker, const char *name,
-                         size_t length);
-void visits_end_marker(struct image *image, const struct marker_event *marker);
+/* `kind` and `key` are for finding it again. */
+void visits_open(struct image *image, struct region_sum *region, int kind, uint64_t key,
+                 uint32_t thread);
+void visits_close(struct image *image, struct visit *visit, bool finished);
 void visits_begin_step(struct image *image, uint32_t thread);
 void visits_close_all(struct image *image, bool finished);
 
@@ -18,7 +19,7 @@ void visits_flush(struct image *image);
 
 static inline bool visit_takes(const struct visit *visit, uint32_t thread)
 {
-    return visit->region->rule.scope == SCOPE_PROCESS || visit->thread == thread;
+    return visit->region->terms.scope == SCOPE_PROCESS || visit->thread == thread;
 }
 
 /* The two visits that no marker opens. */

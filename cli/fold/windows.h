@@ -1,11 +1,21 @@
-/* Windows: visits without a region, which a process opens and reads through queries. */
+/* Windows: visits without a region, which a process opens and reads while it runs. */
 #ifndef GPUFLIGHT_WINDOWS_H
 #define GPUFLIGHT_WINDOWS_H
 
-#include "fold/state.h"
+#include "fold/fold.h"
+#include "model/tally.h"
+
+/* Its number, or 0 when too many are open. With `whole_tree` it takes in every process. */
+uint32_t windows_open(struct image *owner, bool whole_tree);
+/* NULL when the image has no such window open. */
+struct window *windows_find(const struct image *owner, uint64_t number);
+/* As if the window were all that a program did, once as the region `name` and once as a whole. It
+ * is not judged yet, and must be freed before the fold goes on. */
+struct report *windows_report(struct window *window, const char *name, const struct policy *policy);
+void windows_close(struct window *window);
 
 /* Hands a thread's work to the windows that take it in. */
-void windows_add(const struct image *image, const struct stretch *work);
+void windows_add(const struct image *image, const struct activity *work);
 void windows_close_all(struct image *owner);
 
 #endif

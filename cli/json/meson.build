@@ -1,8 +1,10 @@
 cli_sources += files(
+  'finding_json.c',
   'policy_json.c',
   'reader.c',
   'region_json.c',
   'report_json.c',
   'schema.c',
+  'site_json.c',
   'writer.c',
 )

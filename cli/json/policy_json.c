@@ -35,23 +35,18 @@ static void read_threshold(struct json_reader *reader, UNUSED const struct json_
 static const struct json_shape json_threshold = {write_threshold, read_threshold,
                                                  .size = sizeof(int64_t)};
 
-/* `start` is the offset of the struct settings in the object. */
-#define SETTING(start, key, member, shape)                                                         \
-    {                                                                                              \
-        key, &(shape), JSON_OPTIONAL, false, (start) + offsetof(struct settings, member), 0        \
-    }
-#define SETTINGS_FIELDS(start)                                                                     \
-    SETTING(start, "max_launches", max[COUNT_LAUNCHES], json_u64),                                 \
-        SETTING(start, "max_kernels", max[COUNT_KERNELS], json_u64),                               \
-        SETTING(start, "max_copies", max[COUNT_COPIES], json_u64),                                 \
-        SETTING(start, "max_memsets", max[COUNT_MEMSETS], json_u64),                               \
-        SETTING(start, "max_syncs", max[COUNT_SYNCS], json_u64),                                   \
-        SETTING(start, "min_kernels", min_kernels, json_u64),                                      \
-        SETTING(start, "skip", skip, json_u64), SETTING(start, "scope", scope, json_scope),        \
-        SETTING(start, "loop_threshold", loop_threshold, json_threshold)
+/* Both objects that hold a struct settings start with it. */
+_Static_assert(offsetof(struct budget_entry, settings) == 0, "one list of fields serves both");
+#define SETTING(key, member, shape) JSON_FIELD(struct settings, key, member, shape, JSON_OPTIONAL)
+#define AS_MAXIMUM(name, key, ...) SETTING("max_" key, max[COUNT_##name], json_u64),
+#define SETTINGS_FIELDS                                                                            \
+    COUNT_TABLE(AS_MAXIMUM)                                                                        \
+    SETTING("min_kernels", min_kernels, json_u64), SETTING("skip", skip, json_u64),                \
+        SETTING("scope", scope, json_scope),                                                       \
+        SETTING("loop_threshold", loop_threshold, json_threshold)
 
 static const struct settings no_settings = NO_SETTINGS;
-static const struct json_field settings_fields[] = {SETTINGS_FIELDS(0), {0}};
+static const struct json_field settings_fields[] = {SETTINGS_FIELDS, {0}};
 static const struct json_shape json_settings = {JSON_OBJECT_OF(struct settings, settings_fields),
                                                 .one_line = true, .initial = &no_settings,
                                                 .strict = true};
@@ -82,6 +77,7 @@ static const struct json_field baseline_fields[] = {
     JSON_FIELD(struct baseline_item, "name", work.name, json_text, JSON_REQUIRED),
     JSON_FIELD(struct baseline_item, "in_graph", work.in_graph, json_bool, JSON_OPTIONAL),
     JSON_FIELD(struct baseline_item, "blocking", work.blocking, json_bool, JSON_OPTIONAL),
+    JSON_FIELD(struct baseline_item, "of_name", work.max_of_name, json_u64, JSON_OPTIONAL),
     JSON_FIELD(struct baseline_item, "from", from, json_text, JSON_OPTIONAL),
     {0},
 };
@@ -92,12 +88,12 @@ static const struct budget_entry empty_entry = {.settings = NO_SETTINGS};
 static const struct json_field entry_fields[] = {
     JSON_FIELD(struct budget_entry, "reason", reason, json_text, JSON_OPTIONAL),
     JSON_FIELD(struct budget_entry, "literal", literal, json_bool, JSON_OPTIONAL),
-    SETTINGS_FIELDS(offsetof(struct budget_entry, settings)),
+    SETTINGS_FIELDS,
     JSON_LIST(struct budget_entry, "allow_repeats", allowed_repeats.items, allowed_repeats.count,
               json_allowance, JSON_OPTIONAL),
     JSON_LIST(struct budget_entry, "allow_syncs", allowed_syncs.items, allowed_syncs.count,
               json_allowance, JSON_OPTIONAL),
-    JSON_LIST(struct budget_entry, "baseline", baseline, baseline_count, json_baseline_item,
+    JSON_LIST(struct budget_entry, "baseline", baseline.items, baseline.count, json_baseline_item,
               JSON_OPTIONAL),
     {0},
 };
@@ -237,11 +233,9 @@ static char *policy_text(const struct policy *policy)
 {
     char *text = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (out)
-        json_write_object(&(struct json_writer){.out = out}, &json_policy_object, policy);
-    if (!out || fclose(out) != 0)
-        fatal("out of memory; free some, or raise the limit (ulimit -v)");
+    FILE *out = must_open_memstream(&text, &size);
+    json_write_object(&(struct json_writer){.out = out}, &json_policy_object, policy);
+    fclose(out);
     return text;
 }
 

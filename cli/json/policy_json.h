@@ -2,12 +2,16 @@
 #ifndef GPUFLIGHT_POLICY_JSON_H
 #define GPUFLIGHT_POLICY_JSON_H
 
-#include "policy/policy.h"
+#include "policy/budget.h"
 #include "json/schema.h"
 
 /* For a `struct policy *`. */
 extern const struct json_shape json_policy;
 extern const struct json_shape json_work_kind, json_direction, json_scope;
+
+/* NULL on bad input, with the cause in `*error`, which the caller frees. */
+struct budget *budget_parse(const char *text, size_t size, char **error);
+void budget_write(const struct budget *budget, FILE *out);
 
 /* Whether both say the same. */
 bool policy_equal(const struct policy *a, const struct policy *b);

@@ -1,5 +1,6 @@
 #include "json/reader.h"
 
+#include "protocol/utf8.h"
 #include "util/memory.h"
 #include "json/writer.h"
 
@@ -29,14 +30,9 @@ void json_read_fail(struct json_reader *reader, const char *format, ...)
     reader->error = must_format("line %zu, column %zu: %s", line, column, cause);
 }
 
-static char *put_utf8(char *out, uint32_t code)
+static uint32_t unit_at(const unsigned char *at, bool big_endian)
 {
-    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    static const unsigned char lead[] = {0, 0xc0, 0xe0, 0xf0};
-    *out++ = (char)(lead[more] | code >> (6 * more));
-    while (more--)
-        *out++ = (char)(0x80 | ((code >> (6 * more)) & 0x3f));
-    return out;
+    return (uint32_t)at[!big_endian] << 8 | at[big_endian];
 }
 
 /* Not iconv: its UTF-16 is a module that slim containers and static builds lack. A lone surrogate
@@ -46,15 +42,17 @@ static void convert_utf16(struct json_reader *reader, bool big_endian)
     const unsigned char *in = (const unsigned char *)reader->start;
     size_t size = (size_t)(reader->end - reader->start);
     char *out = reader->converted = must_calloc(size + 1, 2);
-    uint32_t previous = 0;
     for (size_t i = 0; i + 1 < size; i += 2) {
-        uint32_t code = (uint32_t)in[i + !big_endian] << 8 | in[i + big_endian];
-        if ((previous & ~0x3ffU) == 0xd800 && (code & ~0x3ffU) == 0xdc00) {
-            code = 0x10000 + ((previous & 0x3ff) << 10 | (code & 0x3ff));
-            out -= 3;
+        uint32_t code = unit_at(in + i, big_endian);
+        uint32_t next = i + 3 < size ? unit_at(in + i + 2, big_endian) : 0;
+        if ((code & ~0x3ffU) == 0xd800 && (next & ~0x3ffU) == 0xdc00) {
+            code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
+            i += 2;
         }
-        out = put_utf8(out, code);
-        previous = code;
+        if ((code & ~0x7ffU) == 0xd800)
+            *out++ = '\xff';
+        else
+            out = utf8_append(out, code);
     }
     reader->start = reader->converted;
     reader->end = out;

@@ -1,58 +1,20 @@
-#include "json/region_json.h"
+/* A region and its work as JSON. */
+#include "json/shapes.h"
 
 #include "json/policy_json.h"
 
 const struct json_shape json_verdict = {JSON_ENUM_OF(verdict_names)};
 
 #define THIS struct counts
-static const struct json_field counts_fields[] = {
-    REQUIRED("launches", of[COUNT_LAUNCHES], json_u64),
-    REQUIRED("kernels", of[COUNT_KERNELS], json_u64),
-    REQUIRED("copies", of[COUNT_COPIES], json_u64),
-    REQUIRED("memsets", of[COUNT_MEMSETS], json_u64),
-    REQUIRED("syncs", of[COUNT_SYNCS], json_u64),
-    {0},
-};
-const struct json_shape json_counts = {JSON_OBJECT_OF(THIS, counts_fields), .one_line = true};
+#define PRESENCE_SINCE(release) ((release) == FIRST_RELEASE ? JSON_REQUIRED : JSON_OPTIONAL)
+#define AS_COUNT_FIELD(name, key, one, many, flag, unit, release, ...)                             \
+    JSON_FIELD(THIS, key, of[COUNT_##name], json_u64, PRESENCE_SINCE(release)),
+#define AS_UNKNOWN(...) COUNT_UNKNOWN,
+static const struct counts unknown_counts = {{COUNT_TABLE(AS_UNKNOWN)}};
+static const struct json_field counts_fields[] = {COUNT_TABLE(AS_COUNT_FIELD){0}};
+const struct json_shape json_counts = {JSON_OBJECT_OF(THIS, counts_fields), .one_line = true,
+                                       .initial = &unknown_counts};
 #undef THIS
-
-#define THIS struct site
-static const char *const site_kind_names[] = {"source", "address", "thread", "not-sampled", NULL};
-static const struct json_shape json_site_kind = {JSON_ENUM_OF(site_kind_names)};
-static const struct json_field site_fields[] = {
-    REQUIRED("kind", kind, json_site_kind),
-    OPTIONAL("file", file, json_text),
-    OPTIONAL("line", line, json_u32),
-    OPTIONAL("function", function, json_text),
-    OPTIONAL("source", source, json_text),
-    OPTIONAL("module", module, json_text),
-    OPTIONAL("offset", offset, json_u64),
-    OPTIONAL("thread", thread, json_text),
-    {0},
-};
-static const struct json_shape json_site_object = {JSON_OBJECT_OF(THIS, site_fields),
-                                                   .one_line = true};
-#undef THIS
-
-static void write_site(struct json_writer *writer, UNUSED const struct json_shape *shape,
-                       const void *value)
-{
-    json_write_object(writer, &json_site_object, *(const struct site *const *)value);
-}
-
-static void read_site(struct json_reader *reader, UNUSED const struct json_shape *shape,
-                      void *value)
-{
-    struct loading *loading = reader->context;
-    struct site site = {0};
-    json_read_object(reader, &json_site_object, &site);
-    if ((site.kind == SITE_SOURCE && !site.file) || (site.kind == SITE_THREAD && !site.thread))
-        json_read_fail(reader, "this site lacks its \"%s\"",
-                       site.kind == SITE_SOURCE ? "file" : "thread");
-    *(const struct site **)value = site_intern(&loading->report->places, &site);
-}
-
-const struct json_shape json_site = {write_site, read_site, .size = sizeof(void *)};
 
 static void write_extent(struct json_writer *writer, UNUSED const struct json_shape *shape,
                          const void *value)
@@ -94,7 +56,7 @@ static void write_direction(struct json_writer *writer, UNUSED const struct json
                             const void *value)
 {
     const struct work *work = value;
-    json_write_text(writer, work->kind == WORK_COPY ? direction_name(work->direction) : NULL);
+    json_write_text(writer, work->kind == WORK_COPY ? direction_names[work->direction] : NULL);
 }
 
 static void read_direction(struct json_reader *reader, UNUSED const struct json_shape *shape,
@@ -113,6 +75,8 @@ static const struct json_field work_fields[] = {
     REQUIRED("name", name, json_text),
     REQUIRED("count", count, json_u64),
     REQUIRED("max_per_visit", max_per_visit, json_u64),
+    OPTIONAL("max_at_site", max_at_site, json_u64),
+    OPTIONAL("max_of_name", max_of_name, json_u64),
     OPTIONAL("in_graph", in_graph, json_bool),
     OPTIONAL("blocking", blocking, json_bool),
     JSON_DERIVED("direction", json_copy_direction, JSON_REQUIRED),
@@ -132,6 +96,7 @@ const struct json_shape json_work = {JSON_OBJECT_OF(THIS, work_fields), .one_lin
 static const struct json_field step_fields[] = {
     REQUIRED("work", work, json_u64),
     REQUIRED("repeats", repeats, json_u64),
+    OPTIONAL("batch", batch, json_u64),
     {0},
 };
 static const struct json_shape json_step = {JSON_OBJECT_OF(THIS, step_fields)};
@@ -165,6 +130,8 @@ static const struct json_shape json_loop = {JSON_OBJECT_OF(THIS, loop_fields)};
 static void check_region(struct json_reader *reader, void *value)
 {
     struct region *region = value;
+    if (!region->work)
+        region->work = empty_region.work;
     const struct loop *loop = &region->loop;
     bool sound = region->unfinished <= region->visits && loop->repeated <= loop->operations;
     for (size_t i = 0; i < loop->sequence_length; i++)
@@ -176,9 +143,6 @@ static void check_region(struct json_reader *reader, void *value)
     }
     if (!sound)
         json_read_fail(reader, "the numbers of this region contradict each other");
-    region->has_min_rank = region->min_rank != NO_RANK;
-    if (!region->work)
-        region->work = arena_alloc(reader->memory, 0, sizeof *region->work);
 }
 
 #define THIS struct ranks_of_counts
@@ -186,19 +150,14 @@ THIS
 {
     int of[COUNT_KINDS];
 };
-static const struct json_field rank_fields[] = {
-    REQUIRED("launches", of[COUNT_LAUNCHES], RANK), REQUIRED("kernels", of[COUNT_KERNELS], RANK),
-    REQUIRED("copies", of[COUNT_COPIES], RANK),     REQUIRED("memsets", of[COUNT_MEMSETS], RANK),
-    REQUIRED("syncs", of[COUNT_SYNCS], RANK),       {0},
-};
-static const struct json_shape json_ranks = {JSON_OBJECT_OF(THIS, rank_fields), .one_line = true};
+#define AS_RANK_FIELD(name, key, one, many, flag, unit, release, ...)                              \
+    JSON_FIELD(THIS, key, of[COUNT_##name], RANK, PRESENCE_SINCE(release)),
+static const struct json_field rank_fields[] = {COUNT_TABLE(AS_RANK_FIELD){0}};
+static const struct json_shape json_ranks = {JSON_OBJECT_OF(THIS, rank_fields), .one_line = true,
+                                             .initial = empty_region.max_rank};
 #undef THIS
 
 #define THIS struct region
-static const struct region empty_region = {
-    .max_rank = {NO_RANK, NO_RANK, NO_RANK, NO_RANK, NO_RANK},
-    .loop_rank = NO_RANK,
-    .min_rank = NO_RANK};
 static const struct json_field region_fields[] = {
     REQUIRED("name", name, json_text),
     REQUIRED("visits", visits, json_u64),
@@ -216,29 +175,17 @@ static const struct json_field region_fields[] = {
     OPTIONAL("loop_rank", loop_rank, RANK),
     OPTIONAL("busy_ns", busy_ns, json_u64),
     OPTIONAL("span_ns", span_ns, json_u64),
-    DETAIL("skip", skip, json_u64),
-    DETAIL("scope", scope, json_scope),
-    DETAIL("loop_threshold", loop_threshold, json_u64),
-    OPTIONAL("bounded", bounded, json_bool),
-    OPTIONAL("allow_digest", allow_digest, json_u64),
+    DETAIL("skip", folded.skip, json_u64),
+    DETAIL("scope", folded.scope, json_scope),
+    DETAIL("loop_threshold", folded.loop_threshold, json_u64),
+    OPTIONAL("bounded", folded.bounded, json_bool),
+    OPTIONAL("allow_digest", folded.allow_digest, json_u64),
+    LIST("shape_warnings", shape_warnings.items, shape_warnings.count, json_finding, JSON_OPTIONAL),
     DETAIL("loop", loop, json_loop),
     LIST("work", work, work_count, json_work, JSON_DETAIL),
     {0},
 };
 
-static void write_region(struct json_writer *writer, const struct json_shape *shape,
-                         const void *value)
-{
-    struct region region = *(const struct region *)value;
-    if (!region.has_min_rank)
-        region.min_rank = NO_RANK;
-    json_write_object(writer, shape, &region);
-}
-
-const struct json_shape json_region = {write_region,
-                                       json_read_object,
-                                       sizeof(THIS),
-                                       .fields = region_fields,
-                                       .initial = &empty_region,
-                                       .check = check_region};
+const struct json_shape json_region = {JSON_OBJECT_OF(THIS, region_fields),
+                                       .initial = &empty_region, .check = check_region};
 #undef THIS

@@ -1,52 +1,9 @@
 #include "json/report_json.h"
 
 #include "json/policy_json.h"
-#include "json/region_json.h"
+#include "json/shapes.h"
 
 #include <inttypes.h>
-
-static void write_bound(struct json_writer *writer, const struct json_shape *shape,
-                        const void *value);
-static void read_bound(struct json_reader *reader, const struct json_shape *shape, void *value);
-static const struct json_shape json_limit = {.write = write_bound, .read = read_bound};
-static const struct json_shape json_actual = {.write = write_bound, .read = read_bound};
-
-static void write_bound(struct json_writer *writer, const struct json_shape *shape,
-                        const void *value)
-{
-    const struct finding *finding = value;
-    if (finding->has_limit)
-        json_write_number(writer, shape == &json_limit ? finding->limit : finding->actual);
-    else
-        json_write_word(writer, "null");
-}
-
-static void read_bound(struct json_reader *reader, const struct json_shape *shape, void *value)
-{
-    struct finding *finding = value;
-    if (json_read_null(reader))
-        return;
-    finding->has_limit = true;
-    *(shape == &json_limit ? &finding->limit : &finding->actual) =
-        json_read_number(reader, INT64_MAX);
-}
-
-#define THIS struct finding
-static const struct finding empty_finding = {.rank = NO_RANK};
-static const struct json_field finding_fields[] = {
-    REQUIRED("code", code, json_text),
-    DETAIL("region", region, json_text_or_null),
-    JSON_DERIVED("limit", json_limit, JSON_DETAIL),
-    JSON_DERIVED("actual", json_actual, JSON_DETAIL),
-    REQUIRED("message", message, json_text),
-    OPTIONAL("rank", rank, RANK),
-    OPTIONAL("site", site, json_site),
-    LIST("details", details, detail_count, json_text, JSON_OPTIONAL),
-    {0},
-};
-static const struct json_shape json_finding = {JSON_OBJECT_OF(THIS, finding_fields),
-                                               .initial = &empty_finding};
-#undef THIS
 
 static void write_program(struct json_writer *writer, const struct json_shape *shape,
                           const void *value)
@@ -235,11 +192,11 @@ void report_write_json(const struct report *report, FILE *out)
 
 struct report *report_parse_json(const char *text, size_t size, char **error)
 {
-    struct loading loading = {.report = report_new()};
-    struct report *report = loading.report;
+    struct report *report = report_new();
+    report->release_policy = policy_free;
     struct json_reader reader;
     json_read_begin(&reader, text, size, report->memory);
-    reader.context = &loading;
+    reader.context = report;
     json_read_object(&reader, &json_report, report);
     *error = json_read_end(&reader);
     if (*error) {

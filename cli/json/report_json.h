@@ -8,8 +8,6 @@
 
 #define REPORT_SCHEMA 1
 #define REPORT_MAX_MIB 2048
-/* The doubt that loading adds to a file that has only some of the keys. */
-#define INCOMPLETE_REPORT "incomplete-report"
 
 void report_write_json(const struct report *report, FILE *out);
 

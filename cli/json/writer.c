@@ -1,4 +1,5 @@
 #include "json/writer.h"
+#include "protocol/utf8.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -64,23 +65,12 @@ unsigned char json_escaped_byte(const char *text)
     return byte >= 0x80 || byte == '\\' ? byte : 0;
 }
 
-/* The length of the UTF-8 sequence that starts with a byte over 0x7f, or 0 when it is invalid. */
-static size_t sequence_length(const unsigned char *at)
-{
-    size_t length = at[0] < 0xc2 ? 0 : at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : at[0] < 0xf5 ? 4 : 0;
-    for (size_t i = 1; i < length; i++)
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-    bool overlong = (at[0] == 0xe0 && at[1] < 0xa0) || (at[0] == 0xf0 && at[1] < 0x90);
-    bool no_character = (at[0] == 0xed && at[1] > 0x9f) || (at[0] == 0xf4 && at[1] > 0x8f);
-    return overlong || no_character ? 0 : length;
-}
-
 /* Gives the number of bytes that it took. */
 static size_t write_character(FILE *out, const unsigned char *at)
 {
-    size_t length = *at < 0x80 ? 1 : sequence_length(at);
-    if (length == 0 || (*at == '\\' && json_escaped_byte((const char *)at))) {
+    struct character character = utf8_decode((const char *)at);
+    size_t length = character.size;
+    if (!character.valid || (*at == '\\' && json_escaped_byte((const char *)at))) {
         fprintf(out, "\\\\x%02x", *at);
         return 1;
     }
@@ -121,4 +111,22 @@ void json_write_word(struct json_writer *writer, const char *word)
 {
     begin_item(writer);
     fputs_unlocked(word, writer->out);
+}
+
+void json_put_text(struct json_writer *writer, const char *key, const char *text)
+{
+    json_write_key(writer, key);
+    json_write_text(writer, text);
+}
+
+void json_put_number(struct json_writer *writer, const char *key, uint64_t number)
+{
+    json_write_key(writer, key);
+    json_write_number(writer, number);
+}
+
+void json_put_bool(struct json_writer *writer, const char *key, bool value)
+{
+    json_write_key(writer, key);
+    json_write_word(writer, value ? "true" : "false");
 }

@@ -27,9 +27,7 @@ static void name_region_ranks(struct region *region, int rank)
     for (int kind = 0; kind < COUNT_KINDS; kind++)
         name_rank(&region->max_rank[kind], rank);
     name_rank(&region->loop_rank, rank);
-    if (!region->has_min_rank)
-        region->min_rank = rank;
-    region->has_min_rank = true;
+    name_rank(&region->min_rank, rank);
 }
 
 void report_name_only_rank(struct report *report)
@@ -49,25 +47,6 @@ void report_name_only_rank(struct report *report)
     }
 }
 
-static void add_counts(struct counts *sum, const struct counts *more)
-{
-    for (int kind = 0; kind < COUNT_KINDS; kind++)
-        sum->of[kind] = saturating_add(sum->of[kind], more->of[kind]);
-}
-
-static void add_to_work(struct work *sum, const struct work *more)
-{
-    if (more->size_min < sum->size_min) {
-        sum->size_min = more->size_min;
-        sum->geometry = more->geometry;
-    }
-    sum->size_max = larger_of(sum->size_max, more->size_max);
-    sum->max_per_visit = larger_of(sum->max_per_visit, more->max_per_visit);
-    sum->count = saturating_add(sum->count, more->count);
-    sum->size_total = saturating_add(sum->size_total, more->size_total);
-    sum->gpu_ns = saturating_add(sum->gpu_ns, more->gpu_ns);
-}
-
 /* Gives the work's position in the merged region. */
 static size_t merge_work(struct merger *merger, struct region *region, size_t region_number,
                          const struct work *work)
@@ -75,101 +54,53 @@ static size_t merge_work(struct merger *merger, struct region *region, size_t re
     struct index *index = &merger->work;
     const struct site *site = site_intern(&merger->report->places, work->site);
     index_key_number(index, region_number);
-    work_key(index, work, work_label(work));
+    work_key_form(index, work);
     index_key_text(index, work->full_name);
     index_key_number(index, (uintptr_t)site);
     index_key_number(index, (uint64_t)work->geometry.block[0] << 32 | work->geometry.block[1]);
     index_key_number(index, (uint64_t)work->geometry.block[2] << 32 | work->geometry.shared_bytes);
+    index_key_number(index, (uint64_t)work->geometry.sms << 32 | work->geometry.blocks_per_sm);
+
     size_t known = index->count, number = index_add(index);
     if (number < known) {
-        add_to_work(&region->work[merger->work_position[number]], work);
+        work_add(&region->work[merger->work_position[number]], work);
         return merger->work_position[number];
     }
     merger->work_position = memory_grow(merger->work_position, known, sizeof(size_t));
     merger->work_position[number] = region->work_count;
     *ARENA_APPEND(merger->report->memory, region->work, region->work_count) =
-        work_adopt(merger->report, work);
+        work_adopt(&merger->report->places, work);
     return merger->work_position[number];
 }
 
-static void renumber_loop(struct loop *loop, const size_t *positions)
+static void adopt_loop(struct arena *memory, struct loop *loop)
 {
-    for (size_t i = 0; i < loop->sequence_length; i++)
-        loop->sequence[i] = (uint32_t)positions[loop->sequence[i]];
-    for (size_t i = 0; i < loop->cycle_count; i++)
-        for (size_t j = 0; j < loop->cycles[i].step_count; j++)
-            loop->cycles[i].steps[j].work = positions[loop->cycles[i].steps[j].work];
-}
-
-static void merge_loop(struct arena *memory, struct region *sum, const struct region *more,
-                       const size_t *positions)
-{
-    struct loop *loop = &sum->loop;
-    uint64_t visits = saturating_add(loop->visits, more->loop.visits);
-    bool holds_nested = loop->holds_nested || more->loop.holds_nested;
-    bool size_unknown = loop->size_unknown || more->loop.size_unknown;
-    if (!sum->visits || loop_is_worse(&more->loop, loop)) {
-        *loop = more->loop;
-        sum->loop_rank = more->loop_rank;
-        loop->sequence =
-            arena_copy(memory, loop->sequence, loop->sequence_length, sizeof *loop->sequence);
-        loop->cycles = arena_copy(memory, loop->cycles, loop->cycle_count, sizeof *loop->cycles);
-        for (struct cycle *cycle = loop->cycles; cycle < loop->cycles + loop->cycle_count; cycle++)
-            cycle->steps =
-                arena_copy(memory, cycle->steps, cycle->step_count, sizeof *cycle->steps);
-        renumber_loop(loop, positions);
-    }
-    loop->visits = visits;
-    loop->holds_nested = holds_nested;
-    loop->size_unknown = size_unknown;
-}
-
-static void merge_extremes(struct region *sum, const struct region *more)
-{
-    for (int kind = 0; kind < COUNT_KINDS; kind++) {
-        if (!sum->visits || region_judged_max(more, kind) > region_judged_max(sum, kind))
-            sum->max_rank[kind] = more->max_rank[kind];
-        sum->max.of[kind] = larger_of(sum->max.of[kind], more->max.of[kind]);
-    }
-    sum->max_syncs_judged = larger_of(sum->max_syncs_judged, more->max_syncs_judged);
-    if (more->visits > more->unfinished &&
-        (sum->visits == sum->unfinished || more->min_kernels < sum->min_kernels)) {
-        sum->min_kernels = more->min_kernels;
-        sum->has_min_rank = more->has_min_rank;
-        sum->min_rank = more->min_rank;
-    }
+    loop->sequence =
+        arena_copy(memory, loop->sequence, loop->sequence_length, sizeof *loop->sequence);
+    loop->cycles = arena_copy(memory, loop->cycles, loop->cycle_count, sizeof *loop->cycles);
+    for (struct cycle *cycle = loop->cycles; cycle < loop->cycles + loop->cycle_count; cycle++)
+        cycle->steps = arena_copy(memory, cycle->steps, cycle->step_count, sizeof *cycle->steps);
 }
 
 static void merge_region(struct merger *merger, struct region *sum, size_t number,
                          const struct region *more)
 {
+    bool worse = region_add(sum, more);
     AUTO_FREE size_t *positions = must_calloc(more->work_count, sizeof *positions);
     for (size_t i = 0; i < more->work_count; i++)
         positions[i] = merge_work(merger, sum, number, &more->work[i]);
-    merge_loop(merger->report->memory, sum, more, positions);
-    merge_extremes(sum, more);
-    add_counts(&sum->total, &more->total);
-    sum->visits = saturating_add(sum->visits, more->visits);
-    sum->unfinished = saturating_add(sum->unfinished, more->unfinished);
-    sum->skipped = saturating_add(sum->skipped, more->skipped);
-    sum->busy_ns = saturating_add(sum->busy_ns, more->busy_ns);
-    sum->span_ns = saturating_add(sum->span_ns, more->span_ns);
-    sum->lower_bound |= more->lower_bound;
-    sum->skipped_work |= more->skipped_work;
+    if (worse) {
+        adopt_loop(merger->report->memory, &sum->loop);
+        loop_renumber(&sum->loop, positions);
+    }
 }
 
 static struct region empty_like(struct report *report, const struct region *region)
 {
-    return (struct region){.name = report_strdup(report, region->name),
-                           .max_rank = {NO_RANK, NO_RANK, NO_RANK, NO_RANK, NO_RANK},
-                           .loop_rank = NO_RANK,
-                           .work = report_alloc(report, 0, sizeof(struct work)),
-                           .skip = region->skip,
-                           .scope = region->scope,
-                           .loop_threshold = region->loop_threshold,
-                           .bounded = region->bounded,
-                           .allow_digest = region->allow_digest,
-                           .verdict = VERDICT_NOT_JUDGED};
+    struct region empty = empty_region;
+    empty.name = report_strdup(report, region->name);
+    empty.folded = region->folded;
+    return empty;
 }
 
 static char *merge_regions(struct merger *merger, const struct report *other)
@@ -182,8 +113,9 @@ static char *merge_regions(struct merger *merger, const struct report *other)
             *ARENA_APPEND(report->memory, report->regions, report->region_count) =
                 empty_like(report, more);
         struct region *sum = &report->regions[number];
-        if (sum->skip != more->skip || sum->scope != more->scope ||
-            sum->loop_threshold != more->loop_threshold || sum->allow_digest != more->allow_digest)
+        if (sum->folded.skip != more->folded.skip || sum->folded.scope != more->folded.scope ||
+            sum->folded.loop_threshold != more->folded.loop_threshold ||
+            sum->folded.allow_digest != more->folded.allow_digest)
             return must_format("it counted '%s' with another skip, scope, threshold or allow-list; "
                                "run all with the same options",
                                more->name);
@@ -230,13 +162,13 @@ static void merge_findings(struct merger *merger, const struct report *other)
     struct report *report = merger->report;
     for (size_t i = 0; i < other->doubts.count; i++)
         if (strcmp(other->doubts.items[i].code, MISSING_RANK) != 0)
-            finding_adopt(report, &report->doubts, &other->doubts.items[i]);
+            report_adopt_finding(report, &report->doubts, &other->doubts.items[i]);
     for (size_t i = 0; i < other->notes.count; i++) {
         const struct finding *note = &other->notes.items[i];
         index_key_text(&merger->notes, note->region);
         index_key_text(&merger->notes, note->message);
         if (index_add(&merger->notes) == report->notes.count)
-            finding_adopt(report, &report->notes, note);
+            report_adopt_finding(report, &report->notes, note);
     }
 }
 
@@ -274,7 +206,7 @@ char *merge_add(struct merger *merger, struct report *other)
     merge_program(merger, &other->program);
     merge_findings(merger, other);
     merge_devices(merger, other);
-    add_counts(&report->total, &other->total);
+    counts_add(&report->total, &other->total);
     report->processes = saturating_add(report->processes, other->processes);
     report->pinned_sms = other->pinned_sms;
     report->lines |= other->lines;
@@ -288,33 +220,6 @@ char *merge_add(struct merger *merger, struct report *other)
     return NULL;
 }
 
-static int highest_count_first(const void *a, const void *b, void *list)
-{
-    size_t first = *(const size_t *)a, second = *(const size_t *)b;
-    const struct work *work = list;
-    if (work[first].count != work[second].count)
-        return work[first].count > work[second].count ? -1 : 1;
-    return first < second ? -1 : 1;
-}
-
-static void sort_work(struct region *region)
-{
-    size_t count = region->work_count;
-    AUTO_FREE size_t *order = must_calloc(count, sizeof *order);
-    AUTO_FREE size_t *positions = must_calloc(count, sizeof *positions);
-    AUTO_FREE struct work *unsorted = must_calloc(count, sizeof *unsorted);
-    for (size_t i = 0; i < count; i++) {
-        order[i] = i;
-        unsorted[i] = region->work[i];
-    }
-    qsort_r(order, count, sizeof *order, highest_count_first, unsorted);
-    for (size_t i = 0; i < count; i++) {
-        region->work[i] = unsorted[order[i]];
-        positions[order[i]] = i;
-    }
-    renumber_loop(&region->loop, positions);
-}
-
 static int ascending(const void *a, const void *b)
 {
     return *(const int *)a - *(const int *)b;
@@ -324,8 +229,8 @@ struct report *merge_end(struct merger *merger)
 {
     struct report *report = merger->report;
     for (size_t i = 0; i < report->region_count; i++)
-        sort_work(&report->regions[i]);
-    sort_work(&report->outside);
+        region_sort_work(&report->regions[i]);
+    region_sort_work(&report->outside);
     if (report->rank_count)
         qsort(report->ranks, report->rank_count, sizeof *report->ranks, ascending);
 

@@ -1,16 +1,8 @@
 #include "model/report.h"
 
-#include "policy/policy.h"
 #include "util/memory.h"
 
 #include <stdarg.h>
-
-const char *const verdict_names[] = {"pass",           "fail",       "error", "inconclusive",
-                                     "program-failed", "not-judged", NULL};
-const char *const direction_names[] = {"host-to-device", "device-to-host", "device-to-device",
-                                       "host-to-host", NULL};
-const char *const work_kind_names[] = {"kernel", "graph", "copy", "memset", "sync", NULL};
-const char *const scope_names[] = {"process", "thread", NULL};
 
 struct report *report_new(void)
 {
@@ -18,12 +10,8 @@ struct report *report_new(void)
     report->memory = arena_new();
     report->places.memory = report->memory;
     report->program.exit_code = -1;
+    report->outside = empty_region;
     report->outside.name = "(outside)";
-    report->outside.work = report_alloc(report, 0, sizeof(struct work));
-    report->outside.verdict = VERDICT_NOT_JUDGED;
-    report->outside.loop_rank = NO_RANK;
-    for (int kind = 0; kind < COUNT_KINDS; kind++)
-        report->outside.max_rank[kind] = NO_RANK;
     report->verdict = VERDICT_ERROR; /* until it is judged */
     return report;
 }
@@ -32,7 +20,9 @@ void report_free(struct report *report)
 {
     if (!report)
         return;
-    policy_free(report->policy);
+    if (report->policy)
+        report->release_policy(report->policy);
+    index_clear(&report->growth.series_numbers);
     places_release(&report->places);
     arena_free(report->memory);
     free(report);
@@ -95,18 +85,17 @@ void report_set_argv(struct report *report, char *const *argv)
         report->program.argv[i] = report_strdup(report, argv[i]);
 }
 
-const char *count_name(enum count_kind kind)
+struct finding *report_adopt_finding(struct report *report, struct findings *list,
+                                     const struct finding *finding)
 {
-    static const char *const names[] = {"launches", "kernels", "copies", "memsets", "syncs"};
-    return names[kind];
-}
-
-const char *verdict_name(enum verdict verdict)
-{
-    return verdict_names[verdict];
-}
-
-const char *direction_name(enum direction direction)
-{
-    return direction_names[direction];
+    struct finding *copy = report_add_finding(report, list, finding->code, "%s", finding->message);
+    copy->region = report_strdup(report, finding->region);
+    copy->has_limit = finding->has_limit;
+    copy->limit = finding->limit;
+    copy->actual = finding->actual;
+    copy->rank = finding->rank;
+    copy->site = site_intern(&report->places, finding->site);
+    for (size_t i = 0; i < finding->detail_count; i++)
+        report_add_detail(report, copy, "%s", finding->details[i]);
+    return copy;
 }

@@ -6,7 +6,7 @@
 #ifndef GPUFLIGHT_REPORT_H
 #define GPUFLIGHT_REPORT_H
 
-#include "model/site.h"
+#include "model/region.h"
 #include "util/arena.h"
 #include "util/fatal.h"
 
@@ -15,164 +15,9 @@
 #include <stdint.h>
 #include <string.h>
 
-#define PROGRAM_REGION "(program)"
-#define STEP_REGION "(step)"
-#define NO_RANK (-1)
 #define FEWEST_SIZES 3
-
-enum count_kind {
-    COUNT_LAUNCHES,
-    COUNT_KERNELS,
-    COUNT_COPIES,
-    COUNT_MEMSETS,
-    COUNT_SYNCS,
-    COUNT_KINDS
-};
-
-struct counts {
-    uint64_t of[COUNT_KINDS];
-};
-
-/* The first five are the exit codes. */
-enum verdict {
-    VERDICT_PASS,
-    VERDICT_FAIL,
-    VERDICT_ERROR,
-    VERDICT_INCONCLUSIVE,
-    VERDICT_PROGRAM_FAILED,
-    VERDICT_NOT_JUDGED
-};
-
-enum scope {
-    SCOPE_PROCESS,
-    SCOPE_THREAD
-};
-
-enum work_kind {
-    WORK_KERNEL,
-    WORK_GRAPH,
-    WORK_COPY,
-    WORK_MEMSET,
-    WORK_SYNC
-};
-
-enum direction {
-    HOST_TO_DEVICE,
-    DEVICE_TO_HOST,
-    DEVICE_TO_DEVICE,
-    HOST_TO_HOST
-};
-
-struct geometry {
-    uint32_t grid[3]; /* of the launch with the fewest blocks */
-    uint32_t block[3];
-    uint32_t shared_bytes; /* static and dynamic, for one block */
-    uint32_t sms;          /* of the device, or as pinned; 0 when unknown */
-    /* The driver's theoretical occupancy is blocks_per_sm * warps of a block / warps_per_sm. */
-    uint32_t blocks_per_sm; /* 0 when unknown */
-    uint32_t warps_per_sm;  /* 0 when unknown */
-};
-
-/* One kind of work from one site, summed over a region's visits. A kernel has one entry for each
- * site, block shape and amount of shared memory. */
-struct work {
-    enum work_kind kind;
-    bool in_graph; /* a node that graph launches ran; the site is that of the graph launch */
-    bool blocking; /* a copy that also counts as a sync */
-    /* Readable: "mul", "scale_rows", "copy", "memset", "graph", "stream sync", "event sync" or
-     * "context sync". */
-    const char *name;
-    const char *full_name;    /* kernels: demangled, whole; otherwise NULL */
-    enum direction direction; /* copies */
-    struct geometry geometry; /* kernels */
-    const struct site *site;  /* NULL under --no-lines */
-    uint64_t count;
-    uint64_t max_per_visit;
-    /* Blocks of a kernel, bytes of a copy or memset, kernels of a graph. */
-    uint64_t size_min, size_max, size_total;
-    uint64_t gpu_ns; /* kernels, under --verify */
-};
-
-struct cycle_step {
-    size_t work;      /* index into region.work */
-    uint64_t repeats; /* in a row, in one turn of the cycle */
-};
-
-/* times x [ steps ]. It may hold syncs, and work that is not small, between the repeats. */
-struct cycle {
-    uint64_t times;
-    struct cycle_step *steps;
-    size_t step_count;
-};
-
-/* What the batched-or-loop rule found in a region's worst visit: a loop before any other visit,
- * then the most repeated operations, then the most operations. It is measured for every region,
- * whether or not the rule judges it. */
-struct loop {
-    uint64_t operations;  /* that the rule looks at */
-    uint64_t repeated;    /* small occurrences of what repeats and is not allow-listed */
-    uint64_t visits;      /* how many visits are loops */
-    bool holds_nested;    /* some visit held work inside a nested region */
-    bool size_unknown;    /* a kernel repeated, on a device whose SMs are not known */
-    struct cycle *cycles; /* of what repeats, most operations first */
-    size_t cycle_count;
-    /* The visit's first direct work and syncs, in order, as indexes into region.work. */
-    uint32_t *sequence;
-    size_t sequence_length;
-    bool sequence_cut;
-};
-
-struct region {
-    const char *name;
-    /* These leave out skipped visits. */
-    uint64_t visits;
-    uint64_t unfinished; /* visits cut short */
-    struct counts total, max;
-    int max_rank[COUNT_KINDS]; /* the rank of the visit behind each maximum, or NO_RANK */
-    int loop_rank;             /* and of the visit behind `loop` */
-    uint64_t min_kernels;      /* over the finished visits; 0 when there is none */
-    uint64_t max_syncs_judged; /* max syncs of a visit, less those that are allow-listed */
-    int min_rank;              /* the rank of the visit behind min_kernels */
-    bool has_min_rank;
-    /* A launched graph may have run more or fewer nodes than were counted (conditional nodes,
-     * launches from the device): kernels, copies and memsets are lower bounds. */
-    bool lower_bound;
-    bool skipped_work; /* a skipped visit held GPU work */
-    uint64_t skipped;
-    struct work *work; /* the highest count first; never NULL, even when empty */
-    size_t work_count;
-    struct loop loop;
-    /* Under --verify: how long kernels ran, out of the time from each visit's begin to the later
-     * of its end and its last kernel's end. */
-    uint64_t busy_ns, span_ns;
-
-    /* How it was folded. To change one of these takes a new run. */
-    uint64_t skip;
-    uint64_t loop_threshold;
-    uint64_t allow_digest; /* policy_allow_digest() of its rule */
-    enum scope scope;
-    bool bounded; /* it had a maximum on launches or kernels */
-
-    enum verdict verdict; /* set by judging */
-};
-
-/* A reason for the verdict, a doubt or a warning. Codes are stable; messages are not. */
-struct finding {
-    const char *code;
-    const char *message;
-    const char *region; /* or NULL */
-    bool has_limit;
-    uint64_t limit, actual;
-    int rank;                /* or NO_RANK */
-    const struct site *site; /* the line to look at, or NULL */
-    const char **details;    /* further lines, such as what changed since the budget */
-    size_t detail_count;
-};
-
-struct findings {
-    struct finding *items;
-    size_t count;
-};
+/* The doubt about a saved file that has only some of the keys. */
+#define INCOMPLETE_REPORT "incomplete-report"
 
 struct program {
     const char **argv;
@@ -217,6 +62,7 @@ struct growth {
     size_t size_count;
     struct series *series;
     size_t series_count;
+    struct index series_numbers; /* by region, once one was looked up */
 };
 
 struct policy;
@@ -250,6 +96,7 @@ struct report {
 
     /* Judged. */
     struct policy *policy; /* the report holds a reference; NULL when a loaded file has none */
+    void (*release_policy)(struct policy *policy);
     enum verdict verdict;
     bool judged_program_instead; /* no marked region held GPU work */
     struct findings reasons;     /* the deciding ones first */
@@ -274,51 +121,19 @@ struct finding *report_add_finding(struct report *report, struct findings *list,
 /* Shallow: the text and the site must belong to the report already. */
 void report_copy_finding(struct report *report, struct findings *list,
                          const struct finding *finding);
+/* A copy of another report's finding. */
+struct finding *report_adopt_finding(struct report *report, struct findings *list,
+                                     const struct finding *finding);
 /* Only for a finding whose details all came from here. */
 void report_add_detail(struct report *report, struct finding *finding, const char *format, ...)
     PRINTF_LIKE(3);
 /* `argv` ends with NULL, or is NULL. */
 void report_set_argv(struct report *report, char *const *argv);
 
-/* By the value of each enum, ending with NULL. */
-extern const char *const verdict_names[], *const direction_names[], *const work_kind_names[],
-                                                                        *const scope_names[];
-
-/* "launches", "kernels", "copies", "memsets", "syncs". */
-const char *count_name(enum count_kind kind);
-/* "pass", "fail", "error", "inconclusive", "program-failed", "not-judged". */
-const char *verdict_name(enum verdict verdict);
-/* "host-to-device" and so on. */
-const char *direction_name(enum direction direction);
-
-/* Syncs alone are no GPU work. */
-static inline bool counts_hold_work(const struct counts *counts)
-{
-    return counts->of[COUNT_LAUNCHES] || counts->of[COUNT_KERNELS] || counts->of[COUNT_COPIES] ||
-           counts->of[COUNT_MEMSETS];
-}
-
-static inline bool region_is_program(const struct region *region)
-{
-    return strcmp(region->name, PROGRAM_REGION) == 0;
-}
-
 static inline bool program_ended_well(const struct program *program)
 {
     return !program->timed_out &&
            (program->stopped || (program->exit_code == 0 && !program->signal));
-}
-
-static inline bool loop_is_loop(const struct loop *loop)
-{
-    return loop->repeated > loop->operations / 2;
-}
-
-static inline bool loop_is_worse(const struct loop *a, const struct loop *b)
-{
-    if (loop_is_loop(a) != loop_is_loop(b))
-        return loop_is_loop(a);
-    return a->repeated != b->repeated ? a->repeated > b->repeated : a->operations > b->operations;
 }
 
 #endif

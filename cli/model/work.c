@@ -1,15 +1,8 @@
 #include "model/work.h"
 
-#include "util/memory.h"
-
-#include <inttypes.h>
-#include <string.h>
-
-const char *count_noun(enum count_kind kind, uint64_t count)
-{
-    static const char *const singular[] = {"launch", "kernel", "copy", "memset", "sync"};
-    return count == 1 ? singular[kind] : count_name(kind);
-}
+const char *const direction_names[] = {"host-to-device", "device-to-host", "device-to-device",
+                                       "host-to-host", NULL};
+const char *const work_kind_names[] = {"kernel", "graph", "copy", "memset", "sync", NULL};
 
 bool work_counts_as(const struct work *work, enum count_kind kind)
 {
@@ -22,44 +15,55 @@ bool work_counts_as(const struct work *work, enum count_kind kind)
         return work->kind == WORK_COPY;
     case COUNT_MEMSETS:
         return work->kind == WORK_MEMSET;
-    default:
+    case COUNT_SYNCS:
         return work->kind == WORK_SYNC || work->blocking;
+    case COUNT_KINDS:
+        break;
     }
+    return false;
+}
+
+void work_add(struct work *sum, const struct work *more)
+{
+    if (more->count && (!sum->count || more->size_min < sum->size_min)) {
+        sum->size_min = more->size_min;
+        sum->geometry = more->geometry;
+    }
+    sum->size_max = larger_of(sum->size_max, more->size_max);
+    sum->max_per_visit = larger_of(sum->max_per_visit, more->max_per_visit);
+    sum->max_at_site = larger_of(sum->max_at_site, more->max_at_site);
+    sum->max_of_name = larger_of(sum->max_of_name, more->max_of_name);
+    sum->count = saturating_add(sum->count, more->count);
+    sum->size_total = saturating_add(sum->size_total, more->size_total);
+    sum->gpu_ns = saturating_add(sum->gpu_ns, more->gpu_ns);
 }
 
 const char *work_label(const struct work *work)
 {
     static const char *const copies[] = {"host-to-device copy", "device-to-host copy",
                                          "device-to-device copy", "host-to-host copy"};
-    return work->kind == WORK_COPY ? copies[work->direction] : work->name;
+    /* A budget's baseline holds the label in place of the name, and no direction. */
+    bool plain_copy = work->kind == WORK_COPY && strcmp(work->name, "copy") == 0;
+    return plain_copy ? copies[work->direction] : work->name;
 }
 
-void work_key(struct index *index, const struct work *work, const char *label)
+void work_key_name(struct index *index, const struct work *work)
 {
-    index_key_number(index, work->kind * 4U + work->in_graph * 2U + work->blocking);
-    index_key_text(index, label);
+    index_key_number(index, work->kind);
+    index_key_text(index, work_label(work));
 }
 
-struct work work_adopt(struct report *report, const struct work *work)
+void work_key_form(struct index *index, const struct work *work)
+{
+    work_key_name(index, work);
+    index_key_number(index, work->in_graph * 2U + work->blocking);
+}
+
+struct work work_adopt(struct places *places, const struct work *work)
 {
     struct work copy = *work;
-    copy.name = report_strdup(report, work->name);
-    copy.full_name = report_strdup(report, work->full_name);
-    copy.site = site_intern(&report->places, work->site);
-    return copy;
-}
-
-struct finding *finding_adopt(struct report *report, struct findings *list,
-                              const struct finding *finding)
-{
-    struct finding *copy = report_add_finding(report, list, finding->code, "%s", finding->message);
-    copy->region = report_strdup(report, finding->region);
-    copy->has_limit = finding->has_limit;
-    copy->limit = finding->limit;
-    copy->actual = finding->actual;
-    copy->rank = finding->rank;
-    copy->site = site_intern(&report->places, finding->site);
-    for (size_t i = 0; i < finding->detail_count; i++)
-        report_add_detail(report, copy, "%s", finding->details[i]);
+    copy.name = arena_strdup(places->memory, work->name);
+    copy.full_name = arena_strdup(places->memory, work->full_name);
+    copy.site = site_intern(places, work->site);
     return copy;
 }

@@ -1,44 +1,100 @@
-/* Questions about work and sites that judging, budgets, merging and comparing share. */
+/* One kind of work from one site, and how much of it there was. */
 #ifndef GPUFLIGHT_WORK_H
 #define GPUFLIGHT_WORK_H
 
-#include "model/report.h"
-#include "util/index.h"
+#include "model/counts.h"
+#include "model/site.h"
 
-/* "1 kernel", "2 kernels". */
-const char *count_noun(enum count_kind kind, uint64_t count);
+enum work_kind {
+    WORK_KERNEL,
+    WORK_GRAPH,
+    WORK_COPY,
+    WORK_MEMSET,
+    WORK_SYNC
+};
 
-/* The count that a maximum is compared with. */
-static inline uint64_t region_judged_max(const struct region *region, enum count_kind kind)
-{
-    return kind == COUNT_SYNCS ? region->max_syncs_judged : region->max.of[kind];
-}
+enum direction {
+    HOST_TO_DEVICE,
+    DEVICE_TO_HOST,
+    DEVICE_TO_DEVICE,
+    HOST_TO_HOST
+};
 
-static inline bool region_count_is_lower_bound(const struct region *region, enum count_kind kind)
-{
-    return region->lower_bound && kind != COUNT_LAUNCHES && kind != COUNT_SYNCS;
-}
+struct geometry {
+    uint32_t grid[3]; /* of the launch with the fewest blocks */
+    uint32_t block[3];
+    uint32_t shared_bytes; /* static and dynamic, for one block */
+    uint32_t sms;          /* of the device, or as pinned; 0 when unknown */
+    /* The driver's theoretical occupancy is blocks_per_sm * warps of a block / warps_per_sm. */
+    uint32_t blocks_per_sm; /* 0 when unknown */
+    uint32_t warps_per_sm;  /* 0 when unknown */
+};
+
+/* A kernel has one entry for each site, block shape and amount of shared memory. */
+struct work {
+    enum work_kind kind;
+    bool in_graph; /* a node that graph launches ran; the site is that of the graph launch */
+    bool blocking; /* a copy that also counts as a sync */
+    /* Readable: "mul", "scale_rows", "copy", "memset", "graph", "stream sync", "event sync" or
+     * "context sync". */
+    const char *name;
+    const char *full_name;    /* kernels: demangled, whole; otherwise NULL */
+    enum direction direction; /* copies */
+    struct geometry geometry; /* kernels */
+    const struct site *site;  /* NULL under --no-lines */
+    uint64_t count;
+    uint64_t max_per_visit;
+    /* The most in one visit of all work with its name, in any shape: from its site, and from
+     * anywhere. 0 in a file that lacks them. */
+    uint64_t max_at_site, max_of_name;
+    /* Blocks of a kernel, bytes of a copy or memset, kernels of a graph. */
+    uint64_t size_min, size_max, size_total;
+    uint64_t gpu_ns; /* kernels, under --verify */
+};
+
+/* By the value of each enum, ending with NULL. */
+extern const char *const direction_names[], *const work_kind_names[];
 
 /* Whether it adds to that count. */
 bool work_counts_as(const struct work *work, enum count_kind kind);
+/* The one way to add up work, for folding and for merging. */
+void work_add(struct work *sum, const struct work *more);
+
 /* Its name, and for a copy the direction: "mul", "device-to-host copy". */
 const char *work_label(const struct work *work);
-/* Adds what the work is to the key being built: not its geometry, nor its site. */
-void work_key(struct index *index, const struct work *work, const char *label);
+/* These add to the key being built: its kind and label; and those with how it was submitted. */
+void work_key_name(struct index *index, const struct work *work);
+void work_key_form(struct index *index, const struct work *work);
+/* A copy whose text and site belong to `places`. */
+struct work work_adopt(struct places *places, const struct work *work);
 
-/* A copy whose text and site belong to the report. */
-struct work work_adopt(struct report *report, const struct work *work);
-struct finding *finding_adopt(struct report *report, struct findings *list,
-                              const struct finding *finding);
-
-static inline uint64_t saturating_add(uint64_t a, uint64_t b)
+/* A launch, or a direct copy or memset. */
+static inline bool work_is_operation(const struct work *work)
 {
-    return a > INT64_MAX || b > INT64_MAX - a ? INT64_MAX : a + b;
+    return work->kind <= WORK_MEMSET && !work->in_graph;
 }
 
-static inline uint64_t larger_of(uint64_t a, uint64_t b)
+static inline uint64_t geometry_threads(const struct geometry *geometry)
 {
-    return a > b ? a : b;
+    return (uint64_t)geometry->block[0] * geometry->block[1] * geometry->block[2];
+}
+
+static inline uint64_t geometry_warps(const struct geometry *geometry)
+{
+    return (geometry_threads(geometry) + 31) / 32;
+}
+
+/* Every launch of this kernel had fewer blocks than half the SMs. */
+static inline bool work_leaves_sms_idle(const struct work *work)
+{
+    return work->kind == WORK_KERNEL && work->size_max &&
+           work->size_max < (work->geometry.sms + 1ULL) / 2;
+}
+
+static inline bool work_waits(const struct work *work)
+{
+    return work->kind == WORK_SYNC || (work->kind == WORK_COPY && !work->in_graph &&
+                                       (work->blocking || work->direction == DEVICE_TO_HOST));
 }
 
 #endif

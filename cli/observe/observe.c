@@ -67,11 +67,12 @@ static struct transport *open_transport(const struct run *run)
 {
     const struct observe_request *request = run->request;
     AUTO_FREE char *verify_library =
-        request->verify
+        request->fold.verify
             ? find_library(VERIFY_LIBRARY, "--verify needs a build with CUPTI's headers")
             : NULL;
-    uint32_t options = (request->lines ? OPTION_LINES : 0) | (request->verify ? OPTION_VERIFY : 0) |
-                       (request->verify || request->trace ? OPTION_TIMESTAMPS : 0);
+    uint32_t options = (request->fold.lines ? OPTION_LINES : 0) |
+                       (request->fold.verify ? OPTION_VERIFY : 0) |
+                       (request->fold.verify || request->fold.timeline ? OPTION_TIMESTAMPS : 0);
     return transport_open(run->fold, run->report, options, verify_library);
 }
 
@@ -210,7 +211,7 @@ struct report *observe_program(const struct observe_request *request)
     report_set_argv(run.report, request->argv);
     AUTO_CLOSE int shim_fd = -1;
     AUTO_FREE char *shim = find_shim(&shim_fd);
-    run.fold = fold_new(request, run.report);
+    run.fold = fold_new(&request->fold, run.report);
     run.transport = open_transport(&run);
     if (request->allow_stop)
         transport_allow_stop(run.transport);

@@ -2,22 +2,16 @@
 #ifndef GPUFLIGHT_OBSERVE_H
 #define GPUFLIGHT_OBSERVE_H
 
-#include "model/report.h"
-#include "policy/policy.h"
+#include "fold/fold.h"
 
 #include <stdio.h>
 
 struct observe_request {
     char *const *argv; /* ends with NULL */
-    const struct policy *policy;
+    struct fold_options fold;
     const char *const *environment; /* "NAME=value" to add, ending with NULL; or NULL */
-    const char *step_kernel;        /* a glob, or NULL */
-    uint32_t pinned_sms;            /* or 0 */
-    bool lines;
-    bool verify;
     bool allow_stop;
     double timeout_seconds; /* or 0 */
-    FILE *trace;            /* receives the timeline while the program runs; or NULL */
     int output_fd;          /* becomes the program's stdout and stderr; 0 leaves them alone */
 };
 

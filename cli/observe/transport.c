@@ -4,6 +4,7 @@
 #include "observe/ring_reader.h"
 #include "observe/signals.h"
 #include "protocol/futex.h"
+#include "query/query.h"
 #include "util/memory.h"
 
 #include <errno.h>
@@ -248,7 +249,7 @@ static void answer(struct link *link)
 {
     struct ring *ring = link->reader.ring;
     uint32_t ticket;
-    AUTO_FREE char *reply = fold_answer_query(link->image, &ticket);
+    AUTO_FREE char *reply = query_answer(link->image, &ticket);
     size_t length = strlen(reply);
     /* A reply that does not fit shows as such by its length. */
     memcpy(ring->reply, reply, length < sizeof ring->reply ? length : sizeof ring->reply);

@@ -1,123 +1,6 @@
-#include "model/work.h"
-#include "rules/judging.h"
-#include "util/memory.h"
+#include "policy/baseline.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-/* One kind of work from one origin, in the baseline and now. */
-struct change {
-    const struct work *work; /* now, from its busiest site; NULL when it is gone */
-    size_t label;            /* index into the totals */
-    uint64_t before, now;
-};
-
-struct comparison {
-    struct index origins, labels;
-    struct change *changes;
-    struct change *totals; /* by label alone, as edits change origins */
-};
-
-static struct change *find_change(struct comparison *comparison, const struct work *work,
-                                  const char *label, const char *origin)
-{
-    size_t known = comparison->labels.count;
-    work_key(&comparison->labels, work, label);
-    size_t total = index_add(&comparison->labels);
-    if (total == known)
-        comparison->totals = memory_grow(comparison->totals, known, sizeof(struct change));
-
-    known = comparison->origins.count;
-    index_key_number(&comparison->origins, total);
-    index_key_text(&comparison->origins, origin);
-    size_t number = index_add(&comparison->origins);
-    if (number == known)
-        comparison->changes = memory_grow(comparison->changes, known, sizeof(struct change));
-    comparison->changes[number].label = total;
-    return &comparison->changes[number];
-}
-
-static void add_work(struct comparison *comparison, const struct work *work)
-{
-    struct change *change =
-        find_change(comparison, work, work_label(work), site_signature(work->site));
-    struct change *total = &comparison->totals[change->label];
-    change->now = saturating_add(change->now, work->max_per_visit);
-    total->now = saturating_add(total->now, work->max_per_visit);
-    if (!change->work || work->max_per_visit > change->work->max_per_visit)
-        change->work = work;
-}
-
-static void comparison_clear(struct comparison *comparison)
-{
-    index_clear(&comparison->origins);
-    index_clear(&comparison->labels);
-    free(comparison->changes);
-    free(comparison->totals);
-}
-
-static uint64_t increase(const struct change *change)
-{
-    return change->now > change->before ? change->now - change->before : 0;
-}
-
-static int largest_increase_first(const void *a, const void *b)
-{
-    const struct change *first = a, *second = b;
-    if (increase(first) != increase(second))
-        return increase(first) > increase(second) ? -1 : 1;
-    return (first->work > second->work) - (first->work < second->work);
-}
-
-static void compare(struct comparison *comparison, const struct region *region,
-                    const struct budget_entry *entry, enum count_kind kind)
-{
-    for (size_t i = 0; i < entry->baseline_count; i++) {
-        const struct baseline_item *item = &entry->baseline[i];
-        if (!work_counts_as(&item->work, kind))
-            continue;
-        struct change *change = find_change(comparison, &item->work, item->work.name, item->from);
-        struct change *total = &comparison->totals[change->label];
-        change->before = saturating_add(change->before, item->work.max_per_visit);
-        total->before = saturating_add(total->before, item->work.max_per_visit);
-    }
-    for (size_t i = 0; i < region->work_count; i++) {
-        const struct work *work = &region->work[i];
-        bool allowed = kind == COUNT_SYNCS && policy_allows(&entry->allowed_syncs, work->name,
-                                                            work->full_name, work->site);
-        if (work_counts_as(work, kind) && !allowed)
-            add_work(comparison, work);
-    }
-}
-
-void baseline_explain(struct report *report, struct finding *finding, const struct region *region,
-                      const struct budget_entry *entry, enum count_kind kind)
-{
-    struct comparison comparison = {0};
-    compare(&comparison, region, entry, kind);
-    if (comparison.changes)
-        qsort(comparison.changes, comparison.origins.count, sizeof(struct change),
-              largest_increase_first);
-
-    size_t grown = 0;
-    for (size_t i = 0; comparison.changes && i < comparison.origins.count; i++) {
-        const struct change *change = &comparison.changes[i];
-        const struct change *total = &comparison.totals[change->label];
-        if (!increase(change) || !increase(total) || grown++ >= MOST_DETAILS)
-            continue;
-        if (grown == 1)
-            finding->site = change->work->site;
-        uint64_t more = increase(change) < increase(total) ? increase(change) : increase(total);
-        AUTO_FREE char *place = site_place(change->work->site);
-        report_add_detail(report, finding,
-                          "+%" PRIu64 " %s (%" PRIu64 " -> %" PRIu64 " a visit)%s%s", more,
-                          work_label(change->work), total->before, total->now,
-                          place ? " from " : "", place ? place : "");
-    }
-    if (grown > MOST_DETAILS)
-        report_add_detail(report, finding, "and %zu more that grew", grown - MOST_DETAILS);
-    comparison_clear(&comparison);
-}
+#include "model/comparison.h"
 
 static int in_stable_order(const void *a, const void *b)
 {
@@ -132,36 +15,58 @@ static int in_stable_order(const void *a, const void *b)
     return order ? order : first->work.blocking - second->work.blocking;
 }
 
-void baseline_record(struct budget *budget, struct budget_entry *entry,
-                     const struct region *const *regions, size_t region_count)
+static void add_region(struct budget *budget, struct baseline *baseline, struct index *items,
+                       const struct region *region)
 {
-    struct index items = {0};
-    entry->baseline = NULL;
-    entry->baseline_count = 0;
-    for (size_t r = 0; r < region_count; r++) {
-        struct comparison sums = {0};
-        for (size_t i = 0; i < regions[r]->work_count; i++)
-            add_work(&sums, &regions[r]->work[i]);
-        for (size_t i = 0; sums.changes && i < sums.origins.count; i++) {
-            const struct work *work = sums.changes[i].work;
-            work_key(&items, work, work_label(work));
-            index_key_text(&items, site_signature(work->site));
-            size_t number = index_add(&items);
-            if (!entry->baseline || number == entry->baseline_count)
-                *ARENA_APPEND(budget->memory, entry->baseline, entry->baseline_count) =
-                    (struct baseline_item){
-                        .work = {.kind = work->kind,
-                                 .in_graph = work->in_graph,
-                                 .blocking = work->blocking,
-                                 .name = arena_strdup(budget->memory, work_label(work))},
-                        .from = arena_strdup(budget->memory, site_signature(work->site)),
-                    };
-            uint64_t *count = &entry->baseline[number].work.max_per_visit;
-            *count = larger_of(*count, sums.changes[i].now);
-        }
-        comparison_clear(&sums);
+    AUTO_COMPARISON struct comparison sums = {.sides = 1};
+    for (size_t i = 0; i < region->work_count; i++)
+        comparison_add(&sums, 0, &region->work[i], NULL);
+    for (size_t i = 0; i < sums.line_count; i++) {
+        const struct compared *line = &sums.lines[i];
+        work_key_form(items, line->work);
+        index_key_text(items, line->from);
+        size_t number = index_add(items);
+        if (!baseline->items || number == baseline->count)
+            *ARENA_APPEND(budget->memory, baseline->items, baseline->count) =
+                (struct baseline_item){
+                    .work = {line->work->kind, line->work->in_graph, line->work->blocking,
+                             .name = arena_strdup(budget->memory, work_label(line->work))},
+                    .from = arena_strdup(budget->memory, line->from),
+                };
+        work_add(&baseline->items[number].work,
+                 &(struct work){.max_per_visit = line->most[0],
+                                .max_of_name = sums.names[line->name].most[0]});
     }
-    if (entry->baseline)
-        qsort(entry->baseline, entry->baseline_count, sizeof *entry->baseline, in_stable_order);
+}
+
+/* The file is shorter without the figures that its items add up to anyway. */
+static void drop_plain_sums(struct baseline *baseline)
+{
+    for (size_t first = 0, end; first < baseline->count; first = end) {
+        const struct work *name = &baseline->items[first].work;
+        uint64_t sum = 0, most = 0;
+        for (end = first; end < baseline->count; end++) {
+            const struct work *work = &baseline->items[end].work;
+            if (work->kind != name->kind || strcmp(work->name, name->name) != 0)
+                break;
+            sum = saturating_add(sum, work->max_per_visit);
+            most = larger_of(most, work->max_of_name);
+        }
+        for (size_t i = first; i < end; i++)
+            baseline->items[i].work.max_of_name = most < sum ? most : 0;
+    }
+}
+
+struct baseline baseline_record(struct budget *budget, const struct region *const *regions,
+                                size_t region_count)
+{
+    struct baseline baseline = {0};
+    struct index items = {0};
+    for (size_t i = 0; i < region_count; i++)
+        add_region(budget, &baseline, &items, regions[i]);
     index_clear(&items);
+    if (baseline.items)
+        qsort(baseline.items, baseline.count, sizeof *baseline.items, in_stable_order);
+    drop_plain_sums(&baseline);
+    return baseline;
 }

@@ -23,19 +23,25 @@ struct allow_list {
 
 /* What a visit held when the budget was last updated. It only explains a regression. */
 struct baseline_item {
-    struct work
-        work; /* kind, name (as work_label() gives it), in_graph, blocking and max_per_visit */
+    /* Its kind, its label as the name, in_graph, blocking and max_per_visit; and max_of_name where
+     * that is less than the items of its name add up to. */
+    struct work work;
     const char *from; /* site_signature() */
 };
 
+struct baseline {
+    struct baseline_item *items;
+    size_t count;
+};
+
 struct budget_entry {
+    struct settings settings;
     const char *name;
     bool literal; /* the name is no glob, whatever its characters */
     const char *reason;
-    struct settings settings;
+
     struct allow_list allowed_repeats, allowed_syncs;
-    struct baseline_item *baseline;
-    size_t baseline_count;
+    struct baseline baseline;
 };
 
 struct budget {
@@ -62,10 +68,6 @@ void budget_index(struct budget *budget);
 const struct budget_entry *budget_find(const struct budget *budget, const char *region);
 bool budget_entry_is_glob(const struct budget_entry *entry);
 bool budget_entry_matches(const struct budget_entry *entry, const char *region);
-
-/* NULL on bad input, with the cause in `*error`, which the caller frees. */
-struct budget *budget_parse(const char *text, size_t size, char **error);
-void budget_write(const struct budget *budget, FILE *out);
 
 /* Refreshes the policy's budget from a report that was judged under that policy. */
 void budget_update(struct policy *policy, const struct report *report);

@@ -1,6 +1,6 @@
 #include "model/work.h"
+#include "policy/baseline.h"
 #include "policy/budget.h"
-#include "rules/judging.h"
 #include "util/memory.h"
 
 #include <string.h>
@@ -64,7 +64,7 @@ static void refresh_entry(struct policy *policy, struct budget_entry *entry,
 
     refresh_maxima(&entry->settings, members);
     refresh_minimum(&entry->settings, members);
-    baseline_record(policy->budget, entry, members->regions, members->count);
+    entry->baseline = baseline_record(policy->budget, members->regions, members->count);
 }
 
 static bool is_recorded(const struct region *region)

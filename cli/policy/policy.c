@@ -107,7 +107,7 @@ static bool is_selected(const struct policy *policy, const struct budget_entry *
     return strcmp(region, PROGRAM_REGION) != 0 || (entry && strcmp(entry->name, region) == 0);
 }
 
-struct rule policy_rule(const struct policy *policy, const char *region)
+struct terms policy_terms(const struct policy *policy, const char *region)
 {
     const struct budget_entry *entry = policy->budget ? budget_find(policy->budget, region) : NULL;
     struct settings settings = policy->defaults;
@@ -118,7 +118,7 @@ struct rule policy_rule(const struct policy *policy, const char *region)
     bool has_maximum =
         settings.max[COUNT_LAUNCHES] != NO_LIMIT || settings.max[COUNT_KERNELS] != NO_LIMIT;
     bool has_threshold = settings.loop_threshold >= 0;
-    struct rule rule = {
+    struct terms terms = {
         .selected = is_selected(policy, entry, region),
         .min_kernels = settings.min_kernels,
         .skip = settings.skip == NO_LIMIT ? 0 : (uint64_t)settings.skip,
@@ -130,8 +130,8 @@ struct rule policy_rule(const struct policy *policy, const char *region)
         .allowed_syncs = entry && entry->allowed_syncs.count ? &entry->allowed_syncs : NULL,
         .entry = entry,
     };
-    memcpy(rule.max, settings.max, sizeof rule.max);
-    return rule;
+    memcpy(terms.max, settings.max, sizeof terms.max);
+    return terms;
 }
 
 static bool pattern_names_domain(const char *pattern, const char *domain)
@@ -170,9 +170,10 @@ static bool path_matches(const char *pattern, const char *path)
     }
 }
 
-bool policy_allows(const struct allow_list *list, const char *name, const char *full_name,
-                   const struct site *site)
+bool policy_allows(const struct allow_list *list, const struct work *work)
 {
+    const char *name = work->name, *full_name = work->full_name;
+    const struct site *site = work->site;
     for (size_t i = 0; list && i < list->count; i++) {
         const struct allowance *item = &list->items[i];
         bool kernel_fits = !item->kernel || (name && pattern_matches(item->kernel, name)) ||
@@ -206,12 +207,19 @@ static uint64_t digest_list(const char *purpose, const struct allow_list *list)
     return sum;
 }
 
-uint64_t policy_allow_digest(const struct rule *rule)
+/* Equal for equal allow-lists; 0 for none. */
+static uint64_t allow_digest(const struct terms *terms)
 {
-    if (!rule->allowed_repeats && !rule->allowed_syncs)
+    if (!terms->allowed_repeats && !terms->allowed_syncs)
         return 0;
     uint64_t sum =
-        digest_list("repeats", rule->allowed_repeats) + digest_list("syncs", rule->allowed_syncs);
+        digest_list("repeats", terms->allowed_repeats) + digest_list("syncs", terms->allowed_syncs);
     /* Never 0, and within the 53 bits that every JSON reader keeps. */
     return sum >> 11 | 1;
+}
+
+struct folding policy_folding(const struct terms *terms)
+{
+    return (struct folding){terms->skip, terms->loop_threshold, allow_digest(terms), terms->scope,
+                            terms_are_bounded(terms)};
 }

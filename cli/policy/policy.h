@@ -22,9 +22,10 @@ struct settings {
     int64_t loop_threshold; /* or LOOP_THRESHOLD_OFF */
 };
 
+#define AS_NO_LIMIT(...) NO_LIMIT,
 #define NO_SETTINGS                                                                                \
     {                                                                                              \
-        {NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT}, NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT \
+        {COUNT_TABLE(AS_NO_LIMIT)}, NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT                         \
     }
 
 struct policy {
@@ -38,7 +39,7 @@ struct policy {
 };
 
 /* All that applies to one region. */
-struct rule {
+struct terms {
     /* A selector or the budget picks it, or there is no selector and it is a marked region.
      * Whether PROGRAM_REGION stands in for marked regions is known only to judging. */
     bool selected;
@@ -65,7 +66,7 @@ struct policy *policy_overlay(const struct policy *given, const struct policy *s
 void policy_set_max(struct policy *policy, enum count_kind kind, int64_t limit);
 void policy_set_min_kernels(struct policy *policy, int64_t limit);
 
-struct rule policy_rule(const struct policy *policy, const char *region);
+struct terms policy_terms(const struct policy *policy, const char *region);
 
 /* Takes from `top` each field that it sets. */
 void settings_overlay(struct settings *settings, const struct settings *top);
@@ -78,18 +79,23 @@ bool policy_selects(const struct policy *policy, const char *region);
 /* Whether a selector or the budget names this NVTX domain, as in "domain:*". */
 bool policy_names_domain(const struct policy *policy, const char *domain);
 
-/* `name` and `full_name` are those of struct work. Any argument may be NULL. */
-bool policy_allows(const struct allow_list *list, const char *name, const char *full_name,
-                   const struct site *site);
+/* The list may be NULL. */
+bool policy_allows(const struct allow_list *list, const struct work *work);
+/* What folding under these terms settles for good. */
+struct folding policy_folding(const struct terms *terms);
 
-/* Equal for rules with equal allow-lists; 0 for a rule with none. */
-uint64_t policy_allow_digest(const struct rule *rule);
+/* The work that does not count against this maximum, or NULL. */
+static inline const struct allow_list *terms_allowed(const struct terms *terms,
+                                                     enum count_kind kind)
+{
+    return kind == COUNT_SYNCS ? terms->allowed_syncs : NULL;
+}
 
 /* The loop rule of an outer region leaves out the work inside such a region. */
-static inline bool rule_is_bounded(const struct rule *rule)
+static inline bool terms_are_bounded(const struct terms *terms)
 {
-    return rule->selected &&
-           (rule->max[COUNT_LAUNCHES] != NO_LIMIT || rule->max[COUNT_KERNELS] != NO_LIMIT);
+    return terms->selected &&
+           (terms->max[COUNT_LAUNCHES] != NO_LIMIT || terms->max[COUNT_KERNELS] != NO_LIMIT);
 }
 
 #endif

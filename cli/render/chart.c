@@ -25,7 +25,7 @@ static void draw(const struct growth *growth, const char *region, enum count_kin
         most = larger_of(most, counts[i]);
     fputs("\n  ", out);
     escape_terminal(out, region);
-    bool grows = growth_rule(growth->sizes, counts, growth->size_count);
+    bool grows = counts_grow(growth->sizes, counts, growth->size_count);
     fprintf(out, ": %s in a visit %s with n\n", count_name(kind), grows ? "grow" : "do not grow");
     for (size_t i = 0; i < growth->size_count; i++) {
         fprintf(out, "    n=%-*" PRIu64 "  %*" PRIu64 "%s",
@@ -41,17 +41,18 @@ static void draw(const struct growth *growth, const char *region, enum count_kin
 
 void chart_render(const struct report *report, FILE *out)
 {
-    static const enum count_kind judged[] = {COUNT_LAUNCHES, COUNT_COPIES, COUNT_SYNCS};
+
     const struct growth *growth = &report->growth;
     size_t drawn = 0;
     /* What grows; and if nothing does, the launches. */
     for (int pass = 0; pass < 2 && !drawn; pass++) {
-        for (size_t i = 0; i < growth->series_count * COUNT_OF(judged) && drawn < MOST_CHARTS;
-             i++) {
-            const struct series *series = &growth->series[i / COUNT_OF(judged)];
-            enum count_kind kind = judged[i % COUNT_OF(judged)];
+        for (size_t i = 0; i < growth->series_count * COUNT_KINDS && drawn < MOST_CHARTS; i++) {
+            const struct series *series = &growth->series[i / COUNT_KINDS];
+            enum count_kind kind = i % COUNT_KINDS;
+            if (!count_has(kind, GROWTH_FAILS))
+                continue;
             AUTO_FREE uint64_t *counts = series_counts(series, kind);
-            if (pass == 0 ? growth_rule(growth->sizes, counts, growth->size_count)
+            if (pass == 0 ? counts_grow(growth->sizes, counts, growth->size_count)
                           : kind == COUNT_LAUNCHES) {
                 draw(growth, series->region, kind, counts, out);
                 drawn++;

@@ -1,11 +1,12 @@
 /* One self-contained page: no script, and nothing to fetch. */
 #include "render/html.h"
 
-#include "render/phrases.h"
-#include "render/remarks.h"
 #include "render/render.h"
+#include "render/sentences.h"
 #include "render/tables.h"
+#include "util/embed.h"
 #include "util/escape.h"
+#include "words/phrases.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,6 +22,8 @@ enum {
     FULL_NAME_COLUMNS = 2000
 };
 
+EMBED(page_css, "render/page.css");
+
 void html_put(FILE *out, const char *before, const char *text, const char *after)
 {
     fputs(before, out);
@@ -28,36 +31,36 @@ void html_put(FILE *out, const char *before, const char *text, const char *after
     fputs(after, out);
 }
 
-static void put_remarks(struct remarks remarks, FILE *out)
+static void put_sentences(struct sentences sentences, FILE *out)
 {
-    if (!remarks.count)
+    if (!sentences.count)
         return;
     fputs("<ul>\n", out);
-    for (const struct remark *remark = remarks.items; remark < remarks.items + remarks.count;
-         remark++) {
-        html_put(out, remark->warning ? "<li class=\"warning\"><b>Warning:</b> " : "<li>",
-                 remark->text, remark->detail_count ? "<ul>" : "");
-        for (size_t i = 0; i < remark->detail_count; i++)
-            html_put(out, "<li><code>", remark->details[i], "</code></li>");
-        fputs(remark->detail_count ? "</ul></li>\n" : "</li>\n", out);
+    for (const struct sentence *sentence = sentences.items;
+         sentence < sentences.items + sentences.count; sentence++) {
+        html_put(out, sentence->warning ? "<li class=\"warning\"><b>Warning:</b> " : "<li>",
+                 sentence->text, sentence->detail_count ? "<ul>" : "");
+        for (size_t i = 0; i < sentence->detail_count; i++)
+            html_put(out, "<li><code>", sentence->details[i], "</code></li>");
+        fputs(sentence->detail_count ? "</ul></li>\n" : "</li>\n", out);
     }
     fputs("</ul>\n", out);
 }
 
-static void put_header(const struct digest *digest, FILE *out)
+static void put_header(const struct view *view, FILE *out)
 {
-    const struct report *report = digest->report;
-    const char *command = phrase_command(digest->arena, &report->program);
+    const struct report *report = view->report;
+    const char *command = phrase_command(view->arena, &report->program);
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\"/>\n"
           "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\"/>\n"
           "<meta http-equiv=\"Content-Security-Policy\" "
           "content=\"default-src 'none'; style-src 'unsafe-inline'\"/>\n",
           out);
-    fprintf(out, "<title>%s", digest_verdict(digest));
+    fprintf(out, "<title>%s", view_verdict(view));
     html_put(out, command ? ": " : "", command ? command : "", " - gpuflight</title>\n");
     fprintf(out, "<style>\n%s</style>\n</head>\n<body>\n<header class=\"%s\">\n<h1>%s</h1>\n",
-            html_style, verdict_name(report->verdict), digest_verdict(digest));
-    put_remarks(remarks_of_verdict(digest, MAX_FINDINGS), out);
+            page_css, verdict_name(report->verdict), view_verdict(view));
+    put_sentences(sentences_of_verdict(view, MAX_FINDINGS), out);
     fputs("<p class=\"soft\">", out);
     if (command)
         html_put(out, "<code>", command, "</code>");
@@ -68,14 +71,14 @@ static void put_header(const struct digest *digest, FILE *out)
     fputs("</p>\n</header>\n", out);
 }
 
-static void put_culprit(const struct digest *digest, const struct culprit *culprit, FILE *out)
+static void put_culprit(const struct view *view, const struct culprit *culprit, FILE *out)
 {
     fputs("<div class=\"culprit\">\n", out);
     for (size_t i = 0; i < culprit->site_count; i++) {
         const char *source = phrase_source(culprit->sites[i]);
         html_put(out, "<div class=\"line\"><b class=\"name\">",
-                 phrase_site(digest->arena, culprit->sites[i], digest->folder), "</b>");
-        html_put(out, "<code>", source ? phrase_clip(digest->arena, source, LINE_COLUMNS) : "",
+                 phrase_site(view->arena, culprit->sites[i], view->folder), "</b>");
+        html_put(out, "<code>", source ? phrase_clip(view->arena, source, LINE_COLUMNS) : "",
                  "</code></div>\n");
     }
     html_put(out, "<p><code class=\"cycle\">", culprit->what, "</code> ");
@@ -85,15 +88,15 @@ static void put_culprit(const struct digest *digest, const struct culprit *culpr
     fputs("</div>\n", out);
 }
 
-static void put_culprits(const struct digest *digest, FILE *out)
+static void put_culprits(const struct view *view, FILE *out)
 {
     struct culprits culprits =
-        digest_culprits(digest, digest->reasons.items, digest->reasons.count, MAX_CULPRITS);
+        view_culprits(view, view->reasons.items, view->reasons.count, MAX_CULPRITS);
     if (!culprits.count)
         return;
     fputs("<section>\n<h2>Where to look</h2>\n", out);
     for (size_t i = 0; i < culprits.count; i++)
-        put_culprit(digest, &culprits.items[i], out);
+        put_culprit(view, &culprits.items[i], out);
     fputs("</section>\n", out);
 }
 
@@ -103,18 +106,17 @@ static const char *class_of(enum column_kind kind)
 }
 
 /* What a kernel's name unfolds to: its line, and its whole name. */
-static void put_kernel_name(const struct digest *digest, const struct row *row, FILE *out)
+static void put_kernel_name(const struct view *view, const struct row *row, FILE *out)
 {
     const struct work *kernel = row->work;
     const char *source = phrase_source(kernel->site);
     html_put(out, "<td><details><summary class=\"name\">", row->cells[0], "</summary>");
     if (kernel->site)
-        html_put(out, "<code>", phrase_site(digest->arena, kernel->site, digest->folder),
-                 "</code>");
+        html_put(out, "<code>", phrase_site(view->arena, kernel->site, view->folder), "</code>");
     if (source)
-        html_put(out, "<code>", phrase_clip(digest->arena, source, LINE_COLUMNS), "</code>");
+        html_put(out, "<code>", phrase_clip(view->arena, source, LINE_COLUMNS), "</code>");
     if (kernel->full_name)
-        html_put(out, "<code>", phrase_clip(digest->arena, kernel->full_name, FULL_NAME_COLUMNS),
+        html_put(out, "<code>", phrase_clip(view->arena, kernel->full_name, FULL_NAME_COLUMNS),
                  "</code>");
     fputs("</details></td><td>", out);
     html_put_sms(kernel, out);
@@ -126,12 +128,12 @@ static bool shows_kernel(const struct row *row)
     return row->work && row->work->kind == WORK_KERNEL;
 }
 
-static void put_row(const struct digest *digest, const struct table *table, const struct row *row,
+static void put_row(const struct view *view, const struct table *table, const struct row *row,
                     FILE *out)
 {
     fputs("<tr>", out);
     if (shows_kernel(row))
-        put_kernel_name(digest, row, out);
+        put_kernel_name(view, row, out);
     for (size_t column = shows_kernel(row); column < table->column_count; column++) {
         enum column_kind kind = table->columns[column].kind;
         fprintf(out, "<td%s>", kind >= COLUMN_NAME ? " class=\"name\"" : class_of(kind));
@@ -140,7 +142,7 @@ static void put_row(const struct digest *digest, const struct table *table, cons
     fputs("</tr>\n", out);
 }
 
-static void put_table(const struct digest *digest, struct table table, FILE *out)
+static void put_table(const struct view *view, struct table table, FILE *out)
 {
     if (!table.row_count)
         return;
@@ -153,47 +155,47 @@ static void put_table(const struct digest *digest, struct table table, FILE *out
                 !column && shows_kernel(table.rows) ? "<th>SMs reached</th>" : "");
     fputs("</tr>\n", out);
     for (size_t i = 0; i < table.row_count; i++)
-        put_row(digest, &table, &table.rows[i], out);
+        put_row(view, &table, &table.rows[i], out);
     fputs("</table></div>\n", out);
     if (table.caption)
         html_put(out, "<p class=\"soft\">", table.caption, "</p>\n");
 }
 
-static void put_overview(const struct digest *digest, FILE *out)
+static void put_overview(const struct view *view, FILE *out)
 {
-    struct remarks remarks = {0};
-    remarks_add_warnings(&remarks, digest, MAX_FINDINGS);
-    remarks_add_notes(&remarks, digest);
-    if (!digest->region_count && !remarks.count)
+    struct sentences sentences = {0};
+    sentences_add_warnings(&sentences, view, MAX_FINDINGS);
+    sentences_add_notes(&sentences, view);
+    if (!view->region_count && !sentences.count)
         return;
     fputs("<section>\n<h2>Regions</h2>\n", out);
-    put_table(digest, tables_regions(digest, MAX_REGIONS), out);
-    put_table(digest, tables_growth(digest, MAX_REGIONS), out);
-    put_remarks(remarks, out);
+    put_table(view, tables_regions(view, MAX_REGIONS), out);
+    put_table(view, tables_growth(view, MAX_REGIONS), out);
+    put_sentences(sentences, out);
     fputs("</section>\n", out);
 }
 
-static void put_region(const struct digest *digest, const struct region *region, FILE *out)
+static void put_region(const struct view *view, const struct region *region, FILE *out)
 {
-    html_put(out, "<section>\n<h2>", phrase_clip(digest->arena, region->name, LINE_COLUMNS), "");
+    html_put(out, "<section>\n<h2>", phrase_clip(view->arena, region->name, LINE_COLUMNS), "");
     fprintf(out, " <span class=\"soft\">%s</span></h2>\n", verdict_name(region->verdict));
-    struct remarks shapes = {0};
-    remarks_add_shapes(&shapes, digest, region);
-    put_remarks(shapes, out);
-    html_put_sequence(digest, region, out);
-    put_table(digest, tables_waits(digest, region, MAX_WAITS), out);
-    put_table(digest, tables_kernels(digest, region, MAX_KERNELS), out);
+    struct sentences shapes = {0};
+    sentences_add_shapes(&shapes, view, region);
+    put_sentences(shapes, out);
+    html_put_sequence(view, region, out);
+    put_table(view, tables_waits(view, region, MAX_WAITS), out);
+    put_table(view, tables_kernels(view, region, MAX_KERNELS), out);
     fputs("</section>\n", out);
 }
 
 void render_html(const struct report *report, FILE *out)
 {
-    AUTO_DIGEST struct digest digest = digest_open(report);
-    put_header(&digest, out);
-    put_culprits(&digest, out);
-    put_overview(&digest, out);
-    for (size_t i = 0; i < digest.region_count && i < MAX_DETAILED; i++)
-        if (digest.regions[i]->work_count)
-            put_region(&digest, digest.regions[i], out);
+    AUTO_VIEW struct view view = view_open(report);
+    put_header(&view, out);
+    put_culprits(&view, out);
+    put_overview(&view, out);
+    for (size_t i = 0; i < view.region_count && i < MAX_DETAILED; i++)
+        if (view.regions[i]->work_count)
+            put_region(&view, view.regions[i], out);
     fputs("<footer>gpuflight " GPUFLIGHT_VERSION "</footer>\n</body>\n</html>\n", out);
 }

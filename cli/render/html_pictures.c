@@ -1,8 +1,8 @@
 /* The pictures of the HTML page, as inline SVG that stretches to the page's width. */
 #include "render/html.h"
 
-#include "render/phrases.h"
 #include "util/memory.h"
+#include "words/phrases.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -25,7 +25,7 @@ struct lanes {
 };
 
 /* Lanes go to the most frequent work among the steps, in order of first appearance. */
-static void assign_lanes(const struct digest *digest, const struct region *region, size_t steps,
+static void assign_lanes(const struct view *view, const struct region *region, size_t steps,
                          struct lanes *lanes)
 {
     const uint32_t *sequence = region->loop.sequence;
@@ -38,7 +38,7 @@ static void assign_lanes(const struct digest *digest, const struct region *regio
     for (size_t i = 0; i < region->work_count; i++) {
         if (!occurs[i])
             continue;
-        const char *label = phrase_work(digest->arena, &region->work[i]);
+        const char *label = phrase_work(view->arena, &region->work[i]);
         size_t lane = 0;
         while (lane < lanes->count && lane < MAX_LANES - 1 &&
                strcmp(lanes->labels[lane], label) != 0)
@@ -75,11 +75,10 @@ static void put_lane(const struct lanes *lanes, size_t lane, size_t steps, FILE 
     fputs("\"/></svg>\n", out);
 }
 
-static void put_lanes(const struct digest *digest, const struct region *region, size_t steps,
-                      FILE *out)
+static void put_lanes(const struct view *view, const struct region *region, size_t steps, FILE *out)
 {
     struct lanes lanes;
-    assign_lanes(digest, region, steps, &lanes);
+    assign_lanes(view, region, steps, &lanes);
     fputs("<div class=\"lanes\" role=\"img\" aria-label=\"The order of work, a lane for each "
           "kind\">\n",
           out);
@@ -96,7 +95,7 @@ static void put_lanes(const struct digest *digest, const struct region *region, 
             steps);
 }
 
-void html_put_sequence(const struct digest *digest, const struct region *region, FILE *out)
+void html_put_sequence(const struct view *view, const struct region *region, FILE *out)
 {
     size_t length = region->loop.sequence_length;
     size_t steps = length < MAX_STEPS ? length : MAX_STEPS;
@@ -107,10 +106,10 @@ void html_put_sequence(const struct digest *digest, const struct region *region,
             "right. A loop shows as a repeating pattern.</p>\n",
             region->loop.sequence_cut || steps < length ? "The first" : "All", steps,
             region->visits > 1 ? "worst " : "");
-    put_lanes(digest, region, steps, out);
+    put_lanes(view, region, steps, out);
     if (steps > 2 * (size_t)CLOSE_UP_STEPS && loop_is_loop(&region->loop)) {
         fprintf(out, "<p class=\"soft\">The first %d, close up.</p>\n", CLOSE_UP_STEPS);
-        put_lanes(digest, region, CLOSE_UP_STEPS, out);
+        put_lanes(view, region, CLOSE_UP_STEPS, out);
     }
 }
 

@@ -1,11 +1,11 @@
 /* JUnit XML: one test case for the run, and one for each judged region. Only a pass is green. */
 #include "render/render.h"
 
-#include "render/digest.h"
-#include "render/phrases.h"
-#include "render/remarks.h"
+#include "render/sentences.h"
+#include "render/view.h"
 #include "util/escape.h"
 #include "util/memory.h"
+#include "words/phrases.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -45,36 +45,35 @@ static void put_attribute(FILE *out, const char *name, const char *value)
     fputc('"', out);
 }
 
-static void put_line(const struct digest *digest, const char *indent, const char *text, FILE *out)
+static void put_line(const struct view *view, const char *indent, const char *text, FILE *out)
 {
     if (!text)
         return;
     fputs(indent, out);
-    escape_markup(out, phrase_clip(digest->arena, text, LINE_COLUMNS));
+    escape_markup(out, phrase_clip(view->arena, text, LINE_COLUMNS));
     fputc('\n', out);
 }
 
-static void put_explanation(const struct digest *digest, struct findings reasons, FILE *out)
+static void put_explanation(const struct view *view, struct findings reasons, FILE *out)
 {
-    struct remarks remarks = remarks_of_reasons(digest, &reasons, MAX_RUN_REASONS);
-    for (size_t i = 0; i < remarks.count; i++) {
-        put_line(digest, "", remarks.items[i].text, out);
-        for (size_t j = 0; j < remarks.items[i].detail_count; j++)
-            put_line(digest, "  ", remarks.items[i].details[j], out);
+    struct sentences sentences = sentences_of_reasons(view, &reasons, MAX_RUN_REASONS);
+    for (size_t i = 0; i < sentences.count; i++) {
+        put_line(view, "", sentences.items[i].text, out);
+        for (size_t j = 0; j < sentences.items[i].detail_count; j++)
+            put_line(view, "  ", sentences.items[i].details[j], out);
     }
 
-    struct culprits culprits = digest_culprits(digest, reasons.items, reasons.count, MAX_CULPRITS);
+    struct culprits culprits = view_culprits(view, reasons.items, reasons.count, MAX_CULPRITS);
     for (const struct culprit *culprit = culprits.items; culprit < culprits.items + culprits.count;
          culprit++) {
         fputc('\n', out);
         for (size_t i = 0; i < culprit->site_count; i++) {
-            put_line(digest, "", phrase_site(digest->arena, culprit->sites[i], digest->folder),
-                     out);
-            put_line(digest, "    ", phrase_source(culprit->sites[i]), out);
+            put_line(view, "", phrase_site(view->arena, culprit->sites[i], view->folder), out);
+            put_line(view, "    ", phrase_source(culprit->sites[i]), out);
         }
-        put_line(digest, "  ", culprit->what, out);
-        put_line(digest, "  ", culprit->blocks, out);
-        put_line(digest, "  ", culprit->advice, out);
+        put_line(view, "  ", culprit->what, out);
+        put_line(view, "  ", culprit->blocks, out);
+        put_line(view, "  ", culprit->advice, out);
     }
 }
 
@@ -85,7 +84,7 @@ struct test_case {
     const char *counts;
 };
 
-static void put_case(const struct digest *digest, const struct test_case *test, FILE *out)
+static void put_case(const struct view *view, const struct test_case *test, FILE *out)
 {
     fputs("    <testcase", out);
     put_attribute(out, "classname", test->class_name);
@@ -93,33 +92,33 @@ static void put_case(const struct digest *digest, const struct test_case *test, 
     fputs(">\n", out);
     if (test->outcome != PASSED) {
         const struct finding *first = test->reasons.items;
-        const char *verdict = verdict_name(digest->report->verdict);
+        const char *verdict = verdict_name(view->report->verdict);
         fprintf(out, "      <%s", elements[test->outcome]);
         if (test->outcome != SKIPPED)
             put_attribute(out, "type", test->reasons.count ? first->code : verdict);
         put_attribute(out, "message",
                       test->reasons.count
-                          ? phrase_finding(digest->arena, first)
+                          ? phrase_finding(view->arena, first)
                           : "the run was not observed in full, or did not end well");
         fputc('>', out);
-        put_explanation(digest, test->reasons, out);
+        put_explanation(view, test->reasons, out);
         fprintf(out, "</%s>\n", elements[test->outcome]);
     }
     fprintf(out, "      <system-out>%s</system-out>\n    </testcase>\n", test->counts);
 }
 
 /* The reasons of each region, indexed as report->regions. */
-static struct findings *group_reasons(const struct digest *digest)
+static struct findings *group_reasons(const struct view *view)
 {
-    const struct report *report = digest->report;
-    struct findings *groups = arena_alloc(digest->arena, report->region_count, sizeof *groups);
-    for (size_t i = 0; i < digest->reasons.count; i++) {
-        const struct finding *reason = &digest->reasons.items[i];
-        const struct region *region = digest_region_named(digest, reason->region);
+    const struct report *report = view->report;
+    struct findings *groups = arena_alloc(view->arena, report->region_count, sizeof *groups);
+    for (size_t i = 0; i < view->reasons.count; i++) {
+        const struct finding *reason = &view->reasons.items[i];
+        const struct region *region = view_region_named(view, reason->region);
         if (!region)
             continue;
         struct findings *group = &groups[region - report->regions];
-        *ARENA_APPEND(digest->arena, group->items, group->count) = *reason;
+        *ARENA_APPEND(view->arena, group->items, group->count) = *reason;
     }
     return groups;
 }
@@ -135,8 +134,8 @@ static void put_totals(const char *element, const char *name, const size_t *tota
 
 void render_junit(const struct report *report, FILE *out)
 {
-    AUTO_DIGEST struct digest digest = digest_open(report);
-    struct arena *arena = digest.arena;
+    AUTO_VIEW struct view view = view_open(report);
+    struct arena *arena = view.arena;
     size_t totals[OUTCOMES] = {0};
     totals[outcome_of(report->verdict)]++;
     for (size_t i = 0; i < report->region_count; i++)
@@ -149,17 +148,17 @@ void render_junit(const struct report *report, FILE *out)
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
     put_totals("<testsuites", "gpuflight", totals, out);
     put_totals("  <testsuite", suite, totals, out);
-    put_case(&digest,
-             &(struct test_case){suite, "(verdict)", outcome_of(report->verdict), digest.reasons,
+    put_case(&view,
+             &(struct test_case){suite, "(verdict)", outcome_of(report->verdict), view.reasons,
                                  phrase_counts(arena, &report->total)},
              out);
-    const struct findings *reasons = group_reasons(&digest);
+    const struct findings *reasons = group_reasons(&view);
     for (size_t i = 0; i < report->region_count; i++) {
         const struct region *region = &report->regions[i];
         if (region->verdict == VERDICT_NOT_JUDGED)
             continue;
         /* Each case has its own scratch memory, as there may be 100,000. */
-        AUTO_DIGEST struct digest own = digest;
+        AUTO_VIEW struct view own = view;
         own.arena = arena_new();
         put_case(&own,
                  &(struct test_case){suite, region->name, region_outcome(report, region),

@@ -1,10 +1,10 @@
 /* The report as GitHub-flavoured Markdown, for step summaries and review comments. */
 #include "render/render.h"
 
-#include "render/phrases.h"
-#include "render/remarks.h"
+#include "render/sentences.h"
 #include "render/tables.h"
 #include "util/escape.h"
+#include "words/phrases.h"
 
 /* A step summary may hold 1 MiB, and a comment 64 KiB. */
 enum {
@@ -30,14 +30,14 @@ static void put_code(FILE *out, const char *before, const char *text, const char
     fputs(after, out);
 }
 
-static void put_remarks(struct remarks remarks, FILE *out)
+static void put_sentences(struct sentences sentences, FILE *out)
 {
-    fputs(remarks.count ? "\n" : "", out);
-    for (size_t i = 0; i < remarks.count; i++) {
-        const struct remark *remark = &remarks.items[i];
-        put_text(out, remark->warning ? "- Warning: " : "- ", remark->text, "\n");
-        for (size_t j = 0; j < remark->detail_count; j++)
-            put_code(out, "  - ", remark->details[j], "\n");
+    fputs(sentences.count ? "\n" : "", out);
+    for (size_t i = 0; i < sentences.count; i++) {
+        const struct sentence *sentence = &sentences.items[i];
+        put_text(out, sentence->warning ? "- Warning: " : "- ", sentence->text, "\n");
+        for (size_t j = 0; j < sentence->detail_count; j++)
+            put_code(out, "  - ", sentence->details[j], "\n");
     }
 }
 
@@ -74,14 +74,14 @@ static void put_table(struct table table, FILE *out)
         put_text(out, "\n", table.caption, "\n");
 }
 
-static void put_culprit(const struct digest *digest, const struct culprit *culprit, FILE *out)
+static void put_culprit(const struct view *view, const struct culprit *culprit, FILE *out)
 {
     fputc('\n', out);
     for (size_t i = 0; i < culprit->site_count; i++) {
         const char *source = phrase_source(culprit->sites[i]);
-        put_code(out, "> **", phrase_site(digest->arena, culprit->sites[i], digest->folder), "**");
+        put_code(out, "> **", phrase_site(view->arena, culprit->sites[i], view->folder), "**");
         if (source)
-            put_code(out, " ", phrase_clip(digest->arena, source, LINE_COLUMNS), "");
+            put_code(out, " ", phrase_clip(view->arena, source, LINE_COLUMNS), "");
         fputs("\n>\n", out);
     }
     put_code(out, "> ", culprit->what, "");
@@ -92,22 +92,22 @@ static void put_culprit(const struct digest *digest, const struct culprit *culpr
 
 void render_markdown(const struct report *report, FILE *out)
 {
-    AUTO_DIGEST struct digest digest = digest_open(report);
-    fprintf(out, "### gpuflight: %s\n", digest_verdict(&digest));
-    const char *command = phrase_command(digest.arena, &report->program);
+    AUTO_VIEW struct view view = view_open(report);
+    fprintf(out, "### gpuflight: %s\n", view_verdict(&view));
+    const char *command = phrase_command(view.arena, &report->program);
     if (command)
         put_code(out, "\n", command, "\n");
-    put_remarks(remarks_of_verdict(&digest, MAX_FINDINGS), out);
-    put_table(tables_regions(&digest, MAX_REGIONS), out);
-    put_table(tables_growth(&digest, MAX_REGIONS), out);
+    put_sentences(sentences_of_verdict(&view, MAX_FINDINGS), out);
+    put_table(tables_regions(&view, MAX_REGIONS), out);
+    put_table(tables_growth(&view, MAX_REGIONS), out);
 
     struct culprits culprits =
-        digest_culprits(&digest, digest.reasons.items, digest.reasons.count, MAX_CULPRITS);
+        view_culprits(&view, view.reasons.items, view.reasons.count, MAX_CULPRITS);
     for (size_t i = 0; i < culprits.count; i++)
-        put_culprit(&digest, &culprits.items[i], out);
-    for (size_t i = 0; i < digest.region_count && i < MAX_DETAILED; i++) {
-        put_table(tables_waits(&digest, digest.regions[i], MAX_ROWS), out);
-        put_table(tables_kernels(&digest, digest.regions[i], MAX_ROWS), out);
+        put_culprit(&view, &culprits.items[i], out);
+    for (size_t i = 0; i < view.region_count && i < MAX_DETAILED; i++) {
+        put_table(tables_waits(&view, view.regions[i], MAX_ROWS), out);
+        put_table(tables_kernels(&view, view.regions[i], MAX_ROWS), out);
     }
-    put_remarks(remarks_in_closing(&digest, MAX_FINDINGS), out);
+    put_sentences(sentences_in_closing(&view, MAX_FINDINGS), out);
 }

@@ -1,16 +1,14 @@
 cli_sources += files(
   'annotations.c',
   'chart.c',
-  'digest.c',
   'html.c',
   'html_pictures.c',
-  'html_style.c',
   'junit.c',
   'markdown.c',
-  'phrases.c',
-  'remarks.c',
+  'sentences.c',
   'table.c',
   'tables.c',
   'text.c',
   'trace.c',
+  'view.c',
 )

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 enum {
-    TABLE_COLUMNS = 12
+    TABLE_COLUMNS = COUNT_KINDS + 7
 };
 
 enum column_kind {

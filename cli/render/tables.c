@@ -1,8 +1,8 @@
 #include "render/tables.h"
 
 #include "model/work.h"
-#include "render/phrases.h"
 #include "util/memory.h"
+#include "words/phrases.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,57 +13,67 @@ enum {
     SOURCE_COLUMNS = 160
 };
 
+static void add_count_columns(struct column *columns)
+{
+    for (int kind = 0; kind < COUNT_KINDS; kind++)
+        columns[kind] = (struct column){count_table[kind].many, COLUMN_NUMBER};
+}
+
+static bool is_some(uint64_t count)
+{
+    return count && count != COUNT_UNKNOWN;
+}
+
 static const char *count_cell(struct arena *arena, const struct region *region,
                               enum count_kind kind)
 {
-    return phrase_format(arena, "%" PRIu64 "%s", region->max.of[kind],
-                         region_count_is_lower_bound(region, kind) ? "+" : "");
+    const char *count = phrase_count(arena, kind, region->max.of[kind]);
+    return count && region_count_is_lower_bound(region, kind) ? phrase_format(arena, "%s+", count)
+                                                              : count;
 }
 
-static const char *regions_left_out(const struct digest *digest, size_t shown)
+static const char *regions_left_out(const struct view *view, size_t shown)
 {
     size_t counts[VERDICT_NOT_JUDGED + 1] = {0};
-    for (size_t i = shown; i < digest->region_count; i++)
-        counts[digest->regions[i]->verdict]++;
+    for (size_t i = shown; i < view->region_count; i++)
+        counts[view->regions[i]->verdict]++;
     const char *list = NULL;
     for (size_t verdict = 0; verdict < COUNT_OF(counts); verdict++)
         if (counts[verdict])
             list = phrase_join(
-                digest->arena, list, ", ",
-                phrase_format(digest->arena, "%zu %s", counts[verdict], verdict_name(verdict)));
-    return phrase_format(digest->arena, "And %zu more: %s.", digest->region_count - shown, list);
+                view->arena, list, ", ",
+                phrase_format(view->arena, "%zu %s", counts[verdict], verdict_name(verdict)));
+    return phrase_format(view->arena, "And %zu more: %s.", view->region_count - shown, list);
 }
 
-struct table tables_regions(const struct digest *digest, size_t limit)
+struct table tables_regions(const struct view *view, size_t limit)
 {
-    static const struct column columns[] = {
-        {"region", COLUMN_NAME},    {"visits", COLUMN_NUMBER}, {"launches", COLUMN_NUMBER},
-        {"kernels", COLUMN_NUMBER}, {"copies", COLUMN_NUMBER}, {"memsets", COLUMN_NUMBER},
-        {"syncs", COLUMN_NUMBER},   {"verdict", COLUMN_WORD},  {NULL, COLUMN_WORD}};
-    struct arena *arena = digest->arena;
-    size_t count = digest->region_count < limit ? digest->region_count : limit;
-    bool memsets = false, verdicts = false, many_visits = false;
+    struct column columns[TABLE_COLUMNS + 1] = {{"region", COLUMN_NAME}, {"visits", COLUMN_NUMBER}};
+    add_count_columns(columns + 2);
+    columns[2 + COUNT_KINDS] = (struct column){"verdict", COLUMN_WORD};
+    struct arena *arena = view->arena;
+    size_t count = view->region_count < limit ? view->region_count : limit;
+    bool shown[COUNT_KINDS] = {false}, verdicts = false, many_visits = false;
     for (size_t i = 0; i < count; i++) {
-        memsets |= digest->regions[i]->max.of[COUNT_MEMSETS] > 0;
-        verdicts |= digest->regions[i]->verdict != digest->report->verdict;
-        many_visits |= digest->regions[i]->visits > 1;
+        for (int kind = 0; kind < COUNT_KINDS; kind++)
+            shown[kind] |= count_has(kind, ALWAYS_SHOWN) || is_some(view->regions[i]->max.of[kind]);
+        verdicts |= view->regions[i]->verdict != view->report->verdict;
+        many_visits |= view->regions[i]->visits > 1;
     }
 
     struct row *rows = arena_alloc(arena, count, sizeof *rows);
     for (size_t i = 0; i < count; i++) {
-        const struct region *region = digest->regions[i];
-        rows[i] = (struct row){.cells = {phrase_clip(arena, region->name, NAME_COLUMNS),
-                                         phrase_number(arena, region->visits),
-                                         count_cell(arena, region, COUNT_LAUNCHES),
-                                         count_cell(arena, region, COUNT_KERNELS),
-                                         count_cell(arena, region, COUNT_COPIES),
-                                         memsets ? count_cell(arena, region, COUNT_MEMSETS) : NULL,
-                                         count_cell(arena, region, COUNT_SYNCS),
-                                         verdicts ? verdict_name(region->verdict) : NULL}};
+        const struct region *region = view->regions[i];
+        const char **cells = rows[i].cells;
+        cells[0] = phrase_clip(arena, region->name, NAME_COLUMNS);
+        cells[1] = phrase_number(arena, region->visits);
+        for (int kind = 0; kind < COUNT_KINDS; kind++)
+            cells[2 + kind] = shown[kind] ? count_cell(arena, region, kind) : NULL;
+        cells[2 + COUNT_KINDS] = verdicts ? verdict_name(region->verdict) : NULL;
     }
     struct table table = table_make(columns, rows, count);
-    if (count < digest->region_count)
-        table.caption = regions_left_out(digest, count);
+    if (count < view->region_count)
+        table.caption = regions_left_out(view, count);
     if (many_visits)
         table.caption =
             phrase_join(arena, table.caption, " ", "Each count is the highest of any one visit.");
@@ -71,68 +81,67 @@ struct table tables_regions(const struct digest *digest, size_t limit)
 }
 
 /* "Waits in step (top 3 of 7, summed over 10 visits)". */
-static const char *title_of(const struct digest *digest, const char *what,
-                            const struct region *region, size_t shown, size_t all)
+static const char *title_of(const struct view *view, const char *what, const struct region *region,
+                            size_t shown, size_t all)
 {
-    struct arena *arena = digest->arena;
-    const char *remarks = shown < all ? phrase_format(arena, "%zu of %zu", shown, all) : NULL;
+    struct arena *arena = view->arena;
+    const char *sentences = shown < all ? phrase_format(arena, "%zu of %zu", shown, all) : NULL;
     if (region->visits > 1)
-        remarks =
-            phrase_join(arena, remarks, ", ",
+        sentences =
+            phrase_join(arena, sentences, ", ",
                         phrase_format(arena, "summed over %" PRIu64 " visits", region->visits));
     const char *title =
         phrase_format(arena, "%s in %s", what, phrase_clip(arena, region->name, TITLE_COLUMNS));
-    return remarks ? phrase_format(arena, "%s (%s)", title, remarks) : title;
+    return sentences ? phrase_format(arena, "%s (%s)", title, sentences) : title;
 }
 
-struct table tables_growth(const struct digest *digest, size_t limit)
+struct table tables_growth(const struct view *view, size_t limit)
 {
-    static const struct column columns[] = {{"region", COLUMN_NAME},     {"n", COLUMN_NUMBER},
-                                            {"launches", COLUMN_NUMBER}, {"kernels", COLUMN_NUMBER},
-                                            {"copies", COLUMN_NUMBER},   {"memsets", COLUMN_NUMBER},
-                                            {"syncs", COLUMN_NUMBER},    {NULL, COLUMN_WORD}};
-    const struct growth *growth = &digest->report->growth;
+    struct column columns[TABLE_COLUMNS + 1] = {{"region", COLUMN_NAME}, {"n", COLUMN_NUMBER}};
+    add_count_columns(columns + 2);
+    const struct growth *growth = &view->report->growth;
     size_t all = growth->series_count * growth->size_count, count = all < limit ? all : limit;
-    struct row *rows = arena_alloc(digest->arena, count, sizeof *rows);
+    struct row *rows = arena_alloc(view->arena, count, sizeof *rows);
     for (size_t i = 0; i < count; i++) {
         const struct series *series = &growth->series[i / growth->size_count];
         size_t point = i % growth->size_count;
-        rows[i].cells[0] = phrase_clip(digest->arena, series->region, NAME_COLUMNS);
-        rows[i].cells[1] = phrase_number(digest->arena, growth->sizes[point]);
+        rows[i].cells[0] = phrase_clip(view->arena, series->region, NAME_COLUMNS);
+        rows[i].cells[1] = phrase_number(view->arena, growth->sizes[point]);
         for (int kind = 0; kind < COUNT_KINDS; kind++)
-            rows[i].cells[2 + kind] = phrase_number(digest->arena, series->points[point].of[kind]);
+            rows[i].cells[2 + kind] =
+                phrase_count(view->arena, kind, series->points[point].of[kind]);
     }
     struct table table = table_make(columns, rows, count);
     table.title = "Counts of a visit at each size";
     if (count < all)
-        table.caption = phrase_format(digest->arena, "And %zu more rows.", all - count);
+        table.caption = phrase_format(view->arena, "And %zu more rows.", all - count);
     return table;
 }
 
-static struct row wait_row(const struct digest *digest, const struct work *work)
+static struct row wait_row(const struct view *view, const struct work *work)
 {
     const char *source = phrase_source(work->site);
-    return (struct row){
-        .cells = {phrase_work(digest->arena, work), phrase_number(digest->arena, work->count),
-                  phrase_site(digest->arena, work->site, digest->folder),
-                  source ? phrase_clip(digest->arena, source, SOURCE_COLUMNS) : NULL},
-        .work = work};
+    return (struct row){.cells = {phrase_work(view->arena, work),
+                                  phrase_number(view->arena, work->count),
+                                  phrase_site(view->arena, work->site, view->folder),
+                                  source ? phrase_clip(view->arena, source, SOURCE_COLUMNS) : NULL},
+                        .work = work};
 }
 
-struct table tables_waits(const struct digest *digest, const struct region *region, size_t limit)
+struct table tables_waits(const struct view *view, const struct region *region, size_t limit)
 {
     static const struct column columns[] = {{"wait", COLUMN_WORD},
                                             {"count", COLUMN_NUMBER},
                                             {"line", COLUMN_PLACE},
                                             {"source", COLUMN_SOURCE},
                                             {NULL, COLUMN_WORD}};
-    struct row *rows = arena_alloc(digest->arena, limit, sizeof *rows);
+    struct row *rows = arena_alloc(view->arena, limit, sizeof *rows);
     size_t count = 0, all = 0;
     for (size_t i = 0; i < region->work_count; i++)
         if (work_waits(&region->work[i]) && all++ < limit)
-            rows[count++] = wait_row(digest, &region->work[i]);
+            rows[count++] = wait_row(view, &region->work[i]);
     struct table table = table_make(columns, rows, count);
-    table.title = title_of(digest, "Waits for the GPU", region, count, all);
+    table.title = title_of(view, "Waits for the GPU", region, count, all);
     return table;
 }
 
@@ -173,9 +182,9 @@ static const char *blocks_cell(struct arena *arena, const struct work *work)
 }
 
 /* What the driver did not tell stays empty. */
-static struct row kernel_row(const struct digest *digest, const struct work *work)
+static struct row kernel_row(const struct view *view, const struct work *work)
 {
-    struct arena *arena = digest->arena;
+    struct arena *arena = view->arena;
     const struct geometry *shape = &work->geometry;
     uint64_t warps = geometry_warps(shape), resident = shape->blocks_per_sm * warps;
     return (struct row){
@@ -192,42 +201,42 @@ static struct row kernel_row(const struct digest *digest, const struct work *wor
         .work = work};
 }
 
-static const char *busy_share(const struct digest *digest, const struct region *region)
+static const char *busy_share(const struct view *view, const struct region *region)
 {
     if (!region->span_ns)
         return NULL;
-    return phrase_format(digest->arena, "The GPU was busy for %s of %s (%s): mostly %s.",
-                         phrase_duration(digest->arena, region->busy_ns),
-                         phrase_duration(digest->arena, region->span_ns),
-                         phrase_share(digest->arena, region->busy_ns, region->span_ns),
+    return phrase_format(view->arena, "The GPU was busy for %s of %s (%s): mostly %s.",
+                         phrase_duration(view->arena, region->busy_ns),
+                         phrase_duration(view->arena, region->span_ns),
+                         phrase_share(view->arena, region->busy_ns, region->span_ns),
                          region->busy_ns > region->span_ns / 2 ? "computing" : "waiting to be fed");
 }
 
-struct table tables_kernels(const struct digest *digest, const struct region *region, size_t limit)
+struct table tables_kernels(const struct view *view, const struct region *region, size_t limit)
 {
     static const struct column columns[] = {
         {"kernel", COLUMN_NAME},       {"count", COLUMN_NUMBER}, {"grid", COLUMN_NUMBER},
         {"block", COLUMN_NUMBER},      {"warps", COLUMN_NUMBER}, {"shared", COLUMN_NUMBER},
         {"blocks/SMs", COLUMN_NUMBER}, {"occ.", COLUMN_NUMBER},  {"time", COLUMN_NUMBER},
         {"line", COLUMN_PLACE},        {NULL, COLUMN_WORD}};
-    struct row *rows = arena_alloc(digest->arena, limit, sizeof *rows);
+    struct row *rows = arena_alloc(view->arena, limit, sizeof *rows);
     const struct work *slowest = NULL;
     size_t count = 0, all = 0;
     for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
         if (work->kind != WORK_KERNEL)
             continue;
         if (all++ < limit)
-            rows[count++] = kernel_row(digest, work);
+            rows[count++] = kernel_row(view, work);
         if (work->gpu_ns > (slowest ? slowest->gpu_ns : 0))
             slowest = work;
     }
     bool swapped = count && slowest && slowest > rows[count - 1].work;
     if (swapped)
-        rows[count - 1] = kernel_row(digest, slowest);
+        rows[count - 1] = kernel_row(view, slowest);
     struct table table = table_make(columns, rows, count);
     table.title = title_of(
-        digest, swapped ? "Most launched kernels, and the slowest," : "Most launched kernels",
-        region, count, all);
-    table.caption = busy_share(digest, region);
+        view, swapped ? "Most launched kernels, and the slowest," : "Most launched kernels", region,
+        count, all);
+    table.caption = busy_share(view, region);
     return table;
 }

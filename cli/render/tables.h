@@ -2,15 +2,15 @@
 #ifndef GPUFLIGHT_TABLES_H
 #define GPUFLIGHT_TABLES_H
 
-#include "render/digest.h"
 #include "render/table.h"
+#include "render/view.h"
 
-struct table tables_regions(const struct digest *digest, size_t limit);
+struct table tables_regions(const struct view *view, size_t limit);
 /* What `gpuflight scale` counted at each size. */
-struct table tables_growth(const struct digest *digest, size_t limit);
+struct table tables_growth(const struct view *view, size_t limit);
 /* Syncs, and copies that the host has to wait for. */
-struct table tables_waits(const struct digest *digest, const struct region *region, size_t limit);
+struct table tables_waits(const struct view *view, const struct region *region, size_t limit);
 /* The most launched kernels with their geometry. Under --verify, the slowest is always there. */
-struct table tables_kernels(const struct digest *digest, const struct region *region, size_t limit);
+struct table tables_kernels(const struct view *view, const struct region *region, size_t limit);
 
 #endif

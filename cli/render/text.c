@@ -1,12 +1,12 @@
 /* The terminal report. */
 #include "render/render.h"
 
-#include "render/phrases.h"
-#include "render/remarks.h"
+#include "render/sentences.h"
 #include "render/tables.h"
 #include "render/terminal.h"
 #include "util/escape.h"
 #include "util/memory.h"
+#include "words/phrases.h"
 
 #include <string.h>
 
@@ -26,7 +26,7 @@ enum {
 struct page {
     FILE *out;
     bool colour;
-    const struct digest *digest;
+    const struct view *view;
 };
 
 bool render_wants_colour(FILE *out)
@@ -59,31 +59,31 @@ static void put_wrapped(const struct page *page, size_t column, size_t indent, c
         const char *space = text[size] ? memrchr(text, ' ', size + 1) : NULL;
         if (space && space > text)
             size = (size_t)(space - text);
-        put_line(page, blanks, NULL, phrase_format(page->digest->arena, "%.*s", (int)size, text));
+        put_line(page, blanks, NULL, phrase_format(page->view->arena, "%.*s", (int)size, text));
         text += size + strspn(text + size, " ");
         column = 0;
     } while (*text);
 }
 
-static void put_details(const struct page *page, size_t indent, const struct remark *remark)
+static void put_details(const struct page *page, size_t indent, const struct sentence *sentence)
 {
-    for (size_t i = 0; i < remark->detail_count; i++)
-        put_line(page, indent, NULL, remark->details[i]);
+    for (size_t i = 0; i < sentence->detail_count; i++)
+        put_line(page, indent, NULL, sentence->details[i]);
 }
 
 /* A reason is never wrapped, so that it can be searched for in a log. */
 static void put_verdict(const struct page *page)
 {
-    const struct digest *digest = page->digest;
-    enum verdict verdict = digest->report->verdict;
-    const char *word = digest_verdict(digest);
+    const struct view *view = page->view;
+    enum verdict verdict = view->report->verdict;
+    const char *word = view_verdict(view);
     size_t indent = strlen(word) + 2;
     put(page, 0,
         verdict == VERDICT_PASS           ? STYLE_GREEN
         : verdict == VERDICT_INCONCLUSIVE ? STYLE_YELLOW
                                           : STYLE_RED,
         word);
-    struct remarks reasons = remarks_of_verdict(digest, MAX_REASONS);
+    struct sentences reasons = sentences_of_verdict(view, MAX_REASONS);
     for (size_t i = 0; i < reasons.count; i++) {
         put_line(page, i ? indent : 2, NULL, reasons.items[i].text);
         put_details(page, indent + 2, &reasons.items[i]);
@@ -104,11 +104,11 @@ static void put_table(const struct page *page, struct table table)
 
 static void put_sites(const struct page *page, const struct culprit *culprit)
 {
-    struct arena *arena = page->digest->arena;
-    const char *places[CULPRIT_SITES];
+    struct arena *arena = page->view->arena;
+    const char **places = arena_alloc(arena, culprit->site_count, sizeof *places);
     size_t widest = 0;
     for (size_t i = 0; i < culprit->site_count; i++) {
-        places[i] = phrase_site(arena, culprit->sites[i], page->digest->folder);
+        places[i] = phrase_site(arena, culprit->sites[i], page->view->folder);
         if (escape_width(places[i]) > widest)
             widest = escape_width(places[i]);
     }
@@ -143,9 +143,9 @@ static void put_culprit(const struct page *page, const struct culprit *culprit)
 
 static void put_culprits(const struct page *page)
 {
-    const struct findings *reasons = &page->digest->reasons;
+    const struct findings *reasons = &page->view->reasons;
     struct culprits culprits =
-        digest_culprits(page->digest, reasons->items, reasons->count, MAX_CULPRITS);
+        view_culprits(page->view, reasons->items, reasons->count, MAX_CULPRITS);
     const char *advice = NULL;
     for (size_t i = 0; i < culprits.count; i++) {
         const struct culprit *culprit = &culprits.items[i];
@@ -161,40 +161,40 @@ static void put_culprits(const struct page *page)
  * its kernels. */
 static void put_work(const struct page *page)
 {
-    const struct digest *digest = page->digest;
+    const struct view *view = page->view;
     struct table waits = {0};
-    for (size_t i = 0; i < digest->region_count && i < MAX_REGIONS && !waits.row_count; i++)
-        waits = tables_waits(digest, digest->regions[i], MAX_WAITS);
+    for (size_t i = 0; i < view->region_count && i < MAX_REGIONS && !waits.row_count; i++)
+        waits = tables_waits(view, view->regions[i], MAX_WAITS);
     put_table(page, waits);
-    for (size_t i = 0; i < digest->region_count; i++)
-        if (!i || (digest->region_count <= MAX_COMPARED && digest->regions[i]->span_ns))
-            put_table(page, tables_kernels(digest, digest->regions[i], MAX_KERNELS));
+    for (size_t i = 0; i < view->region_count; i++)
+        if (!i || (view->region_count <= MAX_COMPARED && view->regions[i]->span_ns))
+            put_table(page, tables_kernels(view, view->regions[i], MAX_KERNELS));
 }
 
-static void put_remarks(const struct page *page)
+static void put_sentences(const struct page *page)
 {
     static const char label[] = "warning: ";
-    struct remarks remarks = remarks_in_closing(page->digest, MAX_WARNINGS);
-    fputs(remarks.count ? "\n" : "", page->out);
-    for (size_t i = 0; i < remarks.count; i++) {
-        const struct remark *remark = &remarks.items[i];
-        if (remark->warning) {
+    struct sentences sentences = sentences_in_closing(page->view, MAX_WARNINGS);
+    fputs(sentences.count ? "\n" : "", page->out);
+    for (size_t i = 0; i < sentences.count; i++) {
+        const struct sentence *sentence = &sentences.items[i];
+        if (sentence->warning) {
             put(page, 2, STYLE_YELLOW, label);
-            put_wrapped(page, 2 + strlen(label), 4, remark->text);
+            put_wrapped(page, 2 + strlen(label), 4, sentence->text);
         } else {
-            put_wrapped(page, 0, 2, remark->text);
+            put_wrapped(page, 0, 2, sentence->text);
         }
-        put_details(page, 4, remark);
+        put_details(page, 4, sentence);
     }
 }
 
 void render_text(const struct report *report, FILE *out, bool colour)
 {
-    AUTO_DIGEST struct digest digest = digest_open(report);
-    const struct page page = {out, colour, &digest};
+    AUTO_VIEW struct view view = view_open(report);
+    const struct page page = {out, colour, &view};
     put_verdict(&page);
-    put_table(&page, tables_regions(&digest, MAX_REGIONS));
+    put_table(&page, tables_regions(&view, MAX_REGIONS));
     put_culprits(&page);
     put_work(&page);
-    put_remarks(&page);
+    put_sentences(&page);
 }

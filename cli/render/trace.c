@@ -1,6 +1,7 @@
 #include "render/trace.h"
 
-#include "util/escape.h"
+#include "model/finding.h"
+#include "json/writer.h"
 
 #include <inttypes.h>
 
@@ -8,82 +9,120 @@ enum {
     GPU_TRACK = 0 /* thread ids start at 1 */
 };
 
-void trace_begin(FILE *out)
-{
-    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
-          "{\"ph\":\"M\",\"name\":\"gpuflight\",\"pid\":0,\"tid\":0,"
-          "\"args\":{\"version\":\"" GPUFLIGHT_VERSION "\"}}",
-          out);
-}
+struct trace {
+    struct timeline timeline;
+    struct json_writer writer;
+};
 
-void trace_end(FILE *out)
+static void put_microseconds(struct json_writer *writer, const char *key, uint64_t ns)
 {
-    fputs("\n]}\n", out);
-}
-
-static void write_microseconds(FILE *out, const char *key, uint64_t ns)
-{
-    fprintf(out, ",\"%s\":%" PRIu64 ".%03u", key, ns / 1000, (unsigned)(ns % 1000));
+    char number[32];
+    snprintf(number, sizeof number, "%" PRIu64 ".%03u", ns / 1000, (unsigned)(ns % 1000));
+    json_write_key(writer, key);
+    json_write_word(writer, number);
 }
 
 /* Leaves the event's object open. */
-static FILE *open_event(const struct image *image, char phase, const char *category,
-                        const char *name, uint32_t thread, uint64_t time)
+static void open_event(struct json_writer *writer, const char *phase, const char *category,
+                       const char *name, const struct moment *moment)
 {
-    FILE *out = image->fold->request->trace;
-    fprintf(out, ",\n{\"ph\":\"%c\",\"cat\":\"%s\",\"pid\":%d,\"tid\":%u,\"name\":", phase,
-            category, fold_image_pid(image), thread);
-    escape_json(out, name);
-    write_microseconds(out, "ts", time);
-    return out;
+    json_write_open(writer, '{', true);
+    json_put_text(writer, "ph", phase);
+    json_put_text(writer, "cat", category);
+    json_put_number(writer, "pid", (uint64_t)moment->pid);
+    json_put_number(writer, "tid", moment->kind == MOMENT_KERNEL_RUN ? GPU_TRACK : moment->thread);
+    json_put_text(writer, "name", name);
+    put_microseconds(writer, "ts", moment->start);
+    if (*phase == 'X')
+        put_microseconds(writer, "dur",
+                         moment->end > moment->start ? moment->end - moment->start : 0);
+    else if (*phase == 'i')
+        json_put_text(writer, "s", "t");
 }
 
-void trace_process(const struct image *image)
+static void open_arguments(struct json_writer *writer)
 {
-    FILE *out = open_event(image, 'M', "", "process_name", GPU_TRACK, 0);
-    if (image->process->rank == NO_RANK)
-        fputs(",\"args\":{\"name\":\"process\"}}", out);
-    else
-        fprintf(out, ",\"args\":{\"name\":\"rank %d\"}}", image->process->rank);
-    if (image->fold->request->verify)
-        fputs(",\"args\":{\"name\":\"GPU\"}}",
-              open_event(image, 'M', "", "thread_name", GPU_TRACK, 0));
+    json_write_key(writer, "args");
+    json_write_open(writer, '{', true);
 }
 
-void trace_visit(const struct image *image, const struct visit *visit, bool finished)
+static void close_arguments_and_event(struct json_writer *writer)
 {
-    FILE *out =
-        open_event(image, 'X', "region", visit->region->region.name, visit->thread, visit->began);
-    write_microseconds(out, "dur", image->time > visit->began ? image->time - visit->began : 0);
-    fprintf(out, ",\"args\":{\"finished\":%s,\"skipped\":%s}}", finished ? "true" : "false",
-            visit->skipped ? "true" : "false");
+    json_write_close(writer, '}');
+    json_write_close(writer, '}');
 }
 
-void trace_work(const struct image *image, const struct work_event *event,
-                const struct operation *operation, uint64_t size)
+static void put_metadata(struct json_writer *writer, const char *name, const char *key,
+                         const char *value, const struct moment *moment)
 {
-    static const char *const categories[] = {"kernel", "graph", "copy", "memset", "sync"};
-    static const char *const units[] = {"blocks", "kernels", "bytes", "bytes", "bytes"};
-    const struct operation_key *is = &operation->is;
-    FILE *out = open_event(image, 'i', categories[is->kind], operation_name(operation),
-                           event->head.thread, event->time);
-    fprintf(out, ",\"s\":\"t\",\"args\":{\"%s\":%" PRIu64, units[is->kind], size);
-    if (is->kind == WORK_COPY)
-        fprintf(out, ",\"direction\":\"%s\"", direction_name((enum direction)is->detail));
-    if (is->site && is->site->file) {
-        fputs(",\"file\":", out);
-        escape_json(out, is->site->file);
-        fprintf(out, ",\"line\":%u", is->site->line);
+    open_event(writer, "M", "", name, moment);
+    open_arguments(writer);
+    json_put_text(writer, key, value);
+    close_arguments_and_event(writer);
+}
+
+static void put_work(struct json_writer *writer, const struct moment *moment)
+{
+    const struct work *work = moment->work;
+    open_event(writer, "i", work_kind_names[work->kind], work->name, moment);
+    open_arguments(writer);
+    json_put_number(writer,
+                    work->kind == WORK_KERNEL  ? "blocks"
+                    : work->kind == WORK_GRAPH ? "kernels"
+                                               : "bytes",
+                    moment->size);
+    if (work->kind == WORK_COPY)
+        json_put_text(writer, "direction", direction_names[work->direction]);
+    if (work->site && work->site->file) {
+        json_put_text(writer, "file", work->site->file);
+        json_put_number(writer, "line", work->site->line);
     }
-    fputs("}}", out);
+    close_arguments_and_event(writer);
 }
 
-void trace_kernel_run(const struct image *image, const struct ran_event *event,
-                      const struct operation *operation)
+static void add_moment(struct timeline *timeline, const struct moment *moment)
 {
-    FILE *out =
-        open_event(image, 'X', "gpu", operation ? operation_name(operation) : "(not counted)",
-                   GPU_TRACK, event->start);
-    write_microseconds(out, "dur", event->end - event->start);
-    fputc('}', out);
+    struct json_writer *writer = &((struct trace *)timeline)->writer;
+    if (moment->kind == MOMENT_PROCESS) {
+        AUTO_FREE char *rank = must_format("rank %d", moment->rank);
+        put_metadata(writer, "process_name", "name", moment->rank == NO_RANK ? "process" : rank,
+                     moment);
+        if (moment->timed)
+            put_metadata(writer, "thread_name", "name", "GPU", moment);
+    } else if (moment->kind == MOMENT_VISIT) {
+        open_event(writer, "X", "region", moment->name, moment);
+        open_arguments(writer);
+        json_put_bool(writer, "finished", moment->finished);
+        json_put_bool(writer, "skipped", moment->skipped);
+        close_arguments_and_event(writer);
+    } else if (moment->kind == MOMENT_WORK) {
+        put_work(writer, moment);
+    } else {
+        open_event(writer, "X", "gpu", moment->name, moment);
+        json_write_close(writer, '}');
+    }
+}
+
+struct timeline *trace_open(FILE *out)
+{
+    if (!out)
+        return NULL;
+    struct trace *trace = must_calloc(1, sizeof *trace);
+    *trace = (struct trace){{add_moment}, {.out = out}};
+    json_write_open(&trace->writer, '{', false);
+    json_put_text(&trace->writer, "displayTimeUnit", "ns");
+    json_write_key(&trace->writer, "traceEvents");
+    json_write_open(&trace->writer, '[', false);
+    put_metadata(&trace->writer, "gpuflight", "version", GPUFLIGHT_VERSION, &(struct moment){0});
+    return &trace->timeline;
+}
+
+void trace_close(struct timeline *timeline)
+{
+    struct trace *trace = (struct trace *)timeline;
+    if (!trace)
+        return;
+    json_write_close(&trace->writer, ']');
+    json_write_close(&trace->writer, '}');
+    free(trace);
 }

@@ -1,17 +1,12 @@
-/* From a reason for failing to the lines behind it. */
-#include "render/digest.h"
+#include "rules/culprits.h"
 
-#include "model/work.h"
-#include "policy/policy.h"
-#include "render/phrases.h"
 #include "rules/advice.h"
-#include "util/memory.h"
+#include "words/phrases.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum {
-    MAX_REASONS = 50,
+    CULPRIT_SITES = 6,
     CYCLES_A_REASON = 3,
     LINES_A_REASON = 3,
     NAMES_A_LINE = 4,
@@ -23,56 +18,31 @@ enum {
 static bool adds_to(const struct work *work, enum count_kind kind)
 {
     if (kind == COUNT_KINDS)
-        return work->kind != WORK_SYNC && !work->in_graph;
+        return work_is_operation(work);
     return work_counts_as(work, kind);
 }
 
-static bool broken_count(const struct finding *reason, enum count_kind *kind)
-{
-    const char *dash = strchr(reason->code, '-');
-    bool over = strncmp(reason->code, "max-", 4) == 0 || strncmp(reason->code, "growth-", 7) == 0;
-    for (*kind = 0; *kind < COUNT_KINDS; (*kind)++)
-        if (over && strcmp(dash + 1, count_name(*kind)) == 0)
-            return true;
-    return strcmp(reason->code, "loop") == 0;
-}
-
-/* Nested regions, and several limits of one region, often fail for the same lines. */
-static void add_culprit(struct culprits *culprits, const struct culprit *culprit)
-{
-    for (size_t i = 0; i < culprits->count; i++) {
-        const struct culprit *known = &culprits->items[i];
-        bool other_region = culprit->site_count && known->region != culprit->region;
-        if (known->sites[0] == culprit->sites[0] &&
-            (other_region || strcmp(known->what, culprit->what) == 0))
-            return;
-    }
-    if (culprits->count < culprits->capacity)
-        culprits->items[culprits->count++] = *culprit;
-}
-
-static void add_site(struct culprit *culprit, const struct site *site)
+static void add_site(struct arena *memory, struct culprit *culprit, const struct site *site)
 {
     for (size_t i = 0; i < culprit->site_count; i++)
         if (culprit->sites[i] == site)
             return;
     if (site && culprit->site_count < CULPRIT_SITES)
-        culprit->sites[culprit->site_count++] = site;
+        *ARENA_APPEND(memory, culprit->sites, culprit->site_count) = site;
 }
 
-static struct culprit cycle_culprit(const struct digest *digest, const struct region *region,
+static struct culprit cycle_culprit(struct arena *memory, const struct region *region,
                                     const struct cycle *cycle)
 {
-    struct culprit culprit = {.region = region,
-                              .what = phrase_cycle(digest->arena, region, cycle),
-                              .blocks = phrase_cycle_blocks(digest->arena, region, cycle),
+    struct culprit culprit = {.what = phrase_cycle(memory, region, cycle),
+                              .blocks = phrase_cycle_blocks(memory, region, cycle),
                               .advice = advice_for_cycle(region, cycle)};
     /* The kinds of site are declared from the most telling to the least. */
     for (enum site_kind kind = SITE_SOURCE; kind <= SITE_NOT_SAMPLED; kind++) {
         for (size_t i = 0; i < cycle->step_count; i++) {
             const struct site *site = region->work[cycle->steps[i].work].site;
             if (site && site->kind == kind && (kind != SITE_NOT_SAMPLED || !culprit.site_count))
-                add_site(&culprit, site);
+                add_site(memory, &culprit, site);
         }
     }
     return culprit;
@@ -84,7 +54,8 @@ static uint64_t cycle_weight(const struct region *region, const struct cycle *cy
     uint64_t weight = 0;
     for (size_t i = 0; i < cycle->step_count; i++)
         if (adds_to(&region->work[cycle->steps[i].work], kind))
-            weight += cycle->steps[i].repeats * cycle->times;
+            weight += cycle->steps[i].repeats * cycle->times *
+                      (kind == COUNT_COPIES ? larger_of(cycle->steps[i].batch, 1) : 1);
     return weight;
 }
 
@@ -98,9 +69,8 @@ static bool cycle_passes(const struct region *region, const struct cycle *cycle,
 }
 
 /* The cycles that hold at least `least` of the count and, if given, `site`. Returns how many. */
-static size_t add_cycles(const struct digest *digest, const struct region *region,
-                         enum count_kind kind, uint64_t least, const struct site *site,
-                         struct culprits *culprits)
+static size_t add_cycles(struct arena *memory, const struct region *region, enum count_kind kind,
+                         uint64_t least, const struct site *site, struct finding *finding)
 {
     size_t added = 0;
     for (size_t i = 0; i < region->loop.cycle_count && added < CYCLES_A_REASON; i++) {
@@ -108,33 +78,31 @@ static size_t add_cycles(const struct digest *digest, const struct region *regio
         uint64_t weight = cycle_weight(region, cycle, kind);
         if (!weight || weight < least || (site && !cycle_passes(region, cycle, site)))
             continue;
-        struct culprit culprit = cycle_culprit(digest, region, cycle);
-        add_culprit(culprits, &culprit);
+        struct culprit culprit = cycle_culprit(memory, region, cycle);
+        *ARENA_APPEND(memory, finding->culprits, finding->culprit_count) = culprit;
         if (!added++ && weight / MINOR_CYCLE > least)
             least = weight / MINOR_CYCLE;
     }
     return added;
 }
 
-static void add_line(const struct digest *digest, const struct region *region, enum count_kind kind,
-                     const struct site *site, struct culprits *culprits)
+static void add_line(struct arena *memory, const struct region *region, enum count_kind kind,
+                     const struct site *site, struct finding *finding)
 {
-    struct culprit culprit = {.region = region};
-    add_site(&culprit, site);
+    struct culprit culprit = {0};
+    add_site(memory, &culprit, site);
     size_t names = 0;
     for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
         if (work->site == site && adds_to(work, kind) && names++ < NAMES_A_LINE)
-            culprit.what =
-                phrase_join(digest->arena, culprit.what, ", ",
-                            phrase_format(digest->arena, "%" PRIu64 " x %s%s", work->max_per_visit,
-                                          phrase_work(digest->arena, work),
-                                          work->in_graph ? " in a graph" : ""));
+            culprit.what = phrase_join(memory, culprit.what, ", ",
+                                       phrase_format(memory, "%" PRIu64 " x %s%s",
+                                                     work->max_per_visit, phrase_work(memory, work),
+                                                     work->in_graph ? " in a graph" : ""));
     }
     if (names > NAMES_A_LINE)
-        culprit.what =
-            phrase_format(digest->arena, "%s and %zu more", culprit.what, names - NAMES_A_LINE);
+        culprit.what = phrase_format(memory, "%s and %zu more", culprit.what, names - NAMES_A_LINE);
     if (culprit.what)
-        add_culprit(culprits, &culprit);
+        *ARENA_APPEND(memory, finding->culprits, finding->culprit_count) = culprit;
 }
 
 struct line_share {
@@ -159,17 +127,15 @@ static int by_share(const void *left, const void *right)
     return a->first < b->first ? -1 : 1;
 }
 
-static void add_busiest_lines(const struct digest *digest, const struct region *region,
-                              enum count_kind kind, struct culprits *culprits)
+static void add_busiest_lines(struct arena *memory, const struct region *region,
+                              enum count_kind kind, const struct allow_list *allowed,
+                              struct finding *finding)
 {
     AUTO_FREE struct line_share *shares = must_calloc(region->work_count, sizeof *shares);
     size_t count = 0, lines = 0;
-    const struct policy *policy = digest->report->policy;
-    const struct allow_list *allowed =
-        policy && kind == COUNT_SYNCS ? policy_rule(policy, region->name).allowed_syncs : NULL;
     for (size_t i = 0; i < region->work_count; i++) {
         const struct work *work = &region->work[i];
-        if (adds_to(work, kind) && !policy_allows(allowed, work->name, work->full_name, work->site))
+        if (adds_to(work, kind) && !policy_allows(allowed, work))
             shares[count++] = (struct line_share){work->site, work->max_per_visit, i};
     }
     qsort(shares, count, sizeof *shares, by_site);
@@ -181,35 +147,26 @@ static void add_busiest_lines(const struct digest *digest, const struct region *
     }
     qsort(shares, lines, sizeof *shares, by_share);
     for (size_t i = 0; i < lines && i < LINES_A_REASON; i++)
-        add_line(digest, region, kind, shares[i].site, culprits);
+        add_line(memory, region, kind, shares[i].site, finding);
 }
 
-static void explain(const struct digest *digest, const struct finding *reason,
-                    const struct region *region, enum count_kind kind, struct culprits *culprits)
+void culprits_of_share(struct report *report, struct finding *finding, const struct region *region)
+{
+    if (!add_cycles(report->memory, region, COUNT_KINDS, 0, NULL, finding))
+        add_busiest_lines(report->memory, region, COUNT_KINDS, NULL, finding);
+}
+
+void culprits_of_count(struct report *report, struct finding *finding, const struct region *region,
+                       enum count_kind kind, const struct allow_list *allowed)
 {
     /* A cycle explains a broken limit only when it holds much of the excess: a model repeats its
      * layers whether or not it is within its budget. */
-    bool limit = kind != COUNT_KINDS;
-    uint64_t least = limit ? (reason->actual - reason->limit) / 2 : 0;
-    if (add_cycles(digest, region, kind, least, limit ? reason->site : NULL, culprits))
+    uint64_t least = (finding->actual - finding->limit) / 2;
+    if (add_cycles(report->memory, region, kind, least, finding->site, finding))
         return;
     /* Details name what grew; beside them, lines that were always busy would mislead. */
-    if (reason->site && reason->detail_count)
-        add_line(digest, region, kind, reason->site, culprits);
+    if (finding->site && finding->detail_count)
+        add_line(report->memory, region, kind, finding->site, finding);
     else
-        add_busiest_lines(digest, region, kind, culprits);
-}
-
-struct culprits digest_culprits(const struct digest *digest, const struct finding *reasons,
-                                size_t count, size_t limit)
-{
-    struct culprits culprits = {.items = arena_alloc(digest->arena, limit, sizeof(struct culprit)),
-                                .capacity = limit};
-    for (size_t i = 0; i < count && i < MAX_REASONS && culprits.count < limit; i++) {
-        const struct region *region = digest_region_named(digest, reasons[i].region);
-        enum count_kind kind;
-        if (region && broken_count(&reasons[i], &kind))
-            explain(digest, &reasons[i], region, kind, &culprits);
-    }
-    return culprits;
+        add_busiest_lines(report->memory, region, kind, allowed, finding);
 }

@@ -7,7 +7,7 @@
 enum {
     MAX_CYCLES = 8,
     MAX_PERIOD = 96,
-    /* A shorter stretch can be chance: A A A in a cycle of A A A B. */
+    /* A shorter run can be chance: A A A in a cycle of A A A B. */
     MIN_TURNS = 4
 };
 
@@ -33,7 +33,7 @@ static bool holds(const struct loop *loop, size_t start, size_t length, uint32_t
     return false;
 }
 
-/* The longest periodic stretch that holds `work`; of equally long ones, that with the least period.
+/* The longest periodic run that holds `work`; of equally long ones, that with the least period.
  */
 static struct run find_run(const struct loop *loop, uint32_t work)
 {
@@ -59,7 +59,7 @@ static void add_step(struct cycle *cycle, uint32_t work, uint64_t repeats)
     if (cycle->step_count && cycle->steps[cycle->step_count - 1].work == work)
         cycle->steps[cycle->step_count - 1].repeats += repeats;
     else
-        cycle->steps[cycle->step_count++] = (struct cycle_step){work, repeats};
+        cycle->steps[cycle->step_count++] = (struct cycle_step){work, .repeats = repeats};
 }
 
 static uint64_t occurrences_in_a_turn(const struct cycle *cycle, size_t work)
@@ -107,8 +107,12 @@ static struct cycle cycle_of(const struct search *search, const struct cycle_mem
         guess_steps(search, &cycle, leader);
         count_turns(search, &cycle);
     }
-    for (size_t i = 0; i < cycle.step_count; i++)
+    for (size_t i = 0; i < cycle.step_count; i++) {
         search->left[steps[i].work] -= cycle.times * steps[i].repeats;
+        for (size_t j = 0; j < search->member_count; j++)
+            if (search->members[j].work == steps[i].work && search->members[j].batch > 1)
+                steps[i].batch = search->members[j].batch;
+    }
     cycle.steps = memcpy(report_alloc(search->report, cycle.step_count, sizeof *steps), steps,
                          cycle.step_count * sizeof *steps);
     return cycle;

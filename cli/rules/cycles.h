@@ -7,7 +7,8 @@
 struct cycle_member {
     uint32_t work; /* an index into region.work */
     uint64_t count;
-    bool repeats; /* by the loop rule */
+    bool repeats;   /* by the share rule */
+    uint64_t batch; /* copies in one call */
 };
 
 /* Sets the cycles of a loop that has its sequence. `members` is all the direct work of the visit,

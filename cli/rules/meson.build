@@ -1,8 +1,13 @@
 cli_sources += files(
   'advice.c',
+  'budget_rule.c',
   'culprits.c',
   'cycles.c',
   'growth.c',
-  'limits.c',
+  'growth_rule.c',
+  'limit_rule.c',
+  'shape_rule.c',
+  'share_rule.c',
   'verdict.c',
+  'visit_rule.c',
 )

@@ -1,27 +1,35 @@
 #include "rules/verdict.h"
 
 #include "model/work.h"
-#include "rules/judging.h"
+#include "rules/rule.h"
 #include "util/memory.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 
 /* What the pass over the regions learns about the whole. */
 struct survey {
     struct judging judging;
-    struct index series;    /* by region name, under `gpuflight scale` */
-    struct entry_use *uses; /* one for each entry of the budget */
-    size_t unbudgeted;      /* the warning that lists regions with no entry */
-    size_t unbudgeted_count;
+    bool *entries_used; /* for each entry of the budget */
     bool judged_any, judged_work, skipped_work, minimum_given;
 };
 
-struct entry_use {
-    const struct region *region; /* the last that the entry judged, or NULL */
-    struct counts max;
-    bool in_question; /* one of its regions did not pass */
-};
+#define AS_POINTER(name) &name##_rule,
+static const struct rule *const rules[] = {RULES(AS_POINTER)};
+
+struct finding *judging_add(struct judging *judging, struct findings *list, const char *code,
+                            const struct region *region, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_vformat(judging->report->memory, format, arguments);
+    va_end(arguments);
+    struct finding finding = {
+        .code = code, .message = message, .region = region->name, .rank = NO_RANK};
+    report_copy_finding(judging->report, list, &finding);
+    return &list->items[list->count - 1];
+}
 
 static bool marked_regions_hold_work(const struct report *report)
 {
@@ -36,50 +44,19 @@ static bool marked_regions_hold_work(const struct report *report)
 
 /* A program that never touched the GPU has no visit, yet that is just what a minimum is for. */
 static bool is_idle_program(const struct report *report, const struct region *region,
-                            const struct rule *rule)
+                            const struct terms *terms)
 {
     return region_is_program(region) && !region->visits && !region->skipped &&
-           rule->min_kernels > 0 && program_ended_well(&report->program);
+           terms->min_kernels > 0 && program_ended_well(&report->program);
 }
 
-static void list_unbudgeted(struct survey *survey, const struct region *region)
-{
-    struct report *report = survey->judging.report;
-    if (survey->unbudgeted_count++ == 0) {
-        survey->unbudgeted = report->warnings.count;
-        report_add_finding(report, &report->warnings, "no-budget-entry",
-                           "the budget has no entry for these regions; --update adds them");
-    }
-    if (survey->unbudgeted_count <= MOST_DETAILS)
-        report_add_detail(report, &report->warnings.items[survey->unbudgeted], "%s", region->name);
-}
-
-static void note_budget_use(struct survey *survey, const struct region *region,
-                            const struct rule *rule)
-{
-    if (!rule->entry) {
-        list_unbudgeted(survey, region);
-        return;
-    }
-    struct entry_use *use = &survey->uses[rule->entry - survey->judging.policy->budget->entries];
-    use->region = region;
-    use->in_question |= region->verdict != VERDICT_PASS;
-    for (int kind = 0; kind < COUNT_KINDS; kind++)
-        use->max.of[kind] = larger_of(use->max.of[kind], region_judged_max(region, kind));
-}
-
-static void judge_region(struct survey *survey, struct region *region, const struct rule *rule)
+static void judge_region(struct survey *survey, struct region *region, const struct terms *terms)
 {
     struct judging *judging = &survey->judging;
     size_t failures = judging->failures.count, doubts = judging->doubts.count;
-    limits_judge(judging, region, rule);
-    size_t series = index_find_text(&survey->series, region->name);
-    if (series != NOT_INDEXED)
-        growth_judge(judging, region, &judging->report->growth.series[series]);
-    if (region->unfinished)
-        judging_add(judging, &judging->doubts, "unfinished-visit", region,
-                    "%" PRIu64 " of %" PRIu64 " visits %s cut short, so the counts may be too low",
-                    region->unfinished, region->visits, region->unfinished == 1 ? "was" : "were");
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i]->judge_region)
+            rules[i]->judge_region(judging, region, terms);
 
     if (judging->failures.count > failures)
         region->verdict = VERDICT_FAIL;
@@ -89,8 +66,8 @@ static void judge_region(struct survey *survey, struct region *region, const str
         region->verdict = VERDICT_PASS;
     survey->judged_any = true;
     survey->judged_work |= counts_hold_work(&region->total);
-    if (judging->policy->budget)
-        note_budget_use(survey, region, rule);
+    if (terms->entry)
+        survey->entries_used[terms->entry - judging->policy->budget->entries] = true;
 }
 
 static void judge_regions(struct survey *survey)
@@ -101,15 +78,15 @@ static void judge_regions(struct survey *survey)
     report->judged_program_instead = false;
     for (size_t i = 0; i < report->region_count; i++) {
         struct region *region = &report->regions[i];
-        struct rule rule = policy_rule(policy, region->name);
+        struct terms terms = policy_terms(policy, region->name);
         region->verdict = VERDICT_NOT_JUDGED;
-        if (!rule.selected && !(stand_in && region_is_program(region)))
+        if (!terms.selected && !(stand_in && region_is_program(region)))
             continue;
-        report->judged_program_instead |= !rule.selected;
+        report->judged_program_instead |= !terms.selected;
         survey->skipped_work |= region->skipped_work;
-        survey->minimum_given |= rule.min_kernels != NO_LIMIT;
-        if (region->visits || is_idle_program(report, region, &rule))
-            judge_region(survey, region, &rule);
+        survey->minimum_given |= terms.min_kernels != NO_LIMIT;
+        if (region->visits || is_idle_program(report, region, &terms))
+            judge_region(survey, region, &terms);
     }
 }
 
@@ -154,7 +131,7 @@ static void require_matches(struct survey *survey)
         index_add_text(&names, report->regions[i].name);
     for (size_t i = 0; i < policy->budget->entry_count; i++) {
         const struct budget_entry *entry = &policy->budget->entries[i];
-        if (survey->uses[i].region ||
+        if (survey->entries_used[i] ||
             (policy->selector_count && !policy_selects(policy, entry->name)))
             continue;
         /* A plain name needs no search, which would take quadratic time. */
@@ -187,69 +164,6 @@ static void require_work(struct survey *survey)
     for (size_t i = 0; i < report->region_count; i++)
         if (report->regions[i].verdict == VERDICT_PASS)
             report->regions[i].verdict = VERDICT_INCONCLUSIVE;
-}
-
-static void suggest_tightening(struct survey *survey, const struct budget_entry *entry,
-                               const struct entry_use *use)
-{
-    struct report *report = survey->judging.report;
-    struct finding *finding = NULL;
-    for (int kind = 0; kind < COUNT_KINDS; kind++) {
-        int64_t limit = entry->settings.max[kind];
-        if (limit == NO_LIMIT || use->max.of[kind] >= (uint64_t)limit)
-            continue;
-        if (!finding) {
-            finding = report_add_finding(report, &report->warnings, "tighten",
-                                         "under its budget; --update tightens the limits");
-            finding->region = report_strdup(report, entry->name);
-        }
-        report_add_detail(report, finding, "%s: %" PRIu64 ", where the budget allows %" PRId64,
-                          count_name(kind), use->max.of[kind], limit);
-    }
-}
-
-static void warn_of_budget(struct survey *survey)
-{
-    struct report *report = survey->judging.report;
-    const struct budget *budget = survey->judging.policy->budget;
-    if (survey->unbudgeted_count > MOST_DETAILS)
-        report_add_detail(report, &report->warnings.items[survey->unbudgeted], "and %zu more",
-                          survey->unbudgeted_count - MOST_DETAILS);
-    for (size_t i = 0;
-         survey->judged_work && program_ended_well(&report->program) && i < budget->entry_count;
-         i++)
-        if (survey->uses[i].region && !survey->uses[i].in_question)
-            suggest_tightening(survey, &budget->entries[i], &survey->uses[i]);
-
-    bool same_gpu = !budget->gpu || !report->device_count;
-    for (size_t i = 0; !same_gpu && i < report->device_count; i++)
-        same_gpu = strcmp(report->devices[i].name, budget->gpu) == 0;
-    if (!same_gpu)
-        report_add_finding(
-            report, &report->warnings, "other-gpu",
-            "the budget was recorded on %s, and this ran on %s; libraries may pick other kernels",
-            budget->gpu, report->devices[0].name);
-}
-
-static void warn_of_run(struct report *report, const struct policy *policy)
-{
-    const struct loop *loop = &report->outside.loop;
-    bool program_judged =
-        report->judged_program_instead || policy_rule(policy, PROGRAM_REGION).selected;
-    if (loop_is_loop(loop) && !program_judged &&
-        policy->flags.loop_threshold != LOOP_THRESHOLD_OFF) {
-        struct finding *finding =
-            report_add_finding(report, &report->warnings, "loop-outside",
-                               "a loop of small launches outside all regions (%" PRIu64
-                               " of %" PRIu64 " operations) is not judged",
-                               loop->repeated, loop->operations);
-        finding->site = loop_site(&report->outside);
-        finding->rank = report->outside.loop_rank;
-    }
-    if (report->threads_overlap)
-        report_add_finding(report, &report->warnings, "threads-overlap",
-                           "visits of different threads overlap, and each counts the work of all; "
-                           "--scope thread counts them apart");
 }
 
 static void explain_failed_program(struct report *report)
@@ -297,24 +211,22 @@ void verdict_judge(struct report *report, const struct policy *policy)
 {
     struct policy *previous = report->policy;
     report->policy = policy_retain(policy);
+    report->release_policy = policy_free;
     policy_free(previous);
     report->reasons = report->warnings = (struct findings){0};
     copy_findings(report, &report->warnings, &report->notes);
 
     struct survey survey = {
         .judging = {.report = report, .policy = policy},
-        .uses = must_calloc(policy->budget ? policy->budget->entry_count : 0, sizeof *survey.uses),
+        .entries_used = must_calloc(policy->budget ? policy->budget->entry_count : 0, sizeof(bool)),
         .minimum_given = policy->flags.min_kernels != NO_LIMIT,
     };
-    for (size_t i = 0; i < report->growth.series_count; i++)
-        index_add_text(&survey.series, report->growth.series[i].region);
     judge_regions(&survey);
     require_matches(&survey);
     require_work(&survey);
-    if (policy->budget)
-        warn_of_budget(&survey);
-    warn_of_run(report, policy);
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i]->judge_run)
+            rules[i]->judge_run(&survey.judging);
     conclude(&survey.judging);
-    index_clear(&survey.series);
-    free(survey.uses);
+    free(survey.entries_used);
 }

@@ -1,40 +1,15 @@
 #include "util/escape.h"
 
+#include "protocol/utf8.h"
 #include "util/memory.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
-struct character {
-    uint32_t code; /* the byte itself when it is not valid */
-    size_t size;
-    bool valid;
-};
-
 struct range {
     uint32_t first, last;
 };
-
-static struct character decode(const char *text)
-{
-    static const uint32_t least_of_size[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    struct character single = {bytes[0], 1, bytes[0] < 0x80};
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
-        return single;
-
-    size_t size = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    uint32_t code = bytes[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return single;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    if (code < least_of_size[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-        return single;
-    return (struct character){code, size, true};
-}
 
 static bool within(uint32_t code, const struct range *ranges, size_t count)
 {
@@ -71,7 +46,7 @@ static size_t columns_of(struct character character)
 static void write_printable(FILE *out, const char *text, void (*put)(FILE *, const char *at))
 {
     while (*text) {
-        struct character character = decode(text);
+        struct character character = utf8_decode(text);
         if (!is_printable(character)) {
             put(out, "\\");
             fprintf(out, character.size == 1 ? "x%02x" : "u%04x", character.code);
@@ -217,27 +192,11 @@ void escape_command_property(FILE *out, const char *text)
     write_printable(out, text, put_command_property);
 }
 
-void escape_json(FILE *out, const char *text)
-{
-    fputc('"', out);
-    while (*text) {
-        struct character character = decode(text);
-        if (!is_printable(character))
-            fprintf(out, "\\u%04x", character.valid ? character.code : 0xfffd);
-        else if (*text == '"' || *text == '\\')
-            fprintf(out, "\\%c", *text);
-        else
-            fwrite(text, 1, character.size, out);
-        text += character.size;
-    }
-    fputc('"', out);
-}
-
 size_t escape_width(const char *text)
 {
     size_t width = 0;
     while (*text) {
-        struct character character = decode(text);
+        struct character character = utf8_decode(text);
         width += columns_of(character);
         text += character.size;
     }
@@ -249,7 +208,7 @@ size_t escape_fit(const char *text, size_t columns)
     /* Combining marks take no column, so bytes need a bound of their own. */
     size_t size = 0, width = 0;
     while (text[size] && size / 8 < columns) {
-        struct character character = decode(text + size);
+        struct character character = utf8_decode(text + size);
         width += columns_of(character);
         if (width > columns)
             break;

@@ -1,6 +1,6 @@
 /* Writing text from the program so that it stays text.
  *
- * All but escape_json() first make it printable: an invalid byte or a control character becomes
+ * Each first makes it printable: an invalid byte or a control character becomes
  * \xNN, and a character that reorders or hides text becomes \uNNNN. Printable text is left as it
  * is, so escaping it again does no harm. */
 #ifndef GPUFLIGHT_ESCAPE_H
@@ -21,8 +21,6 @@ void escape_markdown_cell_code(FILE *out, const char *text);
 /* The message of a GitHub Actions workflow command, and the value of one of its properties. */
 void escape_command_message(FILE *out, const char *text);
 void escape_command_property(FILE *out, const char *text);
-/* A JSON string, with its quotes. An invalid byte becomes U+FFFD. */
-void escape_json(FILE *out, const char *text);
 
 /* The columns that the printable form of `text` takes on a terminal. */
 size_t escape_width(const char *text);

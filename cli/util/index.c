@@ -1,11 +1,8 @@
 #include "util/index.h"
 
-#include "util/memory.h"
+#include "util/hash.h"
 
 #include <string.h>
-
-#define uthash_fatal(message) fatal("%s; free some, or raise the limit (ulimit -v)", message)
-#include <uthash.h>
 
 struct index_entry {
     UT_hash_handle hh;
@@ -15,13 +12,7 @@ struct index_entry {
 
 void index_clear(struct index *index)
 {
-    struct index_entry *entry = index->entries;
-    HASH_CLEAR(hh, index->entries);
-    while (entry) {
-        struct index_entry *next = entry->hh.next;
-        free(entry);
-        entry = next;
-    }
+    HASH_RELEASE(index->entries, free);
     free(index->key);
     *index = (struct index){0};
 }

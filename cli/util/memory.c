@@ -36,6 +36,11 @@ char *must_format(const char *format, ...)
     return checked(length < 0 ? NULL : text);
 }
 
+FILE *must_open_memstream(char **text, size_t *size)
+{
+    return checked(open_memstream(text, size));
+}
+
 void *memory_grow(void *array, size_t count, size_t size)
 {
     if ((count & (count - 1)) == 0)

@@ -5,6 +5,7 @@
 #include "util/fatal.h"
 
 #include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,6 +15,8 @@ __attribute__((returns_nonnull, malloc)) void *must_calloc(size_t count, size_t 
 __attribute__((returns_nonnull)) void *must_realloc(void *old, size_t count, size_t size);
 __attribute__((returns_nonnull, malloc)) char *must_strdup(const char *text);
 __attribute__((returns_nonnull, malloc)) char *must_format(const char *format, ...) PRINTF_LIKE(1);
+
+__attribute__((returns_nonnull)) FILE *must_open_memstream(char **text, size_t *size);
 
 /* Makes room for item number `count` in an array that only ever grows by this macro, one item at
  * a time, and gives that item, zeroed. Capacity is implied: the next power of two. */

@@ -3,6 +3,7 @@
 
 #include "../unit/render_models.h"
 #include "policy/budget.h"
+#include "json/policy_json.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

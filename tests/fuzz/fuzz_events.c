@@ -3,7 +3,9 @@
 #include "core/ring_writer.h"
 #include "fold/fold.h"
 #include "observe/ring_reader.h"
+#include "query/query.h"
 #include "render/render.h"
+#include "render/trace.h"
 #include "rules/verdict.h"
 #include "util/memory.h"
 #include "json/report_json.h"
@@ -26,7 +28,7 @@ static bool handle(void *context, const struct event_head *event)
     uint32_t ticket;
     fold_event(image, event);
     if (fold_has_query(image))
-        free(fold_answer_query(image, &ticket));
+        free(query_answer(image, &ticket));
     return true;
 }
 
@@ -102,16 +104,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     policy->flags.loop_threshold = 1;
     policy->flags.skip = data[0] & 1;
     policy->flags.scope = data[0] & 2 ? SCOPE_THREAD : SCOPE_PROCESS;
-    const struct observe_request request = {.policy = policy,
-                                            .step_kernel = data[0] & 4 ? "s*" : NULL,
-                                            .verify = data[0] & 8,
-                                            .trace = data[0] & 16 ? sink : NULL};
+    const struct fold_options options = {.policy = policy,
+                                         .step_kernel = data[0] & 4 ? "s*" : NULL,
+                                         .verify = data[0] & 8,
+                                         .timeline = trace_open(data[0] & 16 ? sink : NULL)};
     struct report *report = report_new();
-    struct fold *fold = fold_new(&request, report);
+    struct fold *fold = fold_new(&options, report);
     begin_image(fold);
     feed(fold, data + 1, data + size);
     fold_end_image(image, data[0] & 32 ? IMAGE_EXITED : IMAGE_CUT_SHORT);
     fold_finish(fold);
+    trace_close(options.timeline);
     use_report(report, policy, sink);
     report_free(report);
     policy_free(policy);

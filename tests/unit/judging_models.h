@@ -7,6 +7,7 @@
 #include "policy/budget.h"
 #include "rules/verdict.h"
 #include "util/memory.h"
+#include "json/policy_json.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -55,10 +56,7 @@ static inline void add_kernels(struct report *report, struct region *region, con
 static inline struct region *add_region(struct report *report, const char *name, uint64_t kernels)
 {
     struct region *region = model_region(report, name, VERDICT_NOT_JUDGED, 4);
-    region->loop_threshold = DEFAULT_LOOP_THRESHOLD;
-    region->loop_rank = NO_RANK;
-    for (int kind = 0; kind < COUNT_KINDS; kind++)
-        region->max_rank[kind] = NO_RANK;
+    region->folded.loop_threshold = DEFAULT_LOOP_THRESHOLD;
     if (kernels)
         add_kernels(report, region, "k", kernels, NULL);
     return region;

@@ -11,8 +11,10 @@ static inline struct report *model_report(enum verdict verdict, size_t regions)
     struct report *report = report_new();
     report->verdict = verdict;
     report->regions = report_alloc(report, regions + 1, sizeof *report->regions);
-    report->regions[report->region_count++] =
-        (struct region){.name = PROGRAM_REGION, .visits = 1, .verdict = VERDICT_NOT_JUDGED};
+    struct region *program = &report->regions[report->region_count++];
+    *program = empty_region;
+    program->name = PROGRAM_REGION;
+    program->visits = 1;
     return report;
 }
 
@@ -20,7 +22,10 @@ static inline struct region *model_region(struct report *report, const char *nam
                                           enum verdict verdict, size_t work)
 {
     struct region *region = &report->regions[report->region_count++];
-    *region = (struct region){.name = name, .visits = 1, .verdict = verdict};
+    *region = empty_region;
+    region->name = name;
+    region->visits = 1;
+    region->verdict = verdict;
     region->work = report_alloc(report, work, sizeof *region->work);
     return region;
 }
@@ -70,7 +75,7 @@ static inline void model_loop(struct report *report, struct region *region)
     cycle->step_count = region->work_count;
     cycle->steps = report_alloc(report, cycle->step_count, sizeof *cycle->steps);
     for (size_t i = 0; i < cycle->step_count; i++)
-        cycle->steps[i] = (struct cycle_step){i, 1};
+        cycle->steps[i] = (struct cycle_step){i, .repeats = 1};
     *loop = (struct loop){.cycles = cycle, .cycle_count = 1, .visits = 1};
     loop->operations = loop->repeated = loop->sequence_length = cycle->times * cycle->step_count;
     loop->sequence = report_alloc(report, loop->sequence_length, sizeof *loop->sequence);

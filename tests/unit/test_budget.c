@@ -75,7 +75,7 @@ static const struct budget_entry *update(struct report *report, const char *entr
     verdict_judge(report, policy);
     budget_update(policy, report);
     policy_free(policy);
-    return policy_rule(report->policy, "a").entry;
+    return policy_terms(report->policy, "a").entry;
 }
 
 static void an_update_keeps_what_the_user_wrote(void **state)

@@ -60,12 +60,6 @@ static void markdown_is_text(void **state)
     check(escape_markdown_code, "`a``", "``` `a`` ```");
 }
 
-static void json_is_valid_and_keeps_controls(void **state)
-{
-    (void)state;
-    check(escape_json, "\"é\\\n\xff", "\"\\\"é\\\\\\u000a\\ufffd\"");
-}
-
 static void width_follows_what_is_printed(void **state)
 {
     (void)state;
@@ -83,7 +77,7 @@ int main(void)
         cmocka_unit_test(a_log_line_is_no_command),
         cmocka_unit_test(markup_is_text),
         cmocka_unit_test(markdown_is_text),
-        cmocka_unit_test(json_is_valid_and_keeps_controls),
+
         cmocka_unit_test(width_follows_what_is_printed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

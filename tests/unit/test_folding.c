@@ -1,7 +1,10 @@
 /* Seeded random runs, folded by the product and by a plain model that reads the whole list of
  * events again for each visit. */
 #include "fold/fold.h"
+#include "model/merge.h"
 #include "util/memory.h"
+#include "json/policy_json.h"
+#include "json/shapes.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -13,6 +16,7 @@ enum {
     SEEDS = 3000,
     MAX_STEPS = 300,
     THREADS = 3,
+    RANKS = 3,
     KERNELS = 12,
     SMS = 10,
     THRESHOLD = 2
@@ -91,20 +95,10 @@ static void send_step(struct image *image, const struct step *step)
         send(image, &work, sizeof work, "");
 }
 
-static struct report *fold_run(const struct run *run)
+static void fold_process(struct fold *fold, const struct run *run, int rank)
 {
-    struct policy *policy = policy_new();
-    policy->flags.skip = run->skip;
-    policy->flags.scope = run->by_thread ? SCOPE_THREAD : SCOPE_PROCESS;
-    policy->flags.loop_threshold = THRESHOLD;
-    if (run->bounded)
-        policy_set_max(policy, COUNT_KERNELS, 1);
-    struct report *report = report_new();
-    const struct observe_request request = {.policy = policy};
-    struct fold *fold = fold_new(&request, report);
     struct image *image = fold_begin_image(fold);
-
-    send(image, &(struct hello_event){{.kind = EVENT_HELLO}, .rank = NO_RANK},
+    send(image, &(struct hello_event){{.kind = EVENT_HELLO}, .rank = rank},
          sizeof(struct hello_event), "");
     for (uint32_t i = 0; i < KERNELS; i++) {
         /* Two shapes share each name, and so repeat together. */
@@ -115,6 +109,27 @@ static struct report *fold_run(const struct run *run)
     for (int i = 0; i < run->count; i++)
         send_step(image, &run->steps[i]);
     fold_end_image(image, run->killed ? IMAGE_CUT_SHORT : IMAGE_EXITED);
+}
+
+/* Each of the runs is a rank; the last is folded first. */
+static struct report *fold_ranks(const struct run *settings, const struct run *runs, int first_rank,
+                                 int count)
+{
+    static const char budget[] =
+        "{\"version\": 1, \"regions\": {\"a\": {\"allow_syncs\": [{\"kernel\": \"copy\"}]}}}";
+    char *error;
+    struct policy *policy = policy_new();
+    policy->budget = budget_parse(budget, strlen(budget), &error);
+    policy->flags.skip = settings->skip;
+    policy->flags.scope = settings->by_thread ? SCOPE_THREAD : SCOPE_PROCESS;
+    policy->flags.loop_threshold = THRESHOLD;
+    if (settings->bounded)
+        policy_set_max(policy, COUNT_KERNELS, 1);
+    struct report *report = report_new();
+    const struct fold_options options = {.policy = policy};
+    struct fold *fold = fold_new(&options, report);
+    while (count-- > 0)
+        fold_process(fold, &runs[count], first_rank + count);
     fold_finish(fold);
     policy_free(policy);
     return report;
@@ -231,7 +246,7 @@ static void test_folding_agrees_with_the_model(void **state)
         struct run run = make_run(seed);
         int end_of[MAX_STEPS];
         pair_markers(&run, end_of);
-        struct report *report = fold_run(&run);
+        struct report *report = fold_ranks(&run, &run, 0, 1);
         compare_totals(&run, end_of, report);
         for (int name = 0; name < (int)COUNT_OF(region_names); name++) {
             struct region folded = folded_region(report, region_names[name]);
@@ -252,8 +267,70 @@ static void test_folding_agrees_with_the_model(void **state)
     assert_in_range(loops, visits / 50, visits - visits / 50);
 }
 
+static int by_identity(const void *left, const void *right)
+{
+    const struct work *a = left, *b = right;
+    int order = strcmp(work_label(a), work_label(b));
+    return order ? order
+                 : 2 * ((int)a->geometry.block[0] - (int)b->geometry.block[0]) + a->blocking -
+                       b->blocking;
+}
+
+/* Work of equal counts may stand in any order, so it is sorted, and what indexes it is named. */
+static char *region_text(struct region region)
+{
+    char *text;
+    size_t size;
+    FILE *out = must_open_memstream(&text, &size);
+    for (size_t i = 0; i < region.loop.sequence_length; i++)
+        fputs(work_label(&region.work[region.loop.sequence[i]]), out);
+    for (size_t i = 0; i < region.loop.cycle_count; i++)
+        fprintf(out, "%d x %s", (int)region.loop.cycles[i].times,
+                work_label(&region.work[region.loop.cycles[i].steps[0].work]));
+    region.loop.sequence_length = region.loop.cycle_count = 0;
+    qsort(region.work, region.work_count, sizeof *region.work, by_identity);
+    json_write_object(&(struct json_writer){.out = out}, &json_region, &region);
+    fclose(out);
+    return text;
+}
+
+static void assert_same_region(struct region whole, struct region merged)
+{
+    AUTO_FREE char *whole_text = region_text(whole);
+    AUTO_FREE char *merged_text = region_text(merged);
+    assert_string_equal(whole_text, merged_text);
+}
+
+static void test_a_run_folded_whole_equals_its_ranks_merged(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < SEEDS; seed += RANKS) {
+        /* Every other time two ranks do the same, so that they tie. */
+        const struct run runs[RANKS] = {make_run(seed), make_run(seed + 1),
+                                        make_run(seed + seed % 2 * 2)};
+        struct report *whole = fold_ranks(runs, runs, 0, RANKS);
+        struct merger *merger = merge_begin();
+        for (int rank = 0; rank < RANKS; rank++) {
+            struct report *part = fold_ranks(runs, &runs[rank], rank, 1);
+            assert_null(merge_add(merger, part));
+            report_free(part);
+        }
+        struct report *merged = merge_end(merger);
+
+        assert_memory_equal(&whole->total, &merged->total, sizeof whole->total);
+        assert_int_equal(whole->region_count, merged->region_count);
+        for (size_t i = 0; i < whole->region_count; i++)
+            assert_same_region(whole->regions[i], folded_region(merged, whole->regions[i].name));
+        assert_same_region(whole->outside, merged->outside);
+        report_free(whole);
+        report_free(merged);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_folding_agrees_with_the_model)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_folding_agrees_with_the_model),
+        cmocka_unit_test(test_a_run_folded_whole_equals_its_ranks_merged)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

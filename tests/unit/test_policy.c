@@ -9,12 +9,12 @@ static void flags_override_the_entry(void **state)
         policy_with_budget("'a': {'max_kernels': 5, 'max_syncs': 1, 'skip': 2, 'scope': 'thread'}");
     policy_set_max(policy, COUNT_KERNELS, 9);
     policy->flags.skip = 0;
-    struct rule rule = policy_rule(policy, "a");
-    assert_int_equal(rule.max[COUNT_KERNELS], 9);
-    assert_int_equal(rule.max[COUNT_SYNCS], 1);
-    assert_true(rule.max[COUNT_COPIES] == NO_LIMIT);
-    assert_int_equal(rule.skip, 0);
-    assert_int_equal(rule.scope, SCOPE_THREAD);
+    struct terms terms = policy_terms(policy, "a");
+    assert_int_equal(terms.max[COUNT_KERNELS], 9);
+    assert_int_equal(terms.max[COUNT_SYNCS], 1);
+    assert_true(terms.max[COUNT_COPIES] == NO_LIMIT);
+    assert_int_equal(terms.skip, 0);
+    assert_int_equal(terms.scope, SCOPE_THREAD);
     policy_free(policy);
 }
 
@@ -23,12 +23,12 @@ static void a_maximum_turns_the_loop_rule_off_and_a_threshold_on(void **state)
     struct policy *policy = policy_with_budget(
         "'max': {'max_launches': 5}, 'syncs': {'max_syncs': 0}, 'off': {'loop_threshold': 'off'}, "
         "'both': {'max_kernels': 5, 'loop_threshold': 3}");
-    assert_false(policy_rule(policy, "max").loop_rule);
-    assert_true(policy_rule(policy, "syncs").loop_rule);
-    assert_false(policy_rule(policy, "off").loop_rule);
-    assert_true(policy_rule(policy, "both").loop_rule);
-    assert_int_equal(policy_rule(policy, "both").loop_threshold, 3);
-    assert_int_equal(policy_rule(policy, "unknown").loop_threshold, DEFAULT_LOOP_THRESHOLD);
+    assert_false(policy_terms(policy, "max").loop_rule);
+    assert_true(policy_terms(policy, "syncs").loop_rule);
+    assert_false(policy_terms(policy, "off").loop_rule);
+    assert_true(policy_terms(policy, "both").loop_rule);
+    assert_int_equal(policy_terms(policy, "both").loop_threshold, 3);
+    assert_int_equal(policy_terms(policy, "unknown").loop_threshold, DEFAULT_LOOP_THRESHOLD);
     policy_free(policy);
 }
 
@@ -38,11 +38,11 @@ static void the_most_specific_entry_wins_in_any_order(void **state)
                             "'layer12': {}, 'layer1*': {}, 'layer*': {}, '*': {}"};
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
         struct policy *policy = policy_with_budget(orders[i]);
-        assert_string_equal(policy_rule(policy, "layer12").entry->name, "layer12");
-        assert_string_equal(policy_rule(policy, "layer13").entry->name, "layer1*");
-        assert_string_equal(policy_rule(policy, "layer2").entry->name, "layer*");
-        assert_string_equal(policy_rule(policy, "head").entry->name, "*");
-        assert_false(policy_rule(policy, PROGRAM_REGION).selected);
+        assert_string_equal(policy_terms(policy, "layer12").entry->name, "layer12");
+        assert_string_equal(policy_terms(policy, "layer13").entry->name, "layer1*");
+        assert_string_equal(policy_terms(policy, "layer2").entry->name, "layer*");
+        assert_string_equal(policy_terms(policy, "head").entry->name, "*");
+        assert_false(policy_terms(policy, PROGRAM_REGION).selected);
         policy_free(policy);
     }
 }
@@ -50,13 +50,13 @@ static void the_most_specific_entry_wins_in_any_order(void **state)
 static void names_with_glob_characters_match_themselves(void **state)
 {
     struct policy *policy = policy_with_budget("'x[0]': {}, 'y[0]': {'literal': true}");
-    assert_non_null(policy_rule(policy, "x[0]").entry);
-    assert_non_null(policy_rule(policy, "x0").entry);
-    assert_non_null(policy_rule(policy, "y[0]").entry);
-    assert_null(policy_rule(policy, "y0").entry);
+    assert_non_null(policy_terms(policy, "x[0]").entry);
+    assert_non_null(policy_terms(policy, "x0").entry);
+    assert_non_null(policy_terms(policy, "y[0]").entry);
+    assert_null(policy_terms(policy, "y0").entry);
     policy_add_selector(policy, "z[1]");
-    assert_true(policy_rule(policy, "z[1]").selected);
-    assert_false(policy_rule(policy, "x[0]").selected);
+    assert_true(policy_terms(policy, "z[1]").selected);
+    assert_false(policy_terms(policy, "x[0]").selected);
     policy_free(policy);
 }
 
@@ -70,26 +70,32 @@ static void a_domain_is_named_before_a_colon(void **state)
     policy_free(policy);
 }
 
+static bool allows(const struct allow_list *list, const char *name, const char *full_name,
+                   const struct site *site)
+{
+    return policy_allows(list, &(struct work){.name = name, .full_name = full_name, .site = site});
+}
+
 static void allowances_match_kernels_and_tails_of_paths(void **state)
 {
     struct policy *policy =
         policy_with_budget("'a': {'allow_repeats': [{'kernel': '*gemv*'}, {'file': 'optim/*.py'}, "
                            "{'kernel': 'mul', 'file': './head.py'}]}");
-    const struct allow_list *list = policy_rule(policy, "a").allowed_repeats;
-    assert_true(policy_allows(list, "kernel", "void gemv<float>()", NULL));
-    assert_true(policy_allows(list, "add", NULL, &(struct site){.file = "/ci/optim/sgd.py"}));
-    assert_false(policy_allows(list, "add", NULL, &(struct site){.file = "/ci/myoptim/sgd.py"}));
-    assert_true(policy_allows(list, "mul", NULL, &(struct site){.file = "/ci/head.py"}));
-    assert_false(policy_allows(list, "add", NULL, &(struct site){.file = "/ci/head.py"}));
-    assert_false(policy_allows(list, "mul", NULL, NULL));
-    assert_false(policy_allows(NULL, "mul", NULL, NULL));
+    const struct allow_list *list = policy_terms(policy, "a").allowed_repeats;
+    assert_true(allows(list, "kernel", "void gemv<float>()", NULL));
+    assert_true(allows(list, "add", NULL, &(struct site){.file = "/ci/optim/sgd.py"}));
+    assert_false(allows(list, "add", NULL, &(struct site){.file = "/ci/myoptim/sgd.py"}));
+    assert_true(allows(list, "mul", NULL, &(struct site){.file = "/ci/head.py"}));
+    assert_false(allows(list, "add", NULL, &(struct site){.file = "/ci/head.py"}));
+    assert_false(allows(list, "mul", NULL, NULL));
+    assert_false(allows(NULL, "mul", NULL, NULL));
     policy_free(policy);
 }
 
 static uint64_t digest_of(const struct policy *policy, const char *region)
 {
-    struct rule rule = policy_rule(policy, region);
-    return policy_allow_digest(&rule);
+    struct terms terms = policy_terms(policy, region);
+    return policy_folding(&terms).allow_digest;
 }
 
 static void the_digest_ignores_order_and_reasons(void **state)
@@ -115,11 +121,11 @@ static void a_new_budget_replaces_saved_limits_but_not_the_skip(void **state)
     struct policy *policy = policy_overlay(given, saved);
     policy_free(given);
     policy_free(saved);
-    struct rule rule = policy_rule(policy, "a");
-    assert_true(rule.selected);
-    assert_int_equal(rule.max[COUNT_KERNELS], 50);
-    assert_int_equal(rule.skip, 1);
-    assert_int_equal(policy_rule(policy, "b").skip, 3);
+    struct terms terms = policy_terms(policy, "a");
+    assert_true(terms.selected);
+    assert_int_equal(terms.max[COUNT_KERNELS], 50);
+    assert_int_equal(terms.skip, 1);
+    assert_int_equal(policy_terms(policy, "b").skip, 3);
     policy_free(policy);
 }
 

@@ -1,5 +1,7 @@
 #include "render/render.h"
 #include "render_models.h"
+#include "rules/culprits.h"
+#include "rules/rule.h"
 #include "util/escape.h"
 #include "util/memory.h"
 
@@ -19,9 +21,27 @@ static void coloured_text(const struct report *report, FILE *out)
     render_text(report, out, true);
 }
 
+/* What the rules add to the reasons that a model was given. */
+static void explain(struct report *report)
+{
+    shape_rule.judge_run(&(struct judging){.report = report});
+    const struct region *region = report->regions;
+    for (size_t i = 0; i < report->reasons.count && report->reasons.items[i].region; i++) {
+        struct finding *reason = &report->reasons.items[i];
+        while (region->name != reason->region)
+            region++;
+        reason->culprit_count = 0;
+        if (strcmp(reason->code, "loop") == 0)
+            culprits_of_share(report, reason, region);
+        else
+            culprits_of_count(report, reason, region, COUNT_KERNELS, NULL);
+    }
+}
+
 /* The result belongs to the report. */
 static const char *rendered(struct report *report, void (*render)(const struct report *, FILE *))
 {
+    explain(report);
     AUTO_FREE char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);

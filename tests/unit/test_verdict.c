@@ -166,7 +166,7 @@ static void the_growth_rule_tells_loops_from_steps(void **state)
         {{30, 20, 10}, false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_int_equal(growth_rule(sizes, cases[i].counts, 3), cases[i].grows);
+        assert_int_equal(counts_grow(sizes, cases[i].counts, 3), cases[i].grows);
 }
 
 int main(void)

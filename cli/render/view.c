@@ -1,4 +1,4 @@
-#include "render/digest.h"
+#include "render/view.h"
 
 #include "util/memory.h"
 
@@ -69,42 +69,77 @@ static struct findings worst_first(struct arena *arena, const struct findings *r
     return sorted;
 }
 
-struct digest digest_open(const struct report *report)
+struct view view_open(const struct report *report)
 {
-    struct digest digest = {.report = report, .arena = arena_new()};
+    struct view view = {.report = report, .arena = arena_new()};
     AUTO_FREE char *folder = getcwd(NULL, 0);
-    digest.folder = arena_strdup(digest.arena, folder);
-    digest.regions = arena_alloc(digest.arena, report->region_count, sizeof(const struct region *));
+    view.folder = arena_strdup(view.arena, folder);
+    view.regions = arena_alloc(view.arena, report->region_count, sizeof(const struct region *));
     for (size_t i = 0; i < report->region_count; i++)
         if (is_shown(report, &report->regions[i]))
-            digest.regions[digest.region_count++] = &report->regions[i];
-    size_t count = digest.region_count, size = sizeof(const struct region *);
-    digest.by_name = memcpy(arena_alloc(digest.arena, count, size), digest.regions, count * size);
-    qsort(digest.regions, count, size, by_concern);
-    qsort(digest.by_name, count, size, by_name);
-    digest.reasons = worst_first(digest.arena, &report->reasons);
-    return digest;
+            view.regions[view.region_count++] = &report->regions[i];
+    size_t count = view.region_count, size = sizeof(const struct region *);
+    view.by_name = memcpy(arena_alloc(view.arena, count, size), view.regions, count * size);
+    qsort(view.regions, count, size, by_concern);
+    qsort(view.by_name, count, size, by_name);
+    view.reasons = worst_first(view.arena, &report->reasons);
+    return view;
 }
 
-const struct region *digest_region_named(const struct digest *digest, const char *name)
+const struct region *view_region_named(const struct view *view, const char *name)
 {
     const struct region *key = &(struct region){.name = name};
-    const struct region **found = name ? bsearch(&key, digest->by_name, digest->region_count,
+    const struct region **found = name ? bsearch(&key, view->by_name, view->region_count,
                                                  sizeof(const struct region *), by_name)
                                        : NULL;
     return found ? *found : NULL;
 }
 
-void digest_close(struct digest *digest)
+void view_close(struct view *view)
 {
-    arena_free(digest->arena);
+    arena_free(view->arena);
 }
 
-const char *digest_verdict(const struct digest *digest)
+const char *view_verdict(const struct view *view)
 {
-    const char *name = verdict_name(digest->report->verdict);
-    char *capitals = arena_alloc(digest->arena, strlen(name) + 1, 1);
+    const char *name = verdict_name(view->report->verdict);
+    char *capitals = arena_alloc(view->arena, strlen(name) + 1, 1);
     for (size_t i = 0; name[i]; i++)
         capitals[i] = (char)TOUPPER(name[i]);
     return capitals;
+}
+
+static const struct site *first_site(const struct culprit *culprit)
+{
+    return culprit->site_count ? culprit->sites[0] : NULL;
+}
+
+/* Nested regions, and several limits of one region, often fail for the same lines. */
+static bool is_known(const struct culprits *culprits, const struct culprit *culprit,
+                     const char *region)
+{
+    for (size_t i = 0; i < culprits->count; i++) {
+        bool other_region = culprit->site_count && strcmp(culprits->regions[i], region) != 0;
+        if (first_site(&culprits->items[i]) == first_site(culprit) &&
+            (other_region || strcmp(culprits->items[i].what, culprit->what) == 0))
+            return true;
+    }
+    return false;
+}
+
+struct culprits view_culprits(const struct view *view, const struct finding *reasons, size_t count,
+                              size_t limit)
+{
+    struct culprits culprits = {arena_alloc(view->arena, limit, sizeof(struct culprit)),
+                                arena_alloc(view->arena, limit, sizeof(char *)), 0};
+    for (size_t i = 0; i < count; i++) {
+        const char *region = reasons[i].region ? reasons[i].region : "";
+        for (size_t j = 0; j < reasons[i].culprit_count && culprits.count < limit; j++) {
+            if (is_known(&culprits, &reasons[i].culprits[j], region))
+                continue;
+            culprits.regions[culprits.count] = region;
+            culprits.items[culprits.count++] = reasons[i].culprits[j];
+        }
+    }
+    return culprits;
 }

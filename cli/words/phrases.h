@@ -19,6 +19,8 @@ const char *phrase_range(struct arena *arena, uint64_t least, uint64_t most);
 const char *phrase_bytes(struct arena *arena, uint64_t bytes);
 const char *phrase_duration(struct arena *arena, uint64_t nanoseconds);
 const char *phrase_share(struct arena *arena, uint64_t part, uint64_t whole);
+/* "12", or "4 KiB" for a count of bytes; NULL when it is unknown. */
+const char *phrase_count(struct arena *arena, enum count_kind kind, uint64_t count);
 /* "2 launches, 1 copy", leaving out zeros. */
 const char *phrase_counts(struct arena *arena, const struct counts *counts);
 const char *phrase_command(struct arena *arena, const struct program *program);

@@ -1,8 +1,8 @@
-/* A region and its parts as JSON, for report_json.c. */
-#ifndef GPUFLIGHT_REGION_JSON_H
-#define GPUFLIGHT_REGION_JSON_H
+/* The parts of a report as JSON. The reader's context is the report. */
+#ifndef GPUFLIGHT_JSON_SHAPES_H
+#define GPUFLIGHT_JSON_SHAPES_H
 
-#include "model/work.h"
+#include "model/report.h"
 #include "json/schema.h"
 
 /* Fields of the struct that THIS names. */
@@ -13,12 +13,7 @@
     JSON_LIST(THIS, key, member, count, shape, presence)
 #define RANK json_int_or_minus_one
 
-/* The context of the reader. */
-struct loading {
-    struct report *report;
-};
-
-extern const struct json_shape json_verdict, json_counts, json_work, json_region;
+extern const struct json_shape json_verdict, json_counts, json_work, json_region, json_finding;
 extern const struct json_shape json_site; /* for a pointer to one */
 
 #endif

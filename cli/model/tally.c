@@ -1,4 +1,4 @@
-#include "fold/tally.h"
+#include "model/tally.h"
 
 /* This runs for every event, so it is a flat table of its own rather than uthash, which allocates
  * for each item. */
@@ -47,7 +47,7 @@ static __attribute__((noinline)) struct tally_entry *add_entry(struct tally *tal
         tally->entries = must_realloc(tally->entries, tally->capacity, sizeof *tally->entries);
     }
     struct tally_entry *entry = &tally->entries[tally->count++];
-    *entry = (struct tally_entry){.operation = operation};
+    *entry = (struct tally_entry){.operation = operation, .work = operation->is};
     if (tally->index ? tally->count > tally->index_mask / 2 : tally->count > MAX_WITHOUT_INDEX)
         rebuild_index(tally);
     else if (tally->index)
@@ -67,16 +67,8 @@ void tally_merge(struct tally *tally, const struct tally *other, bool ruled)
     for (uint32_t i = 0; i < other->count; i++) {
         const struct tally_entry *from = &other->entries[i];
         struct tally_entry *to = tally_entry(tally, from->operation);
-        if (to->count == 0 || from->size_min < to->size_min) {
-            to->size_min = from->size_min;
-            memcpy(to->grid, from->grid, sizeof to->grid);
-        }
-        if (from->size_max > to->size_max)
-            to->size_max = from->size_max;
-        if (from->count > to->max_per_visit)
-            to->max_per_visit = from->count;
-        to->size_total += from->size_total;
-        to->count += from->count;
+        work_add(&to->work, &from->work);
+        to->calls += from->calls;
         to->ruled += ruled ? from->ruled : 0;
         to->ruled_small += ruled ? from->ruled_small : 0;
     }
@@ -84,19 +76,12 @@ void tally_merge(struct tally *tally, const struct tally *other, bool ruled)
 
 void tally_count(const struct tally *tally, struct counts *counts)
 {
-    static const enum count_kind counted_as[] = {[WORK_KERNEL] = COUNT_KERNELS,
-                                                 [WORK_GRAPH] = COUNT_LAUNCHES,
-                                                 [WORK_COPY] = COUNT_COPIES,
-                                                 [WORK_MEMSET] = COUNT_MEMSETS,
-                                                 [WORK_SYNC] = COUNT_SYNCS};
-    for (uint32_t i = 0; i < tally->count; i++) {
-        const struct operation_key *is = &tally->entries[i].operation->is;
-        uint64_t count = tally->entries[i].count;
-        counts->of[counted_as[is->kind]] += count;
-        if (is->kind == WORK_KERNEL && !is->in_graph)
-            counts->of[COUNT_LAUNCHES] += count;
-        if (is->blocking)
-            counts->of[COUNT_SYNCS] += count;
+    TALLY_EACH (entry, tally) {
+        for (uint32_t kinds = entry->operation->counted; kinds; kinds &= kinds - 1) {
+            enum count_kind kind = __builtin_ctz(kinds);
+            counts->of[kind] +=
+                count_table[kind].unit == UNIT_BYTES ? entry->work.size_total : entry->work.count;
+        }
     }
 }
 
@@ -133,4 +118,32 @@ void sequence_extend(struct sequence *sequence, const struct operation *const *i
     }
     memcpy(sequence->items + sequence->length, items, length * sizeof(void *));
     sequence->length += length;
+}
+
+void activity_merge(struct activity *stretch, const struct activity *other, bool ruled)
+{
+    tally_merge(&stretch->tally, &other->tally, ruled);
+    sequence_extend(&stretch->sequence, other->sequence.items, other->sequence.length);
+    stretch->sequence.cut |= other->sequence.cut;
+}
+
+void activity_copy(struct activity *activity, const struct activity *other)
+{
+    activity_clear(activity);
+    activity_merge(activity, other, true);
+    for (uint32_t i = 0; i < other->tally.count; i++)
+        activity->tally.entries[i].repeats = other->tally.entries[i].repeats;
+}
+
+void activity_clear(struct activity *stretch)
+{
+    tally_clear(&stretch->tally);
+    sequence_clear(&stretch->sequence);
+    stretch->holds_nested = false;
+}
+
+void activity_release(struct activity *stretch)
+{
+    tally_release(&stretch->tally);
+    free(stretch->sequence.items);
 }

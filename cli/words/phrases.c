@@ -1,4 +1,4 @@
-#include "render/phrases.h"
+#include "words/phrases.h"
 
 #include "model/work.h"
 #include "util/escape.h"
@@ -83,15 +83,22 @@ const char *phrase_share(struct arena *arena, uint64_t part, uint64_t whole)
     return percent > 0 && percent < 1 ? "<1%" : phrase_format(arena, "%.0f%%", percent);
 }
 
+const char *phrase_count(struct arena *arena, enum count_kind kind, uint64_t count)
+{
+    if (count == COUNT_UNKNOWN)
+        return NULL;
+    return (count_table[kind].unit == UNIT_BYTES ? phrase_bytes : phrase_number)(arena, count);
+}
+
 const char *phrase_counts(struct arena *arena, const struct counts *counts)
 {
     const char *list = NULL;
     for (int kind = 0; kind < COUNT_KINDS; kind++) {
         uint64_t count = counts->of[kind];
-        if (count)
-            list =
-                phrase_join(arena, list, ", ",
-                            phrase_format(arena, "%" PRIu64 " %s", count, count_noun(kind, count)));
+        if (count && count != COUNT_UNKNOWN)
+            list = phrase_join(arena, list, ", ",
+                               phrase_format(arena, "%s %s", phrase_count(arena, kind, count),
+                                             count_noun(kind, count)));
     }
     return list ? list : "no GPU work";
 }
@@ -168,6 +175,8 @@ const char *phrase_cycle(struct arena *arena, const struct region *region,
     const char *steps = NULL;
     for (size_t i = 0; i < cycle->step_count && i < MAX_CYCLE_STEPS; i++) {
         const char *step = phrase_work(arena, &region->work[cycle->steps[i].work]);
+        if (cycle->steps[i].batch)
+            step = phrase_amount(arena, cycle->steps[i].batch, "copy", "copies");
         if (cycle->steps[i].repeats > 1)
             step = phrase_format(arena, "%" PRIu64 " x %s", cycle->steps[i].repeats, step);
         steps = phrase_join(arena, steps, ", ", step);

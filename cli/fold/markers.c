@@ -1,0 +1,82 @@
+#include "fold/markers.h"
+
+#include "fold/visits.h"
+
+struct domain {
+    bool named;
+    UT_hash_handle hh;
+    char name[];
+};
+
+static bool domain_is_named(struct fold *fold, const char *name, size_t length)
+{
+    struct domain *domain;
+    HASH_FIND(hh, fold->domains, name, length, domain);
+    if (domain)
+        return domain->named;
+    domain = must_calloc(1, sizeof *domain + length + 1);
+    memcpy(domain->name, name, length);
+    bool named = domain->named = policy_names_domain(fold->options->policy, domain->name);
+    if (HASH_COUNT(fold->domains) < MAX_REGIONS)
+        HASH_ADD_KEYPTR(hh, fold->domains, domain->name, length, domain);
+    else
+        free(domain);
+    return named;
+}
+
+static struct visit *find_open(const struct image *image, int kind, uint64_t key, uint32_t thread)
+{
+    bool by_thread = kind == MARKER_HEADER || kind == MARKER_NVTX_PUSH;
+    struct visit *visit = image->newest;
+    while (visit &&
+           (visit->kind != kind || visit->key != key || (by_thread && visit->thread != thread)))
+        visit = visit->older;
+    return visit;
+}
+
+static void begin_marker(struct image *image, const struct marker_event *marker, const char *name,
+                         size_t length)
+{
+    struct fold *fold = image->fold;
+    int kind = marker->head.detail;
+    if (marker->domain_length && !domain_is_named(fold, name, marker->domain_length - 1))
+        return;
+    /* Starting the profiler twice starts it once. */
+    if (kind == MARKER_PROFILER && find_open(image, kind, marker->key, 0))
+        return;
+    struct region_sum *region = visits_region(fold, name, length);
+    /* A marker of that name must not pass for the whole program. */
+    if (region == fold->program)
+        region = visits_region(fold, "\"" PROGRAM_REGION "\"", strlen(PROGRAM_REGION) + 2);
+    if (region)
+        visits_open(image, region, kind, marker->key, marker->head.thread);
+}
+
+static void end_marker(struct image *image, const struct marker_event *marker)
+{
+    struct visit *visit = find_open(image, marker->head.detail, marker->key, marker->head.thread);
+    if (visit)
+        visits_close(image, visit, true);
+}
+
+bool markers_fold(struct image *image, const struct marker_event *marker)
+{
+    const char *name = (const char *)(marker + 1);
+    size_t length = marker->head.bytes - sizeof *marker;
+    if (marker->head.detail >= MARKER_KINDS || marker->domain_length > length ||
+        length > MAX_REGION_NAME)
+        return false;
+    image->time = marker->time;
+    if (marker->head.kind == EVENT_END)
+        end_marker(image, marker);
+    else if (length > 0 && strlen(name) == length)
+        begin_marker(image, marker, name, length);
+    else
+        return false;
+    return true;
+}
+
+void markers_release(struct fold *fold)
+{
+    HASH_RELEASE(fold->domains, free);
+}

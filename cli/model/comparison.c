@@ -1,0 +1,89 @@
+#include "model/comparison.h"
+
+/* Ends the key that `numbers` is building. */
+static struct compared *row_of(struct comparison *comparison, struct index *numbers,
+                               struct compared **rows, size_t *count)
+{
+    size_t number = index_add(numbers);
+    if (!*rows || number == *count) {
+        uint64_t *amounts = arena_alloc(comparison->memory, 3 * comparison->sides, sizeof *amounts);
+        *APPEND(*rows, *count) = (struct compared){.most = amounts,
+                                                   .sum = amounts + comparison->sides,
+                                                   .ceiling = amounts + 2 * comparison->sides};
+    }
+    return &(*rows)[number];
+}
+
+static void keep_busiest(struct compared *row, size_t side, const struct work *work)
+{
+    if (!row->first)
+        row->first = work;
+    if (!row->work || side > row->work_side || work->max_per_visit > row->work->max_per_visit) {
+        row->work = work;
+        row->work_side = side;
+    }
+}
+
+/* Entries that differ only in their block's shape all hold their site's figure. A released report
+ * has none, and there the entries' own maxima must be added up, though of different visits. */
+static uint64_t new_at_site(struct comparison *comparison, size_t side, const struct work *work)
+{
+    if (!work->max_at_site)
+        return work->max_per_visit;
+    struct index *seen = &comparison->sites_seen;
+    work_key_form(seen, work);
+    index_key_number(seen, (uintptr_t)work->site);
+    index_key_number(seen, side);
+    size_t count = seen->count, number = index_add(seen);
+    if (number == count)
+        (void)APPEND(comparison->at_sites, count);
+    uint64_t before = comparison->at_sites[number];
+    comparison->at_sites[number] = larger_of(before, work->max_at_site);
+    return comparison->at_sites[number] - before;
+}
+
+static void add_to(struct compared *row, size_t side, uint64_t amount, uint64_t ceiling)
+{
+    row->sum[side] = saturating_add(row->sum[side], amount);
+    row->ceiling[side] = larger_of(row->ceiling[side], ceiling);
+    row->most[side] = smaller_of(row->sum[side], row->ceiling[side]);
+}
+
+void comparison_add(struct comparison *comparison, size_t side, const struct work *work,
+                    const char *from)
+{
+    if (!comparison->memory)
+        comparison->memory = arena_new();
+    from = work->site ? site_signature(work->site) : from;
+
+    work_key_name(&comparison->name_numbers, work);
+    struct compared *name =
+        row_of(comparison, &comparison->name_numbers, &comparison->names, &comparison->name_count);
+    AUTO_FREE char *place = comparison->by_site ? site_place(work->site) : NULL;
+    work_key_form(&comparison->line_numbers, work);
+    index_key_text(&comparison->line_numbers, from);
+    index_key_text(&comparison->line_numbers, place);
+    struct compared *line =
+        row_of(comparison, &comparison->line_numbers, &comparison->lines, &comparison->line_count);
+    line->from = from;
+    line->name = name->name = (size_t)(name - comparison->names);
+
+    uint64_t amount = new_at_site(comparison, side, work);
+    struct compared *rows[] = {name, line};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        keep_busiest(rows[i], side, work);
+        add_to(rows[i], side, amount, work->max_of_name ? work->max_of_name : INT64_MAX);
+    }
+}
+
+void comparison_release(struct comparison *comparison)
+{
+    index_clear(&comparison->name_numbers);
+    index_clear(&comparison->line_numbers);
+    index_clear(&comparison->sites_seen);
+    free(comparison->names);
+    free(comparison->lines);
+    free(comparison->at_sites);
+    if (comparison->memory)
+        arena_free(comparison->memory);
+}

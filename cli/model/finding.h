@@ -1,0 +1,39 @@
+/* What gpuflight has to say about a run. Rules make findings whole; output formats only lay them
+ * out. */
+#ifndef GPUFLIGHT_FINDING_H
+#define GPUFLIGHT_FINDING_H
+
+#include "model/site.h"
+
+#define NO_RANK (-1)
+
+/* A loop, or a line with much work, behind a finding. */
+struct culprit {
+    const struct site **sites; /* distinct; none under --no-lines */
+    size_t site_count;
+    const char *what;   /* the loop's body, or the line's work */
+    const char *blocks; /* against the SMs, or NULL */
+    const char *advice; /* or NULL */
+};
+
+/* A reason for the verdict, a doubt or a warning. Codes are stable; messages are not. */
+struct finding {
+    const char *code;
+    const char *message;
+    const char *region; /* or NULL */
+    bool has_limit;
+    uint64_t limit, actual;
+    int rank;                /* or NO_RANK */
+    const struct site *site; /* the line to look at, or NULL */
+    const char **details;    /* further lines, such as what changed since the budget */
+    size_t detail_count;
+    struct culprit *culprits;
+    size_t culprit_count;
+};
+
+struct findings {
+    struct finding *items;
+    size_t count;
+};
+
+#endif

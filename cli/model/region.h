@@ -1,0 +1,134 @@
+/* A region: the sum of its visits. */
+#ifndef GPUFLIGHT_REGION_H
+#define GPUFLIGHT_REGION_H
+
+#include "model/finding.h"
+#include "model/work.h"
+
+#define PROGRAM_REGION "(program)"
+#define STEP_REGION "(step)"
+
+/* The first five are the exit codes. */
+enum verdict {
+    VERDICT_PASS,
+    VERDICT_FAIL,
+    VERDICT_ERROR,
+    VERDICT_INCONCLUSIVE,
+    VERDICT_PROGRAM_FAILED,
+    VERDICT_NOT_JUDGED
+};
+
+enum scope {
+    SCOPE_PROCESS,
+    SCOPE_THREAD
+};
+
+struct cycle_step {
+    size_t work;      /* index into region.work */
+    uint64_t repeats; /* in a row, in one turn of the cycle */
+    uint64_t batch;   /* copies in each of those calls, if they are batches */
+};
+
+/* times x [ steps ]. It may hold syncs, and work that is not small, between the repeats. */
+struct cycle {
+    uint64_t times;
+    struct cycle_step *steps;
+    size_t step_count;
+};
+
+/* What the batched-or-loop rule found in a region's worst visit: a loop before any other visit,
+ * then the most repeated operations, then the most operations. It is measured for every region,
+ * whether or not the rule judges it. */
+struct loop {
+    uint64_t operations;  /* that the rule looks at */
+    uint64_t repeated;    /* small occurrences of what repeats and is not allow-listed */
+    uint64_t visits;      /* how many visits are loops */
+    bool holds_nested;    /* some visit held work inside a nested region */
+    bool size_unknown;    /* a kernel repeated, on a device whose SMs are not known */
+    struct cycle *cycles; /* of what repeats, most operations first */
+    size_t cycle_count;
+    /* The visit's first direct work and syncs, in order, as indexes into region.work. */
+    uint32_t *sequence;
+    size_t sequence_length;
+    bool sequence_cut;
+};
+
+/* How a region was folded. To change one of these takes a new run. */
+struct folding {
+    uint64_t skip;
+    uint64_t loop_threshold;
+    uint64_t allow_digest; /* equal for equal allow-lists; 0 for none */
+    enum scope scope;
+    bool bounded; /* it had a maximum on launches or kernels */
+};
+
+struct region {
+    const char *name;
+    /* These leave out skipped visits. */
+    uint64_t visits;
+    uint64_t unfinished; /* visits cut short */
+    struct counts total, max;
+    int max_rank[COUNT_KINDS]; /* the rank of the visit behind each maximum, or NO_RANK */
+    int loop_rank;             /* and of the visit behind `loop` */
+    uint64_t min_kernels;      /* over the finished visits; 0 when there is none */
+    uint64_t max_syncs_judged; /* max syncs of a visit, less those that are allow-listed */
+    int min_rank;              /* the rank of the visit behind min_kernels */
+    /* A launched graph may have run more or fewer nodes than were counted (conditional nodes,
+     * launches from the device): kernels, copies and memsets are lower bounds. */
+    bool lower_bound;
+    bool skipped_work; /* a skipped visit held GPU work */
+    uint64_t skipped;
+    struct work *work; /* the highest count first; never NULL, even when empty */
+    size_t work_count;
+    struct loop loop;
+    /* Under --verify: how long kernels ran, out of the time from each visit's begin to the later
+     * of its end and its last kernel's end. */
+    uint64_t busy_ns, span_ns;
+
+    struct folding folded;
+
+    /* Set by judging. */
+    enum verdict verdict;
+    struct findings shape_warnings;
+};
+
+/* By the value of each enum, ending with NULL. */
+extern const char *const verdict_names[], *const scope_names[];
+/* What a region starts as. */
+extern const struct region empty_region;
+
+/* The one add-and-max, for folding a visit and for merging a report. The caller then adds the work.
+ * True when `more` holds the worst visit: `loop` then points at its arrays. */
+bool region_add(struct region *sum, const struct region *more);
+/* Puts the work in order, and keeps the indexes into it true. */
+void region_sort_work(struct region *region);
+/* Work number i has become number positions[i]. */
+void loop_renumber(struct loop *loop, const size_t *positions);
+
+static inline const char *verdict_name(enum verdict verdict)
+{
+    return verdict_names[verdict];
+}
+
+static inline bool region_is_program(const struct region *region)
+{
+    return strcmp(region->name, PROGRAM_REGION) == 0;
+}
+
+/* The count that a maximum is compared with. */
+static inline uint64_t region_judged_max(const struct region *region, enum count_kind kind)
+{
+    return kind == COUNT_SYNCS ? region->max_syncs_judged : region->max.of[kind];
+}
+
+static inline bool region_count_is_lower_bound(const struct region *region, enum count_kind kind)
+{
+    return region->lower_bound && count_has(kind, IN_GRAPHS);
+}
+
+static inline bool loop_is_loop(const struct loop *loop)
+{
+    return loop->repeated > loop->operations / 2;
+}
+
+#endif

@@ -1,0 +1,106 @@
+/* How often each operation occurred in some part of a run. All zeros is an empty tally. */
+#ifndef GPUFLIGHT_TALLY_H
+#define GPUFLIGHT_TALLY_H
+
+#include "model/work.h"
+
+enum {
+    MAX_SEQUENCE = 1024
+};
+
+/* Operations that are summed together while one visit is measured. */
+struct group {
+    uint64_t sum; /* zero between two visits */
+};
+
+/* One kind of work from one place, stored once for a run. */
+struct operation {
+    struct work is;       /* with no amounts */
+    uint32_t counted;     /* a bit for each count that it adds to */
+    uint64_t small_below; /* in blocks or bytes; 0 for what is never small, or on an unknown GPU */
+    /* Its kernel, direction or memsets, for the share rule; and what work.max_at_site and
+     * work.max_of_name stand for. */
+    struct group *alike, *at_site, *of_name;
+};
+
+struct tally_entry {
+    const struct operation *operation;
+    struct work work;
+    uint64_t calls;              /* a batch of copies is one */
+    uint64_t ruled, ruled_small; /* calls that the loop rules look at */
+    bool repeats;                /* by the share rule, once that has measured the visit */
+};
+
+struct tally {
+    struct tally_entry *entries; /* in order of first occurrence */
+    uint32_t count, capacity;
+    uint32_t *index; /* positions plus one, by hash, once there are many entries */
+    uint32_t index_mask;
+    bool lower_bound;
+};
+
+#define TALLY_EACH(entry, tally)                                                                   \
+    for (struct tally_entry *entry = (tally)->entries;                                             \
+         entry && entry < (tally)->entries + (tally)->count; entry++)
+
+/* The first operations, in order. */
+struct sequence {
+    const struct operation **items;
+    uint32_t length, capacity;
+    bool cut;
+};
+
+/* The work of one visit, or of one thread between two markers. */
+struct activity {
+    struct tally tally;
+    struct sequence sequence;
+    bool holds_nested;
+};
+
+/* NULL when it is not there. */
+struct tally_entry *tally_find(const struct tally *tally, const struct operation *operation);
+/* Adds an empty entry when it is not there. The result holds until the next one is added. */
+struct tally_entry *tally_entry(struct tally *tally, const struct operation *operation);
+
+/* One more occurrence. `grid` counts only for a kernel. */
+static inline void tally_entry_add(struct tally_entry *entry, uint64_t size, const uint32_t *grid)
+{
+    struct work *work = &entry->work;
+    if (work->count++ == 0 || size < work->size_min) {
+        work->size_min = size;
+        if (work->kind == WORK_KERNEL)
+            memcpy(work->geometry.grid, grid, sizeof work->geometry.grid);
+    }
+    work->size_max = larger_of(work->size_max, size);
+    work->size_total += size;
+}
+
+/* Without `ruled`, the loop rule will not look at what is added. */
+void tally_merge(struct tally *tally, const struct tally *other, bool ruled);
+void tally_count(const struct tally *tally, struct counts *counts);
+void tally_clear(struct tally *tally);
+void tally_release(struct tally *tally);
+
+void sequence_extend(struct sequence *sequence, const struct operation *const *items,
+                     uint32_t length);
+
+static inline void sequence_append(struct sequence *sequence, const struct operation *operation)
+{
+    if (sequence->length < sequence->capacity)
+        sequence->items[sequence->length++] = operation;
+    else if (!sequence->cut)
+        sequence_extend(sequence, &operation, 1);
+}
+
+static inline void sequence_clear(struct sequence *sequence)
+{
+    sequence->length = 0;
+    sequence->cut = false;
+}
+
+void activity_merge(struct activity *activity, const struct activity *other, bool ruled);
+void activity_copy(struct activity *activity, const struct activity *other);
+void activity_clear(struct activity *activity);
+void activity_release(struct activity *activity);
+
+#endif

@@ -1,0 +1,29 @@
+/* What happened when, handed over one moment at a time while the program runs. */
+#ifndef GPUFLIGHT_TIMELINE_H
+#define GPUFLIGHT_TIMELINE_H
+
+#include "model/work.h"
+
+enum moment_kind {
+    MOMENT_PROCESS,   /* it began: `rank`, and whether its kernels are `timed` */
+    MOMENT_VISIT,     /* it closed: `name`, `finished`, `skipped` */
+    MOMENT_WORK,      /* `work` of `size` was submitted */
+    MOMENT_KERNEL_RUN /* the kernel `name` ran */
+};
+
+struct moment {
+    enum moment_kind kind;
+    int pid, rank;
+    uint32_t thread;
+    uint64_t start, end;
+    const char *name;
+    const struct work *work;
+    uint64_t size;
+    bool timed, finished, skipped;
+};
+
+struct timeline {
+    void (*add)(struct timeline *timeline, const struct moment *moment);
+};
+
+#endif

@@ -1,0 +1,35 @@
+/* The sentences of a report: reasons, warnings and notes. A list past its `limit` ends by saying
+ * how many were left out. */
+#ifndef GPUFLIGHT_SENTENCES_H
+#define GPUFLIGHT_SENTENCES_H
+
+#include "render/view.h"
+
+struct sentence {
+    const char *text;
+    bool warning;
+    const char **details;
+    size_t detail_count;
+};
+
+struct sentences {
+    struct sentence *items;
+    size_t count;
+};
+
+struct sentence sentence_of(const struct view *view, const struct finding *finding);
+struct sentences sentences_of_reasons(const struct view *view, const struct findings *reasons,
+                                      size_t limit);
+/* The report's reasons or, if there is none, what passed. Never empty. */
+struct sentences sentences_of_verdict(const struct view *view, size_t limit);
+
+void sentences_add_warnings(struct sentences *sentences, const struct view *view, size_t limit);
+/* Warnings on the launch shapes of a region, summed up. */
+void sentences_add_shapes(struct sentences *sentences, const struct view *view,
+                          const struct region *region);
+/* How to read the counts: what was judged instead, sampled or left outside. */
+void sentences_add_notes(struct sentences *sentences, const struct view *view);
+/* All three, with the shapes of the worst region. */
+struct sentences sentences_in_closing(const struct view *view, size_t limit);
+
+#endif
