@@ -2,6 +2,7 @@
 
 #include "cuda/graphs.h"
 #include "cuda/hook_call.h"
+#include "cuda/lookups.h"
 #include "cuda/resolver.h"
 #include "cuda/work.h"
 #include "markers/markers.h"

@@ -15,7 +15,10 @@ _Static_assert((int)ATTRIBUTE_DEVICE_UPDATABLE ==
                "the driver's number");
 #endif
 
-/* The start of CUgraphNodeParams, which headers before 12.2 lack. */
+/* Headers before 13.5 lack it. */
+#define NODE_TYPE_COPY_BATCH ((CUgraphNodeType)14)
+
+/* CUgraphNodeParams, which headers before 12.2 lack. */
 struct any_node {
     CUgraphNodeType type;
     int reserved[3];
@@ -28,11 +31,25 @@ struct any_node {
         } copy;
         CUDA_MEMSET_NODE_PARAMS fill;
         CUgraph child;
+        struct {
+            size_t count;
+            struct copy_list list;
+        } batch;
+        long long room[30];
     };
 };
 #if CUDA_VERSION >= 12020
-_Static_assert(offsetof(struct any_node, copy.box) ==
-                   offsetof(CUgraphNodeParams, memcpy.copyParams),
+_Static_assert(sizeof(struct any_node) == sizeof(CUgraphNodeParams) &&
+                   offsetof(struct any_node, copy.box) ==
+                       offsetof(CUgraphNodeParams, memcpy.copyParams),
+               "struct any_node mirrors the driver's");
+#endif
+#if CUDA_VERSION >= 13050
+_Static_assert(NODE_TYPE_COPY_BATCH == CU_GRAPH_NODE_TYPE_MEMCPY_BATCH &&
+                   offsetof(struct any_node, batch.list.to) ==
+                       offsetof(CUgraphNodeParams, memcpyBatch.dsts) &&
+                   offsetof(struct any_node, batch.list.bytes) ==
+                       offsetof(CUgraphNodeParams, memcpyBatch.sizes),
                "struct any_node mirrors the driver's");
 #endif
 
@@ -55,14 +72,13 @@ static struct graph_event as_kernel(struct graph_event event, const struct launc
     struct recorder *recorder = recorder_get();
     event.node_kind = NODE_KERNEL;
     if (recorder)
-        event.kernel = kernels_id(recorder, launch, launch->function != NULL);
+        event.kernel = kernels_id(recorder, launch, NO_STREAM, launch->function != NULL);
     memcpy(event.grid, launch->grid, sizeof event.grid);
     return event;
 }
 
-static struct graph_event as_copy(struct graph_event event, const CUDA_MEMCPY3D *box)
+static struct graph_event as_copy(struct graph_event event, struct copy copy)
 {
-    struct copy copy = COPY_OF_BOX(box, box->Depth);
     event.node_kind = NODE_COPY;
     event.copy_detail = (uint8_t)copy.direction;
     event.bytes = copy.bytes;
@@ -98,6 +114,13 @@ static void send_kernel_node(struct graph_event event, CUgraphNode node)
     send(GRAPH_NODE, as_kernel(event, LAUNCH_OF_NODE(&kernel)));
 }
 
+/* Each copy is sent as a node, all under the one handle. */
+static void send_batch(struct graph_event event, const struct any_node *any)
+{
+    for (size_t i = 0; i < any->batch.count; i++)
+        send(GRAPH_NODE, as_copy(event, copy_in_list(&any->batch.list, i)));
+}
+
 static bool runs_no_counted_work(CUgraphNodeType type)
 {
     switch (type) {
@@ -124,12 +147,15 @@ static CUgraph send_node(struct graph_event event, CUgraphNode node)
     CUDA_MEMCPY3D box;
     CUDA_MEMSET_NODE_PARAMS fill;
     CUgraph child;
+    struct any_node any = {0};
     bool typed = DRIVER_ASK(GraphNodeGetType, node, &type);
     if (typed && type == CU_GRAPH_NODE_TYPE_KERNEL)
         send_kernel_node(event, node);
     else if (typed && type == CU_GRAPH_NODE_TYPE_MEMCPY &&
              DRIVER_ASK(GraphMemcpyNodeGetParams, node, &box))
-        send(GRAPH_NODE, as_copy(event, &box));
+        send(GRAPH_NODE, as_copy(event, COPY_OF_BOX(&box, box.Depth)));
+    else if (typed && type == NODE_TYPE_COPY_BATCH && DRIVER_ASK(GraphNodeGetParams, node, &any))
+        send_batch(event, &any);
     else if (typed && type == CU_GRAPH_NODE_TYPE_MEMSET &&
              DRIVER_ASK(GraphMemsetNodeGetParams, node, &fill))
         send(GRAPH_NODE, as_memset(event, MEMSET_NODE_BYTES(&fill)));
@@ -189,12 +215,18 @@ void graphs_set_kernel(CUgraphExec exec, CUgraphNode node, const struct launch *
 
 void graphs_set_copy(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *copy)
 {
-    send(GRAPH_SET_NODE, as_copy(event_for(exec, node), copy));
+    send(GRAPH_SET_NODE, as_copy(event_for(exec, node), COPY_OF_BOX(copy, copy->Depth)));
 }
 
 void graphs_set_memset(CUgraphExec exec, CUgraphNode node, uint64_t bytes)
 {
     send(GRAPH_SET_NODE, as_memset(event_for(exec, node), bytes));
+}
+
+static void set_batch(CUgraphExec exec, CUgraphNode node, const struct any_node *any)
+{
+    send(GRAPH_UPDATE, event_for(exec, node));
+    send_batch(event_for(exec, node), any);
 }
 
 void graphs_set_any(CUgraphExec exec, CUgraphNode node, const void *parameters)
@@ -204,6 +236,8 @@ void graphs_set_any(CUgraphExec exec, CUgraphNode node, const void *parameters)
         graphs_set_kernel(exec, node, LAUNCH_OF_NODE(&any->kernel));
     else if (any->type == CU_GRAPH_NODE_TYPE_MEMCPY)
         graphs_set_copy(exec, node, &any->copy.box);
+    else if (any->type == NODE_TYPE_COPY_BATCH)
+        set_batch(exec, node, any);
     else if (any->type == CU_GRAPH_NODE_TYPE_MEMSET)
         graphs_set_memset(exec, node, MEMSET_NODE_BYTES(&any->fill));
     else if (any->type == CU_GRAPH_NODE_TYPE_GRAPH)

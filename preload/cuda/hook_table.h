@@ -220,7 +220,13 @@
          (CUmodule *module, const void *image, unsigned count, CUjit_option *jit, void **values),  \
          (module, image, count, jit, values))                                                      \
     LOAD_LIBRARY(HOOK, LibraryLoadData)                                                            \
-    LOAD_LIBRARY(HOOK, LibraryLoadFromFile)
+    LOAD_LIBRARY(HOOK, LibraryLoadFromFile)                                                        \
+    PLAIN(HOOK, ModuleGetFunction, (CUfunction *found, CUmodule module, const char *name),         \
+          (found, module, name), lookups_add(*found, name, false))                                 \
+    PLAIN(HOOK, LibraryGetKernel, (CUkernel *kernel, CUlibrary library, const char *name),         \
+          (kernel, library, name), lookups_add(*kernel, name, true))                               \
+    PLAIN(HOOK, KernelGetFunction, (CUfunction *found, CUkernel kernel), (found, kernel),          \
+          lookups_add_function_of(kernel, *found))
 
 #define CAPTURE_HOOKS(HOOK)                                                                        \
     WITH_PTSZ(HOOK, StreamBeginCapture, (CUstream stream), (stream), capture_began())              \
@@ -302,6 +308,8 @@
           (const char *name, void **found, int version, uint64_t flags, void *status),             \
           (name, found, version, flags, status), resolver_substitute(name, found))                 \
     PLAIN(HOOK, Init, (unsigned flags), (flags), verify_start())                                   \
+    PLAIN(HOOK, GreenCtxCreate, (void *context, void *share, CUdevice device, unsigned flags),     \
+          (context, share, device, flags), kernels_places_differ = true)                           \
     PLAIN(HOOK, ProfilerStart, (void), (), markers_profiler(EVENT_BEGIN))                          \
     PLAIN(HOOK, ProfilerStop, (void), (), markers_profiler(EVENT_END))
 
@@ -325,10 +333,13 @@
     QUERY(DeviceGetName, (char *, int, CUdevice))                                                  \
     QUERY(DeviceGetAttribute, (int *, CUdevice_attribute, CUdevice))                               \
     QUERY(StreamIsCapturing, (CUstream, CUstreamCaptureStatus *))                                  \
+    QUERY(StreamGetGreenCtx, (CUstream, void **))                                                  \
+    QUERY(GreenCtxGetDevResource, (void *, void *, int))                                           \
     QUERY(PointerGetAttributes, (unsigned, CUpointer_attribute *, void **, CUdeviceptr))           \
     QUERY(Array3DGetDescriptor_v2, (CUDA_ARRAY3D_DESCRIPTOR *, CUarray))                           \
     QUERY(GraphGetNodes, (CUgraph, CUgraphNode *, size_t *))                                       \
     QUERY(GraphNodeGetType, (CUgraphNode, CUgraphNodeType *))                                      \
+    QUERY(GraphNodeGetParams, (CUgraphNode, void *))                                               \
     QUERY(GraphKernelNodeGetParams_v2, (CUgraphNode, CUDA_KERNEL_NODE_PARAMS_v2 *))                \
     QUERY(GraphKernelNodeGetAttribute, (CUgraphNode, int, void *))                                 \
     QUERY(GraphMemcpyNodeGetParams, (CUgraphNode, CUDA_MEMCPY3D *))                                \

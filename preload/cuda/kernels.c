@@ -3,15 +3,18 @@
 #include "core/session.h"
 #include "cuda/audit.h"
 #include "cuda/driver.h"
+#include "cuda/lookups.h"
 
 #include <stdio.h>
 
 enum {
-    THREADS_PER_WARP = 32
+    KERNEL_MAY_LAUNCH = 1, /* the detail of a kernel_event */
+    THREADS_PER_WARP = 32,
+    RESOURCE_TYPE_SM = 1
 };
 
 _Atomic uint32_t kernels_generation;
-atomic_bool kernels_devices_differ;
+atomic_bool kernels_places_differ;
 
 void kernels_forget_handles(void)
 {
@@ -30,6 +33,30 @@ CUdevice kernels_current_device(void)
     return DRIVER_ASK(CtxGetDevice, &device) ? device : 0;
 }
 
+/* CUdevResource, which headers before 12.4 lack. */
+struct resource {
+    int type;
+    char private_part[92];
+    uint32_t sms;
+    char room[156];
+};
+#if CUDA_VERSION >= 12040
+_Static_assert(offsetof(struct resource, sms) == offsetof(CUdevResource, sm.smCount) &&
+                   sizeof(struct resource) >= sizeof(CUdevResource) &&
+                   (int)RESOURCE_TYPE_SM == (int)CU_DEV_RESOURCE_TYPE_SM,
+               "struct resource mirrors the driver's");
+#endif
+
+uint32_t kernels_green_sms(CUstream stream)
+{
+    void *green = NULL;
+    if (stream == NO_STREAM || !DRIVER_ASK(StreamGetGreenCtx, stream, &green) || !green)
+        return 0;
+    _Alignas(void *) struct resource resource = {0};
+    return DRIVER_ASK(GreenCtxGetDevResource, green, &resource, RESOURCE_TYPE_SM) ? resource.sms
+                                                                                  : 0;
+}
+
 static void at_first_kernel(void)
 {
     static atomic_bool done;
@@ -40,7 +67,7 @@ static void at_first_kernel(void)
         for (CUdevice device = 1; device < count; device++) {
             if (device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) !=
                 device_attribute(0, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT))
-                kernels_devices_differ = true;
+                kernels_places_differ = true;
         }
     }
     done = true;
@@ -66,8 +93,9 @@ static void describe_device(struct recorder *recorder, struct kernel_shape *shap
     }
 }
 
-/* CUPTI has no records of dynamic parallelism on recent GPUs. What shows is that the linker has put
- * the device runtime, with this variable, into the kernel's module. */
+/* Neither the host nor, on recent GPUs, CUPTI sees dynamic parallelism. What shows is that the
+ * linker has put the device runtime, with this variable, into the kernel's module. Asking loads
+ * nothing that running the kernel does not. */
 static bool can_launch_kernels(CUfunction function)
 {
     CUmodule module;
@@ -77,22 +105,37 @@ static bool can_launch_kernels(CUfunction function)
            DRIVER_ASK(ModuleGetGlobal_v2, &address, &size, module, "__CNPRT_VERSION_NUMBER__");
 }
 
-/* Returns the kernel's name, or NULL. */
-static const char *ask_driver(const struct launch *launch, struct kernel_shape *shape)
+/* NULL when neither the driver nor the program's lookup tells. */
+static const char *name_of(CUfunction handle, bool *is_kernel)
 {
     const char *name = NULL;
+    *is_kernel = false;
+    if (DRIVER_ASK(FuncGetName, &name, handle))
+        return name;
+    *is_kernel = DRIVER_ASK(KernelGetName, &name, (CUkernel)handle);
+    if (*is_kernel)
+        return name;
+    const struct lookup *lookup = lookups_find(handle);
+    *is_kernel = lookup && lookup->is_kernel;
+    return lookup ? lookup->name : NULL;
+}
+
+/* Returns the kernel's name, or NULL. */
+static const char *ask_driver(const struct launch *launch, struct kernel_event *event)
+{
+    bool is_kernel;
     CUfunction function = launch->function;
-    CUkernel kernel = (CUkernel)launch->function;
-    if (!DRIVER_ASK(FuncGetName, &name, function)) {
-        if (!DRIVER_ASK(KernelGetName, &name, kernel))
-            name = NULL;
-        else if (!DRIVER_ASK(KernelGetFunction, &function, kernel))
-            return name;
+    const char *name = name_of(function, &is_kernel);
+    if (is_kernel && !DRIVER_ASK(KernelGetFunction, &function, (CUkernel)launch->function))
+        return name;
+
+    if (can_launch_kernels(function)) {
+        event->head.detail = KERNEL_MAY_LAUNCH;
+        if (session_options() & OPTION_VERIFY)
+            session_note(NOTE_DEVICE_RUNTIME, name ? name : "");
     }
 
-    if (session_options() & OPTION_VERIFY && can_launch_kernels(function))
-        session_note(NOTE_DEVICE_RUNTIME, name ? name : "");
-
+    struct kernel_shape *shape = &event->shape;
     int value = 0;
     if (DRIVER_ASK(FuncGetAttribute, &value, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function))
         shape->shared_bytes += (uint32_t)value;
@@ -103,16 +146,20 @@ static const char *ask_driver(const struct launch *launch, struct kernel_shape *
     return name;
 }
 
-static uint32_t define(struct recorder *recorder, const struct launch *launch, bool driver_knows_it)
+static uint32_t define(struct recorder *recorder, const struct launch *launch, CUstream stream,
+                       bool driver_knows_it)
 {
     at_first_kernel();
     struct kernel_event event = {recorder_head(EVENT_DEFINE_KERNEL, 0),
                                  .shape.shared_bytes = launch->dynamic_shared_bytes};
     memcpy(event.shape.block, launch->block, sizeof launch->block);
     describe_device(recorder, &event.shape);
+    uint32_t green_sms = kernels_places_differ ? kernels_green_sms(stream) : 0;
+    if (green_sms)
+        event.shape.sms = green_sms;
 
     char address[32];
-    const char *name = driver_knows_it ? ask_driver(launch, &event.shape) : NULL;
+    const char *name = driver_knows_it ? ask_driver(launch, &event) : NULL;
     if (!name || !*name) {
         snprintf(address, sizeof address, "%p", (void *)launch->function);
         name = address;
@@ -125,11 +172,12 @@ static uint32_t define(struct recorder *recorder, const struct launch *launch, b
     return recorder_define(recorder, &event, sizeof event, name, length);
 }
 
-uint32_t kernels_add(struct recorder *recorder, const struct launch *launch, bool driver_knows_it)
+uint32_t kernels_add(struct recorder *recorder, const struct launch *launch, CUstream stream,
+                     bool driver_knows_it)
 {
     uint64_t generation = kernels_generation;
-    uint32_t id = define(recorder, launch, driver_knows_it);
+    uint32_t id = define(recorder, launch, stream, driver_knows_it);
     if (id)
-        idmap_put(&recorder->kernels, kernels_key(launch), generation << 32 | id);
+        idmap_put(&recorder->kernels, kernels_key(launch, stream), generation << 32 | id);
     return id;
 }

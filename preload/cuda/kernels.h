@@ -23,33 +23,44 @@ struct launch {
 
 void kernels_forget_handles(void);
 
+/* In place of a stream, for work that is on none. No stream has this handle. */
+#define NO_STREAM ((CUstream)UINTPTR_MAX)
+
+/* One CUkernel serves all devices and contexts. Only where those differ in their SMs, as a green
+ * context does, is the driver asked at each launch where it runs. */
+extern atomic_bool kernels_places_differ;
+
 /* The rest is for kernels_id(), which runs at each launch. */
 extern _Atomic uint32_t kernels_generation;
-/* One CUkernel serves all devices. Only where those differ is the device asked at each launch. */
-extern atomic_bool kernels_devices_differ;
 CUdevice kernels_current_device(void);
-uint32_t kernels_add(struct recorder *recorder, const struct launch *launch, bool driver_knows_it);
+/* The SMs of the stream's green context; 0 if it has the whole device. */
+uint32_t kernels_green_sms(CUstream stream);
+uint32_t kernels_add(struct recorder *recorder, const struct launch *launch, CUstream stream,
+                     bool driver_knows_it);
 
-static ALWAYS_INLINE struct key kernels_key(const struct launch *launch)
+static ALWAYS_INLINE struct key kernels_key(const struct launch *launch, CUstream stream)
 {
     /* A block has at most 1024 x 1024 x 64 threads, and under 16 MiB of shared memory. */
     uint64_t shape = launch->block[0] | (uint64_t)launch->block[1] << 11 |
                      (uint64_t)launch->block[2] << 22 |
                      (uint64_t)launch->dynamic_shared_bytes << 32;
-    if (UNLIKELY(atomic_load_explicit(&kernels_devices_differ, memory_order_relaxed)))
-        shape |= (uint64_t)kernels_current_device() << 56;
-    return (struct key){(uintptr_t)launch->function, shape};
+    struct key key = {(uintptr_t)launch->function, shape};
+    if (UNLIKELY(atomic_load_explicit(&kernels_places_differ, memory_order_relaxed))) {
+        key.high |= (uint64_t)kernels_current_device() << 56;
+        key.low ^= (uint64_t)kernels_green_sms(stream) << 48;
+    }
+    return key;
 }
 
 /* A `function` that the driver does not know is named by its address. */
 static ALWAYS_INLINE uint32_t kernels_id(struct recorder *recorder, const struct launch *launch,
-                                         bool driver_knows_it)
+                                         CUstream stream, bool driver_knows_it)
 {
     uint64_t generation = atomic_load_explicit(&kernels_generation, memory_order_acquire);
-    uint64_t known = idmap_get(&recorder->kernels, kernels_key(launch));
+    uint64_t known = idmap_get(&recorder->kernels, kernels_key(launch, stream));
     return LIKELY(known && known >> 32 == generation)
                ? (uint32_t)known
-               : kernels_add(recorder, launch, driver_knows_it);
+               : kernels_add(recorder, launch, stream, driver_knows_it);
 }
 
 #endif

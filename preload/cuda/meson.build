@@ -6,6 +6,7 @@ shim_sources += files(
   'entry_names.c',
   'graphs.c',
   'kernels.c',
+  'lookups.c',
   'resolver.c',
   'runtime_hooks.c',
   'tripwires.c',

@@ -76,7 +76,7 @@ static ALWAYS_INLINE void record_launch(const struct launch *launch, CUstream st
     if (!recorder)
         return;
     locate(recorder, &event, launch->function);
-    event.kernel = kernels_id(recorder, launch, driver_knows_it);
+    event.kernel = kernels_id(recorder, launch, stream, driver_knows_it);
     /* The words that hold `grid`. */
     event.bytes = ring_word(launch->grid[0], launch->grid[1]);
     event.batch_bytes = launch->grid[2];

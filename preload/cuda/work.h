@@ -5,8 +5,8 @@
 #include "cuda/copies.h"
 #include "cuda/kernels.h"
 
-/* In place of a stream: the call is not Async. No stream has this handle. */
-#define BLOCKING ((CUstream)UINTPTR_MAX)
+/* In place of a stream: the call is not Async. */
+#define BLOCKING NO_STREAM
 
 void work_launch(const struct launch *launch, CUstream stream);
 void work_launch_on_devices(const CUDA_LAUNCH_PARAMS *list, unsigned count);

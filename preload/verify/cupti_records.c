@@ -69,7 +69,7 @@ static void CUPTIAPI on_buffer_filled(CUcontext context, uint32_t stream, uint8_
         if (is_the_drivers_own(kernel))
             continue;
         bool timed = kernel->start && kernel->end >= kernel->start;
-        host->kernel_ran(kernel->name ? kernel->name : "", kernel->correlationId,
+        host->kernel_ran(kernel->name ? kernel->name : "", kernel->correlationId, kernel->streamId,
                          timed ? kernel->start + clock_offset : 0,
                          timed ? kernel->end + clock_offset : 0);
     }

@@ -7,7 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const file_names[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so"};
+/* Before CUDA 12 the name has the minor version too. 11.8 is the first with the record that we
+ * read.
+ */
+static const char *const file_names[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8",
+                                         "libcupti.so"};
 
 struct loaded {
     const char *prefix;
@@ -36,7 +40,7 @@ static void *open_in(const char *root, const char *folder)
     return handle;
 }
 
-/* In a toolkit, or in NVIDIA's wheels for CUDA 13 and 12. */
+/* In a toolkit, or in NVIDIA's wheels for CUDA 13, 12 and 11. */
 static void *open_below(const char *root)
 {
     static const char *const folders[] = {"/extras/CUPTI/lib64/", "/lib64/", "/lib/",

@@ -9,7 +9,8 @@
 
 struct verify_host {
     /* Times are CLOCK_MONOTONIC in ns, or 0 when CUPTI has none. */
-    void (*kernel_ran)(const char *symbol, uint32_t correlation, uint64_t start, uint64_t end);
+    void (*kernel_ran)(const char *symbol, uint32_t correlation, uint32_t stream, uint64_t start,
+                       uint64_t end);
     /* On the calling thread, when a driver call returns. */
     void (*call_returned)(uint32_t correlation);
     void (*cannot_verify)(const char *cause);

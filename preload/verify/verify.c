@@ -4,13 +4,15 @@
 #include "loader/loader.h"
 #include "verify/plugin.h"
 
-static void kernel_ran(const char *symbol, uint32_t correlation, uint64_t start, uint64_t end)
+static void kernel_ran(const char *symbol, uint32_t correlation, uint32_t stream, uint64_t start,
+                       uint64_t end)
 {
     struct recorder *recorder = recorder_get();
     if (!recorder)
         return;
     struct ran_event event = {recorder_head(EVENT_KERNEL_RAN, 0), start, end, correlation,
                               symbol_hash(symbol)};
+    event.head.thread = stream; /* the GPU's track that it ran on */
     ring_write(&recorder->writer, &event, sizeof event, NULL, 0);
 }
 

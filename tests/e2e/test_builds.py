@@ -44,7 +44,7 @@ def passes(command, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "compiler, cuda, level", [("gcc", 12, 0), ("clang", 12, 0), ("clang", 13, 2)]
+    "compiler, cuda, level", [("gcc", 12, 0), ("clang", 12, 0), ("clang", 13, 2), ("gcc", 13.5, 2)]
 )
 def test_native(build, passes, compiler, cuda, level):
     folder = build(cuda, [f"-Doptimization={level}"], {"CC": need(compiler)})

@@ -1,7 +1,7 @@
 """The Contract's counts of direct work, for every entry and every way of reaching it."""
 
 import pytest
-from harness import INCONCLUSIVE, PASS, STANDIN, counts
+from harness import FAIL, INCONCLUSIVE, PASS, STANDIN, counts
 
 KERNEL, COPY, MEMSET, SYNC = counts(1), counts(copies=1), counts(memsets=1), counts(syncs=1)
 BLOCKING_COPY = counts(copies=1, syncs=1)
@@ -17,6 +17,7 @@ FAMILIES = {
     "cuMemcpyAsync cuMemcpyPeerAsync cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2": COPY,
     "cuMemcpyDtoDAsync_v2 cuMemcpyHtoAAsync_v2 cuMemcpyAtoHAsync_v2": COPY,
     "cuMemcpy2DAsync_v2 cuMemcpy3DAsync_v2 cuMemcpy3DPeerAsync": COPY,
+    "cuMemcpyWithAttributesAsync cuMemcpy3DWithAttributesAsync": COPY,
     "cuMemcpyBatchAsync cuMemcpyBatchAsync_v2": counts(copies=2),
     "cuMemcpy3DBatchAsync cuMemcpy3DBatchAsync_v2": counts(copies=2),
     "cuMemsetD8_v2 cuMemsetD16_v2 cuMemsetD32_v2": MEMSET,
@@ -157,11 +158,35 @@ def test_a_steady_launch_adds_no_driver_call(run):
     assert many - few == {"cuLaunchKernel": 45}
 
 
-def test_a_driver_without_the_name_calls_is_counted_under_addresses(run, driver):
-    result = run("launch a 1 32 3 launch b", env=driver("nameless"))
+@pytest.mark.parametrize("handles", ["kernel", "function", "kernel-function"])
+@pytest.mark.parametrize("route", ["resolver", "dlsym"])
+def test_a_driver_without_the_name_calls_gives_the_same_kernels(run, driver, route, handles):
+    script = f"""via {route} handles {handles} launch a 1 32 3 repeat 3 [ launch k%i unload ]
+        capture g [ launch node ] replay g"""
+    old, new = run(script, env=driver("nameless")), run(script)
+    assert old.status == PASS
+    assert old.kernels() == old.truth.kernels == {"a": 3, "k0": 1, "k1": 1, "k2": 1, "node": 1}
+    assert shapes(old) == shapes(new)
+    assert shapes(old)["a"]["blocks_per_sm"] == 32
+
+
+def shapes(result):
+    return {work["name"]: work.get("geometry") for work in result.regions["(program)"]["work"]}
+
+
+def test_a_kernel_that_nothing_names_is_counted_under_its_address(run):
+    result = run("launch a 1 32 3 launch b", env={"STANDIN_FAIL": "cu*GetName"})
     assert (result.status, result.total) == (PASS, counts(4))
     assert sorted(result.kernels().values()) == [1, 3]
     assert all("0x" in name for name in result.kernels())
+
+
+def test_a_launch_is_small_or_not_by_the_sms_of_its_green_context(run):
+    loop = "launch k 8 1024 100"
+    script = f"begin before {loop} end begin green green 8 [ {loop} ] end begin after {loop} end"
+    result = run(script)
+    verdicts = {name: result.regions[name]["verdict"] for name in ("before", "green", "after")}
+    assert (result.status, verdicts) == (FAIL, {"before": "fail", "green": "pass", "after": "fail"})
 
 
 def test_a_driver_that_answers_no_question_is_still_counted(run):
@@ -172,13 +197,14 @@ def test_a_driver_that_answers_no_question_is_still_counted(run):
 
 def test_a_loop_does_not_pass_because_the_device_is_unknown(run):
     result = run("launch a 1 32 100", env={"STANDIN_FAIL": "cuDeviceGetAttribute"})
-    assert result.status != PASS
+    assert (result.status, result.codes) == (INCONCLUSIVE, {"unknown-device"})
 
 
 @pytest.mark.parametrize("route", ["resolver", "dlsym", "global"])
 @pytest.mark.parametrize(
     "entry",
-    ["cuLaunchKernelFuture", "cuLaunchKernel_v9", "cuMemcpyFutureAsync", "cuMemsetD64Async"],
+    """cuLaunchKernelFuture cuLaunchKernel_v9 cuMemcpyFutureAsync cuMemsetD64Async cuMemAllocFuture
+    cuFabricCpyBatchAsync cuMemBatchDecompressAsync""".split(),
 )
 def test_a_call_of_an_unknown_function_never_passes(run, route, entry):
     result = run(f"via {route} launch k call {entry}")

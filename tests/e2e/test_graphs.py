@@ -6,6 +6,7 @@ from harness import FAIL, INCONCLUSIVE, PASS, STANDIN, counts
 THREE = "capture g [ launch a launch b launch c ]"
 OTHERS = "capture h [ launch x launch y launch z ]"
 MIXED = "capture g [ launch a copy h2d 64 memset 32 ]"
+BATCH = "capture g [ launch a copy-batch h2d 64 3 copy d2h 8 ]"
 
 CASES = {
     "replay": (f"{THREE} replay g 5", counts(5, 15)),
@@ -66,6 +67,20 @@ CASES = {
         counts(2, 3),
     ),
     "captures on many threads": (f"threads 8 [ repeat 20 [ {THREE} replay g ] ]", counts(160, 480)),
+    "captured again": (
+        f"{THREE} recapture g [ launch x launch y launch z ] replay g",
+        counts(1, 3),
+    ),
+    "captured again, per thread": (
+        f"per-thread {THREE} recapture g [ launch x launch y launch z ] replay g",
+        counts(1, 3),
+    ),
+    "a batch of copies": (f"{BATCH} replay g 2", counts(2, copies=8)),
+    "a batch updated": (
+        f"{BATCH} capture h [ launch b copy-batch h2d 16 3 copy d2h 4 ] update g h replay g",
+        counts(1, copies=4),
+    ),
+    "a batch with new sizes": (f"{BATCH} set-node g 1 batch 5 0 5 replay g", counts(1, copies=3)),
     "a thousand nodes": ("capture g [ repeat 1000 [ launch k%i ] ] replay g 3", counts(3, 3000)),
 }
 
@@ -145,3 +160,10 @@ def test_a_lower_bound_over_the_limit_fails(run):
 def test_a_graph_that_cannot_be_read_never_passes_a_kernel_limit(run, entry):
     result = run(f"{THREE} replay g", "--max-kernels 2", env={"STANDIN_FAIL": entry})
     assert result.status == INCONCLUSIVE
+
+
+def test_a_batch_that_cannot_be_read_never_passes_a_limit_on_copies(run):
+    result = run(
+        f"{BATCH} replay g", "--max-copies 9", env={"STANDIN_FAIL": "cuGraphNodeGetParams"}
+    )
+    assert (result.status, result.codes) == (INCONCLUSIVE, {"lower-bound"})

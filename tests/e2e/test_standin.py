@@ -21,3 +21,21 @@ def test_the_python_module_reaches_it(bare):
     truth = bare(["-c", code], program=sys.executable).truth
     assert truth.counts == counts(launches=1, copies=1, memsets=1, syncs=2)
     assert truth.copies == {"device-to-host 4": 1}
+
+
+def test_it_logs_stalls_allocations_and_builds_only_where_they_are_asked_for(bare):
+    everyday = "launch k runtime cudaLaunchKernel r copy h2d copy d2h copy-batch h2d 8 2 unload"
+    script = f"""{everyday} allocate device 64 free device free null load replay g
+        pageable copy d2h copy-sync d2h capture h [ copy h2d ] allocate registered 8 copy h2d"""
+    truth = bare(script).truth
+    assert truth.of("stall") == {"free": 1, "copy": 1}
+    assert truth.of("allocation") == {"64": 1, "8": 1}
+    assert truth.of("build") == {"module": 1, "graph": 1}
+
+
+def test_the_python_module_stalls_allocates_and_builds(bare):
+    code = """import standin as s
+s.launch(); s.copy('h2d'); s.copy('h2d', pageable=True); s.allocate(8); s.free(); s.load()"""
+    truth = bare(["-c", code], program=sys.executable).truth
+    assert truth.of("stall") == {"free": 1, "copy": 1}
+    assert (truth.of("allocation"), truth.of("build")) == ({"8": 1}, {"module": 1})

@@ -81,6 +81,20 @@ def test_without_a_working_cupti_nothing_passes(verify, env, cause):
     assert cause in result.json["reasons"][0]["message"]
 
 
+@pytest.mark.parametrize("name", ["libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8"])
+def test_cupti_is_found_beside_the_runtime_under_each_of_its_names(run, tmp_path, name):
+    if not MOCK.exists():
+        missing("CUPTI's headers")
+    folder = tmp_path / "toolkit/lib64"
+    folder.mkdir(parents=True)
+    (folder / name).symlink_to(MOCK)
+    (folder / "libcudart.so.13").symlink_to(STANDIN / "libcudart.so.13")
+    # The mock's error tells it from any CUPTI that the machine has.
+    env = {"LD_LIBRARY_PATH": f"{folder}:{STANDIN}", "MOCK_CUPTI_BROKEN": 1}
+    result = run("launch k", "--verify", program=STANDIN / "program-cudart13", env=env)
+    assert "CUPTI_ERROR_OF_THE_MOCK" in result.stderr
+
+
 def trace_events(tmp_path):
     events = json.loads((tmp_path / "trace.json").read_bytes())["traceEvents"]
     return [event for event in events if event["ph"] != "M"]

@@ -37,6 +37,19 @@
  * A real pointer is pageable unless it is registered. */
 #define STANDIN_PINNED_MEMORY ((CUdeviceptr)1 << 59)
 
+/* A graph node for a batch of copies, which headers before 13.5 lack. */
+#define STANDIN_BATCH_NODE ((CUgraphNodeType)14)
+union standin_batch_node {
+    CUgraphNodeParams any;
+    struct {
+        CUgraphNodeType type;
+        int reserved[3];
+        size_t count;
+        const CUdeviceptr *to, *from;
+        const size_t *sizes;
+    };
+};
+
 /* What cuGetExportTable gives: like the real driver's private tables, no interposer sees it. */
 struct standin_private {
     CUresult (*launch)(LAUNCH_PARAMETERS);

@@ -64,6 +64,7 @@ CUresult function_set_block(CUfunction function, int x, int y, int z);
 /* streams.c. Past stream_of(), NULL is the legacy stream, which cannot be captured. */
 struct CUstream_st {
     struct capture *capture; /* the last one that it took part in */
+    CUgreenCtx green;
 };
 CUstream stream_per_thread(void);
 CUresult stream_create(CUstream *stream);
@@ -113,6 +114,7 @@ CUresult graph_destroy(CUgraph graph);
 CUresult graph_add(CUgraphNode *node, CUgraph graph, CUgraphNodeParams *what);
 CUresult graph_nodes(CUgraph graph, CUgraphNode *nodes, size_t *count);
 CUresult node_type(CUgraphNode node, CUgraphNodeType *type);
+CUresult node_parameters(CUgraphNode node, CUgraphNodeParams *what);
 CUresult node_get(CUgraphNode node, CUgraphNodeType type, void *parameters, size_t size);
 CUresult node_attribute(CUgraphNode node, CUkernelNodeAttrID attribute,
                         CUkernelNodeAttrValue *value);

@@ -98,6 +98,12 @@ CUresult node_type(CUgraphNode node, CUgraphNodeType *type)
     return CUDA_SUCCESS;
 }
 
+CUresult node_parameters(CUgraphNode node, CUgraphNodeParams *what)
+{
+    *what = node->what;
+    return CUDA_SUCCESS;
+}
+
 /* Each older form of a node's parameters is a prefix of the newest. */
 CUresult node_get(CUgraphNode node, CUgraphNodeType type, void *parameters, size_t size)
 {

@@ -25,7 +25,8 @@ static bool is_loaded(CUfunction function, bool is_kernel)
 
 CUresult module_global(CUdeviceptr *address, size_t *bytes, CUfunction member, const char *name)
 {
-    if (strcmp(name, "__CNPRT_VERSION_NUMBER__") != 0 || strncmp(member->name, "parent", 6) != 0)
+    if (!member->name || strcmp(name, "__CNPRT_VERSION_NUMBER__") != 0 ||
+        strncmp(member->name, "parent", 6) != 0)
         return CUDA_ERROR_NOT_FOUND;
     *address = STANDIN_DEVICE_MEMORY;
     *bytes = sizeof(int);

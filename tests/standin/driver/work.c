@@ -2,6 +2,7 @@
 #include "driver/driver.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_on_host(CUmemorytype type, CUdeviceptr address)
 {
@@ -28,6 +29,12 @@ static void run_copy(const CUDA_MEMCPY3D *copy)
                  copy_bytes(copy));
 }
 
+static void run_batch(union standin_batch_node batch)
+{
+    for (size_t i = 0; i < batch.count; i++)
+        run_copy(UNIFIED(batch.from[i], batch.to[i], batch.sizes[i]));
+}
+
 void work_run(const CUgraphNodeParams *what)
 {
     const CUDA_MEMSET_NODE_PARAMS_v2 *fill = &what->memset;
@@ -35,6 +42,8 @@ void work_run(const CUgraphNodeParams *what)
         run_kernel(&what->kernel);
     else if (what->type == CU_GRAPH_NODE_TYPE_MEMCPY)
         run_copy(&what->memcpy.copyParams);
+    else if (what->type == STANDIN_BATCH_NODE)
+        run_batch((union standin_batch_node){*what});
     else if (what->type == CU_GRAPH_NODE_TYPE_MEMSET && fill->width && fill->height)
         log_line("memset %zu", fill->elementSize * fill->width * fill->height);
 }
@@ -117,16 +126,29 @@ CUresult copy_now(const CUDA_MEMCPY3D *copy)
     return CUDA_SUCCESS;
 }
 
+/* Never freed: clones of the node share it. */
+static void *keep(const void *array, size_t bytes)
+{
+    return memcpy(allocate(bytes), array, bytes);
+}
+
 CUresult submit_batch(const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes,
                       size_t count, CUstream stream)
 {
-    CUresult result = to && from && sizes ? capture_forbid_on(stream) : CUDA_ERROR_INVALID_VALUE;
-    if (result || !count)
-        return result;
+    if (!to || !from || !sizes || !count)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (stream_captures(stream)) {
+        union standin_batch_node batch = {.any.type = STANDIN_BATCH_NODE};
+        batch.count = count;
+        batch.to = keep(to, count * sizeof *to);
+        batch.from = keep(from, count * sizeof *from);
+        batch.sizes = keep(sizes, count * sizeof *sizes);
+        return capture_add(stream, &batch.any);
+    }
     CUDA_MEMCPY3D *copies = allocate(count * sizeof *copies);
     for (size_t i = 0; i < count; i++)
         copies[i] = *UNIFIED(from[i], to[i], sizes[i]);
-    result = submit_copies(copies, count, stream);
+    CUresult result = submit_copies(copies, count, stream);
     free(copies);
     return result;
 }

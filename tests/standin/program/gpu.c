@@ -18,7 +18,11 @@ static struct client client;
 static atomic_bool is_open;
 static int chosen_route = -1;
 static bool per_thread;
-static bool uses_library = true;
+static enum handles {
+    LIBRARY_KERNELS,
+    MODULE_FUNCTIONS,
+    LIBRARY_FUNCTIONS
+} handles;
 static CUmodule module;
 static struct kernel *kernels;
 
@@ -61,10 +65,12 @@ static CUfunction load_function(const char *name)
     CUfunction handle = NULL;
     if (!module)
         module = client.private_table->load();
-    if (uses_library)
-        client.to_cuLibraryGetKernel((CUkernel *)&handle, (CUlibrary)module, name);
-    else
+    if (handles == MODULE_FUNCTIONS)
         client.to_cuModuleGetFunction(&handle, module, name);
+    else
+        client.to_cuLibraryGetKernel((CUkernel *)&handle, (CUlibrary)module, name);
+    if (handles == LIBRARY_FUNCTIONS)
+        client.to_cuKernelGetFunction(&handle, (CUkernel)handle);
     return handle;
 }
 
@@ -113,7 +119,7 @@ static void choose_per_thread(struct script *script)
 
 static void choose_handles(struct script *script)
 {
-    uses_library = script_choice(script, "function kernel");
+    handles = (enum handles)script_choice(script, "kernel function kernel-function");
     forget_kernels();
 }
 
@@ -133,7 +139,7 @@ static void close_driver(struct script *script)
 
 static void unload(struct script *script)
 {
-    if (uses_library)
+    if (handles != MODULE_FUNCTIONS)
         CALL(cuLibraryUnload, (CUlibrary)module);
     else
         CALL(cuModuleUnload, module);
@@ -158,6 +164,15 @@ static void on_new_stream(struct script *script)
     CALL(cuStreamCreate, &block.stream, CU_STREAM_NON_BLOCKING);
     script_run(block);
     CALL(cuStreamDestroy_v2, block.stream);
+}
+
+static void on_green_context(struct script *script)
+{
+    CUgreenCtx green;
+    CALL(cuGreenCtxCreate, &green, (CUdevResourceDesc)script_number(script, 8), 0, 0);
+    struct script block = script_block(script);
+    CALL(cuGreenCtxStreamCreate, &block.stream, green, CU_STREAM_NON_BLOCKING, 0);
+    script_run(block);
 }
 
 static void failing(struct script *script)
@@ -280,6 +295,7 @@ const struct action gpu_actions[] = {
     {"memset", fill},
     {"sync", synchronize},
     {"stream", on_new_stream},
+    {"green", on_green_context},
     {"device", choose_device},
     {"shared", choose_shared_bytes},
     {"failing", failing},

@@ -1,6 +1,8 @@
 /* Actions on graphs. A graph has a one-letter name, and is instantiated at its first use. */
 #include "program/script.h"
 
+#include <stdlib.h>
+
 struct graph {
     CUgraph graph;
     CUgraphExec exec;
@@ -9,7 +11,8 @@ struct graph {
 enum {
     BEGIN_V2,
     BEGIN_V1,
-    BEGIN_TO_GRAPH
+    BEGIN_TO_GRAPH,
+    BEGIN_AGAIN
 };
 
 static _Thread_local struct graph graphs[26];
@@ -87,6 +90,9 @@ static CUresult capture_block(struct script *script, CUstream stream, CUgraph *g
         CALL(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     else if (form == BEGIN_V1)
         CALL(cuStreamBeginCapture, stream);
+    else if (form == BEGIN_AGAIN)
+        CALL(cuStreamBeginRecaptureToGraph, stream, CU_STREAM_CAPTURE_MODE_GLOBAL, *graph, NULL,
+             NULL);
     else
         CALL(cuStreamBeginCaptureToGraph, stream, *graph, NULL, NULL, 0,
              CU_STREAM_CAPTURE_MODE_GLOBAL);
@@ -113,6 +119,12 @@ static void capture_on(struct script *script, CUstream stream)
 static void capture(struct script *script)
 {
     capture_on(script, new_stream(script));
+}
+
+static void recapture(struct script *script)
+{
+    CUgraph *graph = &read_graph(script)->graph;
+    gpu_check(script, "the capture", capture_block(script, new_stream(script), graph, BEGIN_AGAIN));
 }
 
 static void capture_default_stream(struct script *script)
@@ -239,12 +251,24 @@ static void set_kernel(struct script *script, CUgraphExec exec, CUgraphNode node
         CALL(cuGraphExecNodeSetParams, exec, node, &any);
 }
 
+/* The sizes are never freed: the stand-in keeps the pointer. */
+static void set_batch(struct script *script, CUgraphExec exec, CUgraphNode node)
+{
+    union standin_batch_node batch;
+    CALL(cuGraphNodeGetParams, node, &batch.any);
+    size_t *sizes = calloc(batch.count, sizeof *sizes);
+    for (size_t i = 0; sizes && i < batch.count; i++)
+        sizes[i] = script_number(script, 0);
+    batch.sizes = sizes;
+    CALL(cuGraphExecNodeSetParams, exec, node, &batch.any);
+}
+
 static void set_node(struct script *script)
 {
     struct graph *graph = read_graph(script);
     CUgraphExec exec = exec_of(script, graph);
     CUgraphNode node = read_node(script, graph);
-    int form = script_choice(script, "kernel kernel-v1 any-kernel copy memset child");
+    int form = script_choice(script, "kernel kernel-v1 any-kernel copy memset batch child");
     if (form < 3) {
         set_kernel(script, exec, node, form);
     } else if (form == 3) {
@@ -257,6 +281,8 @@ static void set_node(struct script *script)
         CALL(cuGraphMemsetNodeGetParams, node, &fill);
         fill.width = script_number(script, 1);
         CALL(cuGraphExecMemsetNodeSetParams, exec, node, &fill, NULL);
+    } else if (form == 5) {
+        set_batch(script, exec, node);
     } else {
         CALL(cuGraphExecChildGraphNodeSetParams, exec, node, read_graph(script)->graph);
     }
@@ -278,6 +304,7 @@ static void destroy_exec(struct script *script)
 
 const struct action graph_actions[] = {
     {"capture", capture},
+    {"recapture", recapture},
     {"capture-default", capture_default_stream},
     {"capture-spoiled", capture_spoiled},
     {"branch", branch},

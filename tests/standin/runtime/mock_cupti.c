@@ -11,7 +11,7 @@ static CUpti_BuffersCallbackRequestFunc get_buffer;
 static CUpti_BuffersCallbackCompleteFunc give_buffer;
 static CUpti_ActivityKernel9 records[256];
 static size_t record_count;
-static uint32_t correlation, graph;
+static uint32_t correlation, graph, stream = 7;
 static uint64_t busy_until;
 
 CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
@@ -30,6 +30,11 @@ void mock_next_call(void)
         on_call(NULL, CUPTI_CB_DOMAIN_DRIVER_API, 0, &call);
 }
 
+void mock_on_stream(uint32_t id)
+{
+    stream = id;
+}
+
 void mock_in_graph(void)
 {
     graph = 1;
@@ -43,6 +48,7 @@ void mock_ran(const char *name, uint64_t after_ns, uint64_t duration_ns)
                                                       .name = name,
                                                       .correlationId = correlation,
                                                       .graphId = graph,
+                                                      .streamId = stream,
                                                       .start = busy_until + after_ns,
                                                       .end = busy_until + after_ns + duration_ns};
     busy_until += after_ns + duration_ns;
