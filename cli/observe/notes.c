@@ -40,8 +40,8 @@ static const struct {
                              "'%s' ran under another gpuflight, which took its "
                              "counts; use only one of the two"},
     [NOTE_DEEP_BOUND_LIBRARY] = {"unobserved-library",
-                                 "'%s' was opened with RTLD_DEEPBIND, so its CUDA calls are not "
-                                 "observed; open it without that flag"},
+                                 "'%s' was opened with RTLD_DEEPBIND and could not be hooked in "
+                                 "time, so its CUDA calls are not observed; open it without that flag"},
     [NOTE_OTHER_NAMESPACE] = {"unobserved-library",
                               "'%s' was opened with dlmopen, so its CUDA calls "
                               "are not observed; open it with dlopen"},
@@ -51,6 +51,14 @@ static const struct {
     [NOTE_VERIFY_UNAVAILABLE] = {"verify-unavailable", "--verify could not check the counts: %s"},
     [NOTE_DEVICE_RUNTIME] = {"device-launch", "kernel '%s' is linked with the device runtime, so "
                                               "it can launch kernels that the host does not see"},
+    [NOTE_NOT_PRELOADED] = {"unobserved-process",
+                            "'%s' was started without gpuflight's LD_PRELOAD, so its GPU work is "
+                            "not counted; keep that variable"},
+    [NOTE_NO_LOCKS] = {"data-lost", "this system refuses open-file-description locks (F_OFD_SETLK: "
+                                    "%s), so nothing is counted; use Linux 3.15 or a newer gVisor"},
+    [NOTE_UNPAIRED_END] = {"unpaired-marker",
+                           "region '%s' was entered in several places at once and left in another, "
+                           "so its visits may be mixed up; call gpuflight.region() for each visit"},
 };
 
 enum {

@@ -88,7 +88,8 @@ __attribute__((constructor)) static void attach_at_start(void)
 
 const char *session_address(void)
 {
-    return session.address;
+    session_get();
+    return *session.address ? session.address : NULL;
 }
 
 uint32_t session_options(void)

@@ -7,7 +7,7 @@
 /* NULL when the process is not part of a run. Attaches at the first call. */
 struct session_header *session_get(void);
 
-/* The value of SESSION_VARIABLE that this process started with. Needs a session. */
+/* The value of SESSION_VARIABLE that this process started with; NULL outside a run. */
 const char *session_address(void);
 
 /* The session_options. Needs a session. */

@@ -1,6 +1,7 @@
 shim_sources += files(
   'audit.c',
   'copies.c',
+  'deep_binding.c',
   'driver.c',
   'driver_hooks.c',
   'entry_names.c',

@@ -56,6 +56,14 @@ static bool answer_for_export(const char *name, const void *caller, void **answe
     return true;
 }
 
+/* A caller that was opened RTLD_DEEPBIND would find the driver's function before the export. */
+static bool answer_past_deep_scope(const char *name, const void *caller, void **answer)
+{
+    void *own = modules_lookup_for(caller, name);
+    *answer = driver_hooks_exported[entry_hook_named(name)];
+    return !own || own == driver_lookup(name);
+}
+
 /* What RTLD_NEXT gives a module that comes after the shim, if it is the driver's function. */
 static void *next_if_driver(const char *name, const struct module *module, const void *caller)
 {
@@ -82,7 +90,8 @@ bool resolver_answer_dlsym(void *handle, const char *name, const void *caller, v
         if (entry_hook_named(name) != NO_HOOK) {
             bool program_has_it = !modules_shim_holds(loader_lookup(RTLD_DEFAULT, name, NULL));
             return !(program_has_it && handle == RTLD_DEFAULT) &&
-                   answer_for_export(name, caller, answer);
+                   (answer_for_export(name, caller, answer) ||
+                    (handle == RTLD_DEFAULT && answer_past_deep_scope(name, caller, answer)));
         }
         function = loader_lookup(RTLD_NEXT, name, NULL);
         function = without_interposers = function ? function : modules_lookup_for(caller, name);

@@ -2,10 +2,12 @@
 #include "core/session.h"
 #include "core/shim.h"
 #include "cuda/audit.h"
+#include "cuda/deep_binding.h"
 #include "cuda/driver.h"
 #include "cuda/resolver.h"
 #include "loader/loader.h"
 #include "loader/modules.h"
+#include "markers/nvtx_tool.h"
 
 void *loader_route_dlsym(void *arguments[3], void *caller);
 void *loader_route_dlopen(void *arguments[3], void *caller);
@@ -27,7 +29,7 @@ static void *return_first_argument(void *answer)
 void *loader_route_dlsym(void *arguments[3], void *caller)
 {
     const char *name = arguments[1];
-    audit_deep_loads();
+    deep_binding_load_is_over();
     if (name && resolver_is_driver_name(name)) {
         KEEP_ERRNO;
         void *answer;
@@ -42,14 +44,15 @@ void *loader_route_dlsym(void *arguments[3], void *caller)
 static void before_load(const char *file, int flags)
 {
     KEEP_ERRNO;
-    audit_deep_loads();
+    deep_binding_load_is_over();
     if (file && (flags & (RTLD_DEEPBIND | RTLD_NOLOAD)) == RTLD_DEEPBIND)
-        audit_expect_deep_load();
+        deep_binding_expect(file);
 }
 
 void *loader_route_dlopen(void *arguments[3], void *caller)
 {
     (void)caller;
+    arguments[0] = (void *)nvtx_file_to_open(arguments[0]);
     before_load(arguments[0], (int)(intptr_t)arguments[1]);
     return jump_to((void *)NEXT(dlopen));
 }
@@ -63,6 +66,15 @@ void *loader_route_dlmopen(void *arguments[3], void *caller)
     else if (file)
         session_note(NOTE_OTHER_NAMESPACE, file);
     return jump_to((void *)NEXT(dlmopen));
+}
+
+/* The start-up code of each library calls this profiling hook, where there is one. That is the one
+ * moment between the loader's binding a library and its constructors. */
+EXPORT void before_constructors(void) __asm__("__gmon_start__");
+
+void before_constructors(void)
+{
+    deep_binding_rebind();
 }
 
 EXPORT int dlclose(void *handle)

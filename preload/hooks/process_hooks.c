@@ -3,6 +3,7 @@
 #include "core/recorder.h"
 #include "core/session.h"
 #include "cuda/audit.h"
+#include "cuda/deep_binding.h"
 #include "loader/loader.h"
 #include "loader/modules.h"
 #include "protocol/environment.h"
@@ -50,9 +51,7 @@ __attribute__((constructor)) static void find_next_functions(void)
     KEEP_ERRNO;
     for (int call = 0; call < CALL_COUNT; call++)
         loader_next(&next_functions[call], call_names[call]);
-    struct module shim;
-    if (modules_at_address((const void *)find_next_functions, &shim))
-        shim_path = shim.path;
+    shim_path = modules_shim_path();
 }
 
 static int forward(const struct start *start, char *const *envp)
@@ -253,6 +252,7 @@ __attribute__((destructor)) static void at_exit(void)
 {
     KEEP_ERRNO;
     audit_modules();
+    deep_binding_settle();
     recorder_set_ending(ENDING_EXIT);
 }
 

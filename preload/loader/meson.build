@@ -1,4 +1,5 @@
 shim_sources += files(
+  'imports.c',
   'loader.c',
   'modules.c',
   'walk.c',

@@ -27,7 +27,7 @@ struct module_census modules_census(void)
     return census;
 }
 
-static bool holds(const struct dl_phdr_info *info, uintptr_t address)
+bool module_holds(const struct dl_phdr_info *info, uintptr_t address)
 {
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
@@ -38,12 +38,40 @@ static bool holds(const struct dl_phdr_info *info, uintptr_t address)
     return false;
 }
 
+struct visit_since {
+    size_t to_skip;
+    void (*visit)(const struct dl_phdr_info *module);
+};
+
+static int visit_if_new(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct visit_since *since = data;
+    if (since->to_skip)
+        since->to_skip--;
+    else
+        since->visit(info);
+    return 0;
+}
+
+uint64_t modules_visit_since(uint64_t loads, void (*visit)(const struct dl_phdr_info *module))
+{
+    /* New modules come last in the list. */
+    struct module_census census = modules_census();
+    uint64_t new_modules = census.loads - loads;
+    size_t to_skip = new_modules < census.loaded ? census.loaded - new_modules : 0;
+    if (new_modules)
+        walk_modules(visit_if_new, &(struct visit_since){to_skip, visit});
+    return census.loads;
+}
+
 static int match_module(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
     struct search *search = data;
-    *search->found = (struct module){search->index++, info->dlpi_addr, info->dlpi_name};
-    return search->wanted == SIZE_MAX ? holds(info, search->address)
+    *search->found = (struct module){search->index++, info->dlpi_addr, info->dlpi_name,
+ info->dlpi_phdr, info->dlpi_phnum};
+    return search->wanted == SIZE_MAX ? module_holds(info, search->address)
                                       : search->found->index == search->wanted;
 }
 
@@ -88,8 +116,22 @@ void *modules_lookup_for(const void *caller, const char *name)
     return modules_shim_holds(found) ? NULL : found;
 }
 
-bool module_is_named(const char *path, const char *prefix)
+const char *modules_shim_path(void)
+{
+    static const char *_Atomic path;
+    struct module shim;
+    if (!path && modules_at_address((const void *)modules_shim_path, &shim))
+        path = shim.path;
+    return path;
+}
+
+const char *module_file_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    return strncmp(slash ? slash + 1 : path, prefix, strlen(prefix)) == 0;
+    return slash ? slash + 1 : path;
+}
+
+bool module_is_named(const char *path, const char *prefix)
+{
+    return strncmp(module_file_name(path), prefix, strlen(prefix)) == 0;
 }

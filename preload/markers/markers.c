@@ -17,7 +17,7 @@ static __attribute__((noinline)) void write_long(struct recorder *recorder, enum
     if (domain)
         *(char *)mempcpy(whole, domain, prefix - 1) = ':';
     memcpy(whole + prefix, name, length);
-    struct marker_event event = {recorder_head(EVENT_BEGIN, kind), key, recorder_time(recorder),
+    struct marker_event event = {recorder_head(EVENT_BEGIN, kind), key, (uint64_t)monotonic_ns(),
                                  .domain_length = (uint32_t)prefix};
     ring_write(&recorder->writer, &event, sizeof event, whole, prefix + length);
 }
@@ -45,7 +45,7 @@ static ALWAYS_INLINE bool write_short(struct recorder *recorder, enum event_kind
     struct event_head head = recorder_head(edge, kind);
     head.bytes = (uint16_t)(sizeof(struct marker_event) + (size_t)(rest - name));
     ring_write_slot(&recorder->writer,
-                    (uint64_t[SLOT_WORDS]){ring_head_word(head), key, recorder_time(recorder), 0,
+                    (uint64_t[SLOT_WORDS]){ring_head_word(head), key, (uint64_t)monotonic_ns(), 0,
                                            first, second, third});
     return true;
 }
@@ -74,7 +74,7 @@ void markers_profiler(enum event_kind edge)
         markers_end(MARKER_PROFILER, 0);
 }
 
-/* gpuflight.h and the Python package find these two by name. */
+/* gpuflight.h finds these two by name. */
 EXPORT void gpuflight_marker_begin(const char *name);
 EXPORT void gpuflight_marker_end(void);
 
@@ -86,4 +86,30 @@ void gpuflight_marker_begin(const char *name)
 void gpuflight_marker_end(void)
 {
     markers_end(MARKER_HEADER, 0);
+}
+
+/* The Python package finds these by name. Generators and tasks leave regions in any order, so a
+ * visit is closed by the key that opening it gave. */
+EXPORT uint64_t gpuflight_marker_open(const char *name);
+EXPORT void gpuflight_marker_close(uint64_t key);
+EXPORT void gpuflight_marker_doubt(const char *name);
+
+uint64_t gpuflight_marker_open(const char *name)
+{
+    /* A fork child counts on from here, so a key of its parent closes nothing. */
+    static _Atomic uint64_t last_key;
+    uint64_t key = ++last_key;
+    markers_begin(MARKER_KEYED, key, NULL, name);
+    return key;
+}
+
+void gpuflight_marker_close(uint64_t key)
+{
+    markers_end(MARKER_KEYED, key);
+}
+
+void gpuflight_marker_doubt(const char *name)
+{
+    KEEP_ERRNO;
+    session_note(NOTE_UNPAIRED_END, name);
 }

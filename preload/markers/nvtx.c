@@ -1,21 +1,13 @@
 /* Takes NVTX's ranges as markers. Each library that uses NVTX calls InitializeInjectionNvtx2 once,
  * with tables of its own. A tool that was named before the shim gets every call too. */
 #include "core/shim.h"
-#include "loader/loader.h"
-#include "loader/modules.h"
 #include "markers/markers.h"
+#include "markers/nvtx_ranges.h"
 #include "markers/nvtx_strings.h"
-#include "protocol/environment.h"
-
-#include <unistd.h>
+#include "markers/nvtx_tool.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
-
-/* What NVTX itself answers to a push or pop when no tool is attached. */
-enum {
-    DEPTH_NOT_TRACKED = -2
-};
 
 /* clang-format off */
 #define NVTX_SLOTS(SLOT)                                                                           \
@@ -38,46 +30,28 @@ static _Atomic(NvtxFunctionPointer) other_tool[SLOT_COUNT];
 #define FORWARD(name, otherwise, ...)                                                              \
     (OTHER_TOOL(name) ? OTHER_TOOL(name)(__VA_ARGS__) : (otherwise))
 
-/* Pushes and pops pair within a domain. Ranges pair by their id, which is the key. */
-static uint64_t key_of(nvtxDomainHandle_t domain)
-{
-    return (uintptr_t)nvtx_recall(HANDLE_DOMAIN, domain);
-}
-
-static void begin(enum marker_kind kind, uint64_t key, nvtxDomainHandle_t domain, const char *name)
-{
-    markers_begin(kind, key, nvtx_recall(HANDLE_DOMAIN, domain), name);
-}
-
-static __attribute__((noinline)) void begin_wide(enum marker_kind kind, uint64_t key,
+static __attribute__((noinline)) void begin_wide(enum marker_kind kind, nvtxRangeId_t id,
                                                  nvtxDomainHandle_t domain, const wchar_t *name)
 {
     struct narrow_text room;
-    begin(kind, key, domain, nvtx_narrow(name, &room));
+    nvtx_begin(kind, id, domain, nvtx_narrow(name, &room));
 }
 
-static void begin_described(enum marker_kind kind, uint64_t key, nvtxDomainHandle_t domain,
+static void begin_described(enum marker_kind kind, nvtxRangeId_t id, nvtxDomainHandle_t domain,
                             const nvtxEventAttributes_t *event)
 {
     int type = event ? event->messageType : NVTX_MESSAGE_UNKNOWN;
     if (type == NVTX_MESSAGE_TYPE_UNICODE)
-        begin_wide(kind, key, domain, event->message.unicode);
+        begin_wide(kind, id, domain, event->message.unicode);
     else if (type == NVTX_MESSAGE_TYPE_REGISTERED)
-        begin(kind, key, domain, nvtx_recall(HANDLE_STRING, event->message.registered));
+        nvtx_begin(kind, id, domain, nvtx_recall(HANDLE_STRING, event->message.registered));
     else
-        begin(kind, key, domain, type == NVTX_MESSAGE_TYPE_ASCII ? event->message.ascii : NULL);
-}
-
-/* The other tool must get its own id back at the range's end. */
-static nvtxRangeId_t range_id(nvtxRangeId_t other_tools)
-{
-    static _Atomic nvtxRangeId_t last;
-    return other_tools ? other_tools : ++last;
+        nvtx_begin(kind, id, domain, type == NVTX_MESSAGE_TYPE_ASCII ? event->message.ascii : NULL);
 }
 
 static int on_RangePushA(const char *name)
 {
-    begin(MARKER_NVTX_PUSH, 0, NULL, name);
+    nvtx_begin(MARKER_NVTX_PUSH, 0, NULL, name);
     return FORWARD(RangePushA, DEPTH_NOT_TRACKED, name);
 }
 
@@ -95,39 +69,39 @@ static int on_RangePushEx(const nvtxEventAttributes_t *event)
 
 static int on_DomainRangePushEx(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
-    begin_described(MARKER_NVTX_PUSH, key_of(domain), domain, event);
+    begin_described(MARKER_NVTX_PUSH, 0, domain, event);
     return FORWARD(DomainRangePushEx, DEPTH_NOT_TRACKED, domain, event);
 }
 
 static int on_RangePop(void)
 {
-    markers_end(MARKER_NVTX_PUSH, 0);
+    nvtx_pop(NULL);
     return FORWARD(RangePop, DEPTH_NOT_TRACKED, );
 }
 
 static int on_DomainRangePop(nvtxDomainHandle_t domain)
 {
-    markers_end(MARKER_NVTX_PUSH, key_of(domain));
+    nvtx_pop(domain);
     return FORWARD(DomainRangePop, DEPTH_NOT_TRACKED, domain);
 }
 
 static nvtxRangeId_t on_RangeStartA(const char *name)
 {
-    nvtxRangeId_t id = range_id(FORWARD(RangeStartA, 0, name));
-    begin(MARKER_NVTX_RANGE, id, NULL, name);
+    nvtxRangeId_t id = nvtx_range_id(FORWARD(RangeStartA, 0, name));
+    nvtx_begin(MARKER_NVTX_RANGE, id, NULL, name);
     return id;
 }
 
 static nvtxRangeId_t on_RangeStartW(const wchar_t *name)
 {
-    nvtxRangeId_t id = range_id(FORWARD(RangeStartW, 0, name));
+    nvtxRangeId_t id = nvtx_range_id(FORWARD(RangeStartW, 0, name));
     begin_wide(MARKER_NVTX_RANGE, id, NULL, name);
     return id;
 }
 
 static nvtxRangeId_t on_RangeStartEx(const nvtxEventAttributes_t *event)
 {
-    nvtxRangeId_t id = range_id(FORWARD(RangeStartEx, 0, event));
+    nvtxRangeId_t id = nvtx_range_id(FORWARD(RangeStartEx, 0, event));
     begin_described(MARKER_NVTX_RANGE, id, NULL, event);
     return id;
 }
@@ -135,7 +109,7 @@ static nvtxRangeId_t on_RangeStartEx(const nvtxEventAttributes_t *event)
 static nvtxRangeId_t on_DomainRangeStartEx(nvtxDomainHandle_t domain,
                                            const nvtxEventAttributes_t *event)
 {
-    nvtxRangeId_t id = range_id(FORWARD(DomainRangeStartEx, 0, domain, event));
+    nvtxRangeId_t id = nvtx_range_id(FORWARD(DomainRangeStartEx, 0, domain, event));
     begin_described(MARKER_NVTX_RANGE, id, domain, event);
     return id;
 }
@@ -186,16 +160,6 @@ static NvtxFunctionPointer *find_slot(const NvtxExportTableCallbacks *callbacks,
                : NULL;
 }
 
-static bool attach_other_tool(NvtxGetExportTableFunc_t get_export_table)
-{
-    const char *path = environment_get(environ, OTHER_NVTX_TOOL_VARIABLE);
-    void *tool = path ? loader_open(path, RTLD_LAZY) : NULL;
-    void *initialize = tool ? loader_lookup(tool, "InitializeInjectionNvtx2", NULL) : NULL;
-    /* A copy of the shim would forward to itself without end. */
-    return initialize && !loader_lookup(tool, "gpuflight_query", NULL) &&
-           ((NvtxInitializeInjectionNvtxFunc_t)initialize)(get_export_table);
-}
-
 EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table);
 
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table)
@@ -204,6 +168,7 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table)
     const NvtxExportTableCallbacks *callbacks = get_export_table(NVTX_ETID_CALLBACKS);
     if (!callbacks)
         return 0;
+    nvtx_check_preloaded();
 #define AS_SLOT(module, name)                                                                      \
     {find_slot(callbacks, NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##name),                   \
      (NvtxFunctionPointer)on_##name, NULL},
@@ -213,7 +178,9 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table)
 
     for (int i = 0; i < SLOT_COUNT; i++)
         slots[i].before = slots[i].place ? *slots[i].place : NULL;
-    bool attached = attach_other_tool(get_export_table);
+    NvtxInitializeInjectionNvtxFunc_t attach_other_tool =
+        (NvtxInitializeInjectionNvtxFunc_t)nvtx_other_tool_entry("InitializeInjectionNvtx2");
+    bool attached = attach_other_tool && attach_other_tool(get_export_table);
     for (int i = 0; i < SLOT_COUNT; i++) {
         if (!slots[i].place)
             continue;
@@ -224,8 +191,3 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table)
     }
     return 1;
 }
-
-/* From 3.2 on NVTX also looks for this name, which serves a program that emptied its environment.
- */
-EXPORT int InitializeInjectionNvtx2Preinject(NvtxGetExportTableFunc_t get_export_table)
-    __attribute__((alias("InitializeInjectionNvtx2")));

@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <string.h>
 
-static struct idmap texts_by_content, texts_by_handle;
+static struct idmap texts_by_content, texts_by_handle, schemas;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 const char *nvtx_narrow(const wchar_t *wide, struct narrow_text *room)
@@ -37,15 +37,32 @@ static void guard_lock_across_fork(void)
     pthread_atfork(take_lock, release_lock, release_lock);
 }
 
-void *nvtx_remember(enum handle_kind kind, void *handle, const char *text)
+static void lock_for_writing(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    KEEP_ERRNO;
     pthread_once(&once, guard_lock_across_fork);
+    take_lock();
+}
+
+static uint64_t recall(struct idmap *map, struct key key)
+{
+    uint64_t value = idmap_get(map, key);
+    /* The first look can miss while the map grows. */
+    if (!value && map->table) {
+        take_lock();
+        value = idmap_get(map, key);
+        release_lock();
+    }
+    return value;
+}
+
+void *nvtx_remember(enum handle_kind kind, void *handle, const char *text)
+{
+    KEEP_ERRNO;
     text = text ? text : "";
     struct key content = key_extend((struct key){0}, text, strlen(text));
 
-    take_lock();
+    lock_for_writing();
     char *copy = (char *)idmap_get(&texts_by_content, content);
     if (!copy && (copy = strdup(text)))
         idmap_put(&texts_by_content, content, (uintptr_t)copy);
@@ -60,12 +77,25 @@ void *nvtx_remember(enum handle_kind kind, void *handle, const char *text)
 const char *nvtx_recall(enum handle_kind kind, const void *handle)
 {
     struct key key = {(uintptr_t)handle, kind};
-    uint64_t text = handle ? idmap_get(&texts_by_handle, key) : 0;
-    /* The first look can miss while the map grows. */
-    if (handle && !text) {
-        take_lock();
-        text = idmap_get(&texts_by_handle, key);
-        release_lock();
-    }
-    return (const char *)text;
+    return handle ? (const char *)recall(&texts_by_handle, key) : NULL;
+}
+
+static struct key schema_key(const void *domain, uint64_t id)
+{
+    return (struct key){(uintptr_t)nvtx_recall(HANDLE_DOMAIN, domain), id};
+}
+
+void nvtx_remember_schema(const void *domain, uint64_t id, uint64_t knowledge)
+{
+    KEEP_ERRNO;
+    struct key key = schema_key(domain, id);
+    lock_for_writing();
+    if (!idmap_put(&schemas, key, knowledge))
+        session_note(NOTE_RECORDING_STOPPED, program_invocation_short_name);
+    release_lock();
+}
+
+uint64_t nvtx_recall_schema(const void *domain, uint64_t id)
+{
+    return recall(&schemas, schema_key(domain, id));
 }

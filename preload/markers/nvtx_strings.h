@@ -26,4 +26,8 @@ void *nvtx_remember(enum handle_kind kind, void *handle, const char *text);
 /* Equal text gives the same pointer. NULL for a handle that is not known. */
 const char *nvtx_recall(enum handle_kind kind, const void *handle);
 
+/* The same for what is known of a payload schema, which is not 0. Its id is its domain's own. */
+void nvtx_remember_schema(const void *domain, uint64_t id, uint64_t knowledge);
+uint64_t nvtx_recall_schema(const void *domain, uint64_t id);
+
 #endif

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
-#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
 #define ASAN_VARIABLE "ASAN_OPTIONS"
 /* AddressSanitizer refuses to start behind another library, unless told otherwise. */
 #define ASAN_OPTION "verify_asan_link_order=0"

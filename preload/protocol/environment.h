@@ -6,7 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The NVTX tool that NVTX_INJECTION64_PATH named before the shim took its place. */
+#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
+/* The NVTX tool that NVTX_VARIABLE named before the shim took its place. */
 #define OTHER_NVTX_TOOL_VARIABLE "GPUFLIGHT_NVTX_FORWARD"
 
 struct injection {

@@ -59,6 +59,9 @@ enum note_kind {
     NOTE_UNKNOWN_FUNCTION,
     NOTE_VERIFY_UNAVAILABLE,
     NOTE_DEVICE_RUNTIME,
+    NOTE_UNPAIRED_END,
+    NOTE_NOT_PRELOADED,
+    NOTE_NO_LOCKS,
     NOTE_KINDS
 };
 
@@ -254,13 +257,14 @@ enum marker_kind {
     MARKER_NVTX_PUSH,
     MARKER_NVTX_RANGE,
     MARKER_PROFILER,
+    MARKER_KEYED, /* of the Python package: each visit has a key of its own */
     MARKER_KINDS
 };
 
 struct marker_event {
     struct event_head head;
     uint64_t key;
-    uint64_t time;
+    uint64_t time;          /* CLOCK_MONOTONIC in ns */
     uint32_t domain_length; /* of the name's "domain:" part, or 0 */
     uint32_t unused;
 };

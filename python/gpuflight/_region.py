@@ -2,18 +2,31 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from ._shim import marker_begin, marker_end
+from ._markers import NEWEST_OF_THREAD, close_visit, doubt_pairing, open_visit
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_CAN_BE_SUSPENDED = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+def _flow() -> int:
+    """Names the running generator or coroutine, or else the thread or greenlet.
+
+    Within one of these, blocks end in the reverse order of their beginning.
+    """
+    frame = sys._getframe(1)
+    while not frame.f_code.co_flags & _CAN_BE_SUSPENDED and frame.f_back is not None:
+        frame = frame.f_back
+    return id(frame)
 
 
 class Region:
-    """What region() returns. It holds no state, so threads and nested calls can share one."""
+    """What region() returns. Threads, tasks, generators and nested calls can share one."""
 
-    __slots__ = ("_name",)
+    __slots__ = ("_name", "_open")
 
     def __init__(self, name: str) -> None:
         if not isinstance(name, str):
@@ -21,28 +34,54 @@ class Region:
         if "\0" in name:
             raise ValueError("a region's name cannot hold a NUL character")
         self._name = name.encode("utf-8", "backslashreplace")
+        # The keys of the open visits, by _flow(). Most regions are never shared, so the visit that
+        # found none open is kept under None, and is spared the walk up the stack.
+        self._open: dict[int | None, list[int]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has no open visits."""
+        return Region, (self._name.decode(),)
 
     def __enter__(self) -> None:
-        if marker_begin is not None:
-            marker_begin(self._name)
+        keys = [open_visit(self._name)]
+        if self._open or self._open.setdefault(None, keys) is not keys:
+            self._open.setdefault(_flow(), []).extend(keys)
 
     def __exit__(self, *exception: object) -> None:
-        if marker_end is not None:
-            marker_end()
+        flows = list(self._open)
+        flow = None if flows in ([], [None]) else _flow()
+        if flows and flow not in flows:
+            # Entered by hand in one flow, and left in another. Which visit is meant is a guess.
+            flow = None if None in flows else flows[-1]
+            if flow is not None:
+                doubt_pairing(self._name)
+        keys = self._open.get(flow)
+        close_visit(keys.pop() if keys else NEWEST_OF_THREAD)
+        if not keys:
+            self._open.pop(flow, None)
 
     def __call__(self, function: _Function) -> _Function:
         # Calling a coroutine or generator function runs none of its body.
         async def around_coroutine(*args: Any, **kwargs: Any) -> Any:
-            with self:
+            key = open_visit(self._name)
+            try:
                 return await function(*args, **kwargs)
+            finally:
+                close_visit(key)
 
         def around_generator(*args: Any, **kwargs: Any) -> Any:
-            with self:
+            key = open_visit(self._name)
+            try:
                 return (yield from function(*args, **kwargs))
+            finally:
+                close_visit(key)
 
         def around_call(*args: Any, **kwargs: Any) -> Any:
-            with self:
+            key = open_visit(self._name)
+            try:
                 return function(*args, **kwargs)
+            finally:
+                close_visit(key)
 
         if inspect.isasyncgenfunction(function):
             raise TypeError("cannot decorate an async generator; use `with region(...)` inside it")

@@ -309,8 +309,8 @@ def test_callers_of_every_version_of_dlsym_are_served(run, command, host):
 EXPORTS = re.compile(
     r"""cu[A-Z]\w+ | (__)?cudaLaunch\w+@libcudart\.so\.1[23]
     | dl(sym|vsym|open|mopen|close|error) | f?exec\w+ | posix_spawnp? | system | popen
-    | _exit | _Exit | quick_exit
-    | gpuflight_(marker_begin|marker_end|query) | InitializeInjectionNvtx2(Preinject)?""",
+    | _exit | _Exit | quick_exit | getenv | __gmon_start__
+    | gpuflight_(marker_(begin|end|open|close|doubt)|query) | InitializeInjectionNvtx(2|Extension)""",
     re.VERBOSE,
 )
 
