@@ -69,5 +69,6 @@ int finish_command(struct options *options, struct report *report)
     int status = exit_status(options, report);
     report_free(report);
     options_clear(options);
+    observe_repeat_ctrl_c();
     return status;
 }

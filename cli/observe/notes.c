@@ -30,8 +30,8 @@ static const struct {
                               "'%s' is a 32-bit program or one for another processor, so the shim "
                               "cannot enter it; build it for this one, with 64 bits"},
     [NOTE_SESSION_UNREACHABLE] =
-        {"unobserved-process", "'%s' was started as another user or in another root or namespace, "
-                               "out of gpuflight's reach; run gpuflight in there"},
+        {"unobserved-process", "'%s' was started as a user or in a root that cannot read gpuflight's "
+                               "shim; install gpuflight where it can, or run gpuflight in there"},
     [NOTE_SHELL_WITHOUT_SHIM] =
         {"unobserved-process",
          "system() or popen() ran '%s' after gpuflight's variables were taken "
@@ -56,6 +56,9 @@ static const struct {
                             "not counted; keep that variable"},
     [NOTE_NO_LOCKS] = {"data-lost", "this system refuses open-file-description locks (F_OFD_SETLK: "
                                     "%s), so nothing is counted; use Linux 3.15 or a newer gVisor"},
+    [NOTE_ALARM] = {"unobserved-process",
+                    "a process used the GPU or markers but could not reach gpuflight%s, as when it "
+                    "has both another user and another network namespace; run gpuflight in there"},
     [NOTE_UNPAIRED_END] = {"unpaired-marker",
                            "region '%s' was entered in several places at once and left in another, "
                            "so its visits may be mixed up; call gpuflight.region() for each visit"},

@@ -36,10 +36,19 @@ struct run {
 };
 
 static int interruption;
+static bool died_of_ctrl_c;
 
 int observe_interruption(void)
 {
     return interruption;
+}
+
+void observe_repeat_ctrl_c(void)
+{
+    if (!died_of_ctrl_c)
+        return;
+    fflush(NULL);
+    raise(SIGINT);
 }
 
 static char *find_library(const char *name, const char *remedy)
@@ -63,7 +72,7 @@ static char *find_shim(int *fd)
     return must_format("/proc/%d/fd/%d", getpid(), *fd);
 }
 
-static struct transport *open_transport(const struct run *run)
+static struct transport *open_transport(const struct run *run, const char *shim)
 {
     const struct observe_request *request = run->request;
     AUTO_FREE char *verify_library =
@@ -73,7 +82,7 @@ static struct transport *open_transport(const struct run *run)
     uint32_t options = (request->fold.lines ? OPTION_LINES : 0) |
                        (request->fold.verify ? OPTION_VERIFY : 0) |
                        (request->fold.verify || request->fold.timeline ? OPTION_TIMESTAMPS : 0);
-    return transport_open(run->fold, run->report, options, verify_library);
+    return transport_open(run->fold, run->report, options, shim, verify_library);
 }
 
 static void record_status(struct run *run, int status)
@@ -85,6 +94,7 @@ static void record_status(struct run *run, int status)
     int cause = program->signal ? program->signal : program->exit_code - 128;
     program->stopped = !program->timed_out && (cause == SIGTERM || cause == SIGINT) &&
                        run->request->allow_stop && signals_came(cause);
+    died_of_ctrl_c = program->signal == SIGINT && !program->stopped && signals_interrupt_was_typed();
     run->ended = true;
 }
 
@@ -212,7 +222,7 @@ struct report *observe_program(const struct observe_request *request)
     AUTO_CLOSE int shim_fd = -1;
     AUTO_FREE char *shim = find_shim(&shim_fd);
     run.fold = fold_new(&request->fold, run.report);
-    run.transport = open_transport(&run);
+    run.transport = open_transport(&run, shim);
     if (request->allow_stop)
         transport_allow_stop(run.transport);
 

@@ -23,4 +23,8 @@ struct report *observe_program(const struct observe_request *request);
  * 0. A command that runs several programs stops on it. */
 int observe_interruption(void);
 
+/* If Ctrl-C killed the last program, it now ends gpuflight the same way: a shell stops its loop or
+ * script only for a command that died of the signal. Due once all output is written. */
+void observe_repeat_ctrl_c(void);
+
 #endif

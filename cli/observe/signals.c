@@ -25,15 +25,18 @@ enum {
 static struct sigaction found_actions[COUNT_OF(caught)];
 static sigset_t found_mask;
 static _Atomic uint32_t *wake_word;
-static atomic_bool pending[NSIG], came[NSIG];
+static atomic_bool pending[NSIG], came[NSIG], interrupt_was_typed;
 
 /* Nothing tells a signal to the process group, which the program has had too, from one to gpuflight
  * alone. So a helper sits in the same group and says whether it got the signal as well. */
 static pid_t witness;
 static int witness_socket = -1;
 
-static void on_signal(int signal)
+static void on_signal(int signal, siginfo_t *origin, void *context)
 {
+    (void)context;
+    if (signal == SIGINT && origin->si_code == SI_KERNEL)
+        interrupt_was_typed = true;
     if (signal != SIGCHLD && signal != SIGPIPE)
         pending[signal] = came[signal] = true;
     ++*wake_word;
@@ -53,7 +56,8 @@ void signals_catch(_Atomic uint32_t *doorbell)
     sigset_t set = caught_set();
     sigprocmask(SIG_BLOCK, &set, &found_mask);
     wake_word = doorbell;
-    const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    interrupt_was_typed = false;
+    const struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_RESTART | SA_SIGINFO};
     for (size_t i = 0; i < COUNT_OF(caught); i++) {
         pending[caught[i]] = came[caught[i]] = false;
         sigaction(caught[i], &action, &found_actions[i]);
@@ -121,6 +125,11 @@ static bool went_to_the_group(int signal)
 bool signals_came(int signal)
 {
     return came[signal];
+}
+
+bool signals_interrupt_was_typed(void)
+{
+    return interrupt_was_typed;
 }
 
 bool signals_was_ignored(int signal)

@@ -18,6 +18,9 @@ void signals_restore(void);
 /* Whether this signal has come since signals_catch(), taken or not. */
 bool signals_came(int signal);
 
+/* Whether a SIGINT has come from the terminal, as opposed to a process. */
+bool signals_interrupt_was_typed(void);
+
 /* Whether gpuflight was started with it ignored, as under nohup. */
 bool signals_was_ignored(int signal);
 

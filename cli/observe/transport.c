@@ -1,6 +1,7 @@
 #include "observe/transport.h"
 
 #include "observe/notes.h"
+#include "observe/reception.h"
 #include "observe/ring_reader.h"
 #include "observe/signals.h"
 #include "protocol/futex.h"
@@ -9,7 +10,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -31,7 +31,9 @@ struct transport {
     struct fold *fold;
     struct report *report;
     int fd;
-    char *address;
+    struct address address;
+    char address_text[MAX_ADDRESS];
+    struct reception reception;
     struct session_header *header;
     uint32_t options, ring_count, rings_seen;
     struct link links[SESSION_MAX_RINGS]; /* oldest first */
@@ -64,6 +66,15 @@ static char *own_proc_folder(void)
     return folder;
 }
 
+static void choose_keys(struct address *address)
+{
+    if (getrandom(address->keys, sizeof address->keys, 0) == sizeof address->keys)
+        return;
+    AUTO_CLOSE int fd = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
+    if (read(fd, address->keys, sizeof address->keys) != sizeof address->keys)
+        fatal("cannot get random numbers: %s; allow getrandom, or /dev/urandom", strerror(errno));
+}
+
 static void write_header(struct transport *transport)
 {
     struct session_header *header = transport->header;
@@ -74,7 +85,7 @@ static void write_header(struct transport *transport)
 }
 
 struct transport *transport_open(struct fold *fold, struct report *report, uint32_t options,
-                                 const char *verify_library)
+                                 const char *shim, const char *verify_library)
 {
     struct transport *transport = must_calloc(1, sizeof *transport);
     transport->fold = fold;
@@ -83,10 +94,10 @@ struct transport *transport_open(struct fold *fold, struct report *report, uint3
     transport->ring_count = rings_that_fit();
     transport->nap_ns = LONGEST_NAP_NS;
 
-    uint64_t nonce;
-    if (getrandom(&nonce, sizeof nonce, GRND_NONBLOCK) != sizeof nonce)
-        nonce = (uint64_t)monotonic_ns();
-    AUTO_FREE char *name = must_format(SESSION_NAME_PREFIX "%016" PRIx64, nonce);
+    struct address *address = &transport->address;
+    choose_keys(address);
+    char name[MAX_SESSION_NAME];
+    address_name(address, name);
     /* Sealed, because a program that shrank it would kill gpuflight with SIGBUS. */
     int fd = transport->fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0 || fchmod(fd, S_IRUSR | S_IWUSR) != 0 ||
@@ -101,13 +112,16 @@ struct transport *transport_open(struct fold *fold, struct report *report, uint3
     snprintf(transport->header->verify_library, sizeof transport->header->verify_library, "%s",
              verify_library ? verify_library : "");
     AUTO_FREE char *proc = own_proc_folder();
-    transport->address = must_format("%s/fd/%d:%016" PRIx64, proc, fd, nonce);
+    snprintf(address->path, sizeof address->path, "%s/fd/%d", proc, fd);
+    address_format(address, transport->address_text);
+    memcpy(transport->header->address, transport->address_text, MAX_ADDRESS);
+    transport->reception = reception_open(address, shim);
     return transport;
 }
 
 const char *transport_address(const struct transport *transport)
 {
-    return transport->address;
+    return transport->address_text;
 }
 
 _Atomic uint32_t *transport_doorbell(struct transport *transport)
@@ -273,9 +287,18 @@ static bool answer_queries(struct transport *transport)
     return waiting;
 }
 
+static void serve_reception(struct transport *transport)
+{
+    bool heard_before = transport->reception.alarm_heard;
+    reception_serve(&transport->reception);
+    if (transport->reception.alarm_heard && !heard_before)
+        notes_add(NOTE_ALARM, "", transport->fold, transport->report);
+}
+
 void transport_poll(struct transport *transport)
 {
     transport->header->heartbeat++;
+    serve_reception(transport);
     uint32_t most = drain_all(transport);
     /* Batches keep the reader off the cache lines that the writers are in. */
     int64_t nap = most > RING_SLOTS / 4    ? transport->nap_ns / 4
@@ -309,7 +332,8 @@ bool transport_has_working_process(const struct transport *transport)
 
 bool transport_shim_was_loaded(const struct transport *transport)
 {
-    return transport->header->images > 0 || transport->rings_seen > 0;
+    return transport->header->images > 0 || transport->rings_seen > 0 ||
+           transport->reception.alarm_heard;
 }
 
 void transport_close(struct transport *transport)
@@ -323,8 +347,8 @@ void transport_close(struct transport *transport)
     }
     notes_collect_last(&transport->notes, header, transport->fold);
     header->closed = true;
+    reception_close(&transport->reception);
     munmap(header, SESSION_HEADER_BYTES);
     close(transport->fd);
-    free(transport->address);
     free(transport);
 }

@@ -7,9 +7,9 @@
 
 struct transport;
 
-/* `verify_library` is a path, or NULL. */
+/* `shim` is a path; so is `verify_library`, or NULL. */
 struct transport *transport_open(struct fold *fold, struct report *report, uint32_t options,
-                                 const char *verify_library);
+                                 const char *shim, const char *verify_library);
 /* The value of SESSION_VARIABLE. */
 const char *transport_address(const struct transport *transport);
 /* Whoever wants transport_wait() to return changes this word. */

@@ -1,4 +1,5 @@
 shim_sources += files(
+  'contact.c',
   'idmap.c',
   'recorder.c',
   'ring_writer.c',

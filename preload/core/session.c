@@ -1,7 +1,7 @@
 #include "core/session.h"
 
+#include "core/contact.h"
 #include "core/shim.h"
-#include "protocol/environment.h"
 #include "protocol/futex.h"
 
 #include <fcntl.h>
@@ -9,49 +9,31 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum {
-    MAX_ADDRESS = 96
-};
-
 static const int64_t SILENCE_OF_A_DEAD_CLI_NS = 500 * NS_PER_MS;
 
 static struct {
     struct session_header *header;
-    char address[MAX_ADDRESS];
-    char path[MAX_ADDRESS];
-    char link_target[2 * MAX_ADDRESS];
+    struct address address;
+    char address_text[MAX_ADDRESS]; /* empty outside a run */
+    atomic_bool alarm_raised;
     /* Copies, since the program can overwrite the header. */
     uint32_t options, ring_count;
     uint32_t ring_index; /* of the ring that was taken last */
 } session;
 
-/* The link is read first because, once the CLI is gone or in another PID namespace, the same path
- * can name any file of any other process. */
 bool session_is_reachable(void)
 {
-    char target[sizeof session.link_target];
-    size_t length = strlen(session.link_target);
-    return readlink(session.path, target, sizeof target) >= (ssize_t)length &&
-           memcmp(target, session.link_target, length) == 0;
-}
-
-static int open_session(void)
-{
-    return session_is_reachable() ? open(session.path, O_RDWR | O_CLOEXEC) : -1;
+    return contact_is_open(&session.address) || contact_alarm_works(&session.address);
 }
 
 static void attach(void)
 {
     KEEP_ERRNO;
-    const char *address = environment_get(environ, SESSION_VARIABLE);
-    const char *colon = address ? strchr(address, ':') : NULL;
-    if (!colon || strlen(address) >= MAX_ADDRESS)
+    if (!contact_find_address(&session.address))
         return;
-    stpcpy(session.address, address);
-    memcpy(session.path, address, (size_t)(colon - address));
-    stpcpy(stpcpy(session.link_target, "/memfd:" SESSION_NAME_PREFIX), colon + 1);
+    address_format(&session.address, session.address_text);
 
-    int fd = open_session();
+    int fd = contact_open_session(&session.address);
     if (fd < 0)
         return;
     struct session_header *header =
@@ -72,24 +54,35 @@ static void attach(void)
     session.header = header;
 }
 
-/* Also a constructor, so that the header stays within reach whatever the program later does to its
+/* A constructor, so that the header stays within reach whatever the program later does to its
  * environment, its root or its user. Other constructors may get here first. */
-struct session_header *session_get(void)
+__attribute__((constructor)) static void attach_once(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, attach);
+}
+
+struct session_header *session_if_attached(void)
+{
+    attach_once();
     return session.header;
 }
 
-__attribute__((constructor)) static void attach_at_start(void)
+struct session_header *session_get(void)
 {
-    session_get();
+    attach_once();
+    if (!session.header && *session.address_text && !session.alarm_raised) {
+        KEEP_ERRNO;
+        contact_raise_alarm(&session.address);
+        session.alarm_raised = true;
+    }
+    return session.header;
 }
 
 const char *session_address(void)
 {
-    session_get();
-    return *session.address ? session.address : NULL;
+    attach_once();
+    return *session.address_text ? session.address_text : NULL;
 }
 
 uint32_t session_options(void)
@@ -99,7 +92,9 @@ uint32_t session_options(void)
 
 void session_note(enum note_kind kind, const char *subject)
 {
-    struct session_header *header = session_get();
+    /* A launcher is only a warning, and not worth the alarm. */
+    struct session_header *header =
+        kind == NOTE_STATIC_LAUNCHER ? session_if_attached() : session_get();
     if (!header)
         return;
     header->noted_kinds |= 1U << kind;
@@ -135,10 +130,10 @@ bool session_cli_is_alive(struct patience *patience)
 {
     if (session.header->closed)
         return false;
-    /* A process that changed its root or its user cannot see the CLI, only its heartbeat. */
+    /* A process that has lost its ways to the CLI still sees the heartbeat. */
     int64_t now = monotonic_ns();
     uint32_t heartbeat = session.header->heartbeat;
-    if (!patience->since || heartbeat != patience->heartbeat || session_is_reachable())
+    if (!patience->since || heartbeat != patience->heartbeat || contact_is_open(&session.address))
         *patience = (struct patience){heartbeat, now};
     return now - patience->since < SILENCE_OF_A_DEAD_CLI_NS;
 }
@@ -186,6 +181,13 @@ static bool wait_for_free_ring(int fd, uint32_t *index)
     return true;
 }
 
+/* Tried on a byte that is no ring's, where only a system without such locks can refuse. */
+static bool locks_work(int fd)
+{
+    struct flock lock = ring_lock(F_RDLCK, SESSION_MAX_RINGS);
+    return fcntl(fd, F_OFD_SETLK, &lock) == 0;
+}
+
 static struct ring *map_ring(int fd, uint32_t index)
 {
     /* Memory that is not reserved now could be a SIGBUS later. */
@@ -211,8 +213,10 @@ struct ring *session_take_ring(void)
     struct ring *ring = NULL;
     uint32_t index;
     errno = ENOENT;
-    int fd = session.header->closed ? -1 : open_session();
-    if (fd >= 0 && !wait_for_free_ring(fd, &index)) {
+    int fd = session.header->closed ? -1 : contact_open_session(&session.address);
+    if (fd >= 0 && !locks_work(fd)) {
+        session_note(NOTE_NO_LOCKS, strerror(errno));
+    } else if (fd >= 0 && !wait_for_free_ring(fd, &index)) {
         session_note(NOTE_TOO_MANY_PROCESSES, program_invocation_short_name);
     } else if (fd >= 0 && (ring = map_ring(fd, index))) {
         session.ring_index = index;

@@ -4,8 +4,11 @@
 
 #include "protocol/protocol.h"
 
-/* NULL when the process is not part of a run. Attaches at the first call. */
+/* For a caller that has something to record. NULL when the process is not part of a run; and when
+ * it is but could not attach, which the CLI is then told. */
 struct session_header *session_get(void);
+/* The same, without telling. */
+struct session_header *session_if_attached(void);
 
 /* The value of SESSION_VARIABLE that this process started with; NULL outside a run. */
 const char *session_address(void);
@@ -16,7 +19,7 @@ uint32_t session_options(void);
 /* Tells the CLI of something that was not observed. Safe between vfork and exec. */
 void session_note(enum note_kind kind, const char *subject);
 
-/* Whether the session can still be opened by its name, as a new program would have to. */
+/* Whether a program that starts now could attach, or else tell that it cannot. */
 bool session_is_reachable(void);
 
 void session_ring_doorbell(void);

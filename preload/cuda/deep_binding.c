@@ -29,7 +29,7 @@ static _Atomic uint64_t loads_before_any;
 
 static void count_in_session(int change)
 {
-    struct session_header *header = session_get();
+    struct session_header *header = session_if_attached();
     if (header)
         header->unchecked += (uint32_t)change;
 }
@@ -68,7 +68,8 @@ void deep_binding_settle(void)
 /* Imports and the names handed to dlsym both stand in the read-only segments. */
 static void doubt_if_it_names_cuda(const struct dl_phdr_info *module)
 {
-    if (module_is_named(module->dlpi_name, DRIVER_FILE_PREFIX))
+    if (!*module->dlpi_name || module_holds(module, (uintptr_t)deep_binding_rebind) ||
+        module_is_named(module->dlpi_name, DRIVER_FILE_PREFIX))
         return;
     for (size_t i = 0; i < module->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &module->dlpi_phdr[i];

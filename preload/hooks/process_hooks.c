@@ -86,6 +86,11 @@ static const char *locate(const struct start *start, char found[PATH_MAX])
     return found;
 }
 
+static bool child_can_report(void)
+{
+    return access(shim_path, R_OK) == 0 && session_is_reachable();
+}
+
 enum treatment {
     INJECT,
     LEAVE,
@@ -106,7 +111,7 @@ static __attribute__((noinline)) enum treatment examine(const struct start *star
         session_note(NOTE_NESTED_SESSION, path);
         return LEAVE;
     }
-    if (!session_is_reachable() || access(shim_path, R_OK) != 0) {
+    if (!child_can_report()) {
         session_note(NOTE_SESSION_UNREACHABLE, path);
         return UNLOAD;
     }
@@ -124,7 +129,7 @@ static int start_program(const struct start *start, char *const *envp)
 {
     if (!shim_path)
         find_next_functions();
-    if (!session_get() || !shim_path)
+    if (!session_address() || !shim_path)
         return forward(start, envp);
 
     enum treatment treatment = examine(start, envp);
@@ -225,13 +230,13 @@ SPAWN_HOOK(posix_spawnp)
 static void check_shell(const char *command)
 {
     KEEP_ERRNO;
-    if (!command || !session_get() || !shim_path)
+    if (!command || !session_address() || !shim_path)
         return;
     const char *address = environment_get(environ, SESSION_VARIABLE);
     if (!address || strcmp(address, session_address()) != 0 ||
         !environment_preloads(environ, shim_path))
         session_note(NOTE_SHELL_WITHOUT_SHIM, command);
-    else if (!session_is_reachable())
+    else if (!child_can_report())
         session_note(NOTE_SESSION_UNREACHABLE, command);
 }
 

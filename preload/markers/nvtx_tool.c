@@ -13,14 +13,14 @@
 /* Newer NVTX takes this path as a request for no tool, and opens nothing. */
 #define NO_TOOL "./."
 
-static char *(*_Atomic next_getenv)(const char *);
+static char *(*_Atomic real_getenv)(const char *);
 static THREAD_LOCAL const char *path_just_read;
 static atomic_bool has_other_tool;
 
-__attribute__((constructor)) static void find_next_getenv(void)
+__attribute__((constructor)) static void find_real_getenv(void)
 {
     KEEP_ERRNO;
-    next_getenv = NEXT(getenv);
+    real_getenv = NEXT(getenv);
 }
 
 /* Allocators and sanitizers read variables while they start, when neither the loader nor the string
@@ -47,7 +47,7 @@ static char *early_getenv(const char *name)
 /* A value that the program set stays its own: the shim steps in when NVTX opens it. */
 EXPORT char *getenv(const char *name)
 {
-    char *value = next_getenv ? next_getenv(name) : early_getenv(name);
+    char *value = real_getenv ? real_getenv(name) : early_getenv(name);
     const char *rest = skip_prefix(name, NVTX_VARIABLE);
     if (LIKELY(!rest || *rest) || !session_address())
         return value;

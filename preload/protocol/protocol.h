@@ -14,13 +14,14 @@
 
 #define SESSION_MAGIC 0x746867696c667067ULL /* "gpflight" */
 #define SESSION_VERSION 2
-/* "/proc/PID/fd/FD:NONCE"; the memfd's name is SESSION_NAME_PREFIX and the nonce. */
+/* See address.h. */
 #define SESSION_VARIABLE "GPUFLIGHT_SESSION"
 #define SESSION_NAME_PREFIX "gpuflight-"
 
 enum {
     SESSION_MAX_RINGS = 1024,
     SESSION_MAX_NOTES = 64,
+    MAX_ADDRESS = 160,
     /* Offsets are multiples of the largest page size in use. */
     SESSION_HEADER_BYTES = 64 * 1024,
     RING_SLOTS = 16384,
@@ -62,6 +63,7 @@ enum note_kind {
     NOTE_UNPAIRED_END,
     NOTE_NOT_PRELOADED,
     NOTE_NO_LOCKS,
+    NOTE_ALARM,
     NOTE_KINDS
 };
 
@@ -95,6 +97,7 @@ struct session_header {
     _Atomic uint32_t unchecked;   /* RTLD_DEEPBIND loads not looked into yet */
     _Atomic uint32_t noted_kinds; /* a bit for each kind, so a full table loses only words */
     _Atomic uint32_t note_count;
+    char address[MAX_ADDRESS]; /* the value of SESSION_VARIABLE */
     char verify_library[4096]; /* a path, under OPTION_VERIFY */
     struct note notes[SESSION_MAX_NOTES];
     _Atomic uint8_t ring_states[SESSION_MAX_RINGS];

@@ -50,6 +50,12 @@ def need(tool):
     return shutil.which(tool) or missing(tool)
 
 
+def need_root(why):
+    """Skips, in CI too: set-up cannot make a user root."""
+    if os.geteuid() != 0:
+        pytest.skip(f"needs root, to {why}")
+
+
 def eventually(condition):
     deadline = time.monotonic() + TIMEOUT
     while not condition():

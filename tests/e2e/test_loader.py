@@ -2,9 +2,10 @@
 
 import re
 import shutil
+import sys
 
 import pytest
-from harness import INCONCLUSIVE, PASS, SHIM, STANDIN, counts, need
+from harness import INCONCLUSIVE, PASS, ROOT, SHIM, STANDIN, counts, need
 
 HEADERS = """#include "runtime/runtime.h"
 #include <dlfcn.h>
@@ -112,15 +113,104 @@ def test_a_plugin_is_forwarded_and_counted(run, mode, plugin):
     assert result.counts("r") == result.truth.counts == counts(2, copies=1)
 
 
-@pytest.mark.parametrize("mode", ["deepbind", "dlmopen"])
+ENDINGS = ["", "_exit", "exec [ ]"]
+
+
+@pytest.mark.parametrize("before", ["", "launch k"])
 @pytest.mark.parametrize("plugin", PLUGINS)
-@pytest.mark.parametrize("ending", ["", "_exit", "exec [ ]"])
-def test_a_plugin_that_binds_past_the_shim_never_passes_unseen(run, mode, plugin, ending):
-    result = run(f"launch k plugin {mode} {STANDIN / plugin} [ launch k ] {ending}")
-    assert result.truth.counts == counts(2)
-    if result.total != counts(2):
-        assert (result.status, result.codes) == (INCONCLUSIVE, {"unobserved-library"})
-        assert mode in result.stderr.lower().replace(str(STANDIN), "")
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_deep_bound_plugin_is_counted(run, before, plugin, ending):
+    result = run(f"{before} plugin deepbind {STANDIN / plugin} {PLUGIN_WORK} {ending}")
+    assert (result.status, result.total) == (PASS, result.truth.counts)
+    assert result.counts("r") == counts(2, copies=1)
+
+
+@pytest.mark.parametrize("plugin", PLUGINS)
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_plugin_in_another_namespace_is_inconclusive(run, plugin, ending):
+    result = run(f"launch k plugin dlmopen {STANDIN / plugin} [ launch k ] {ending}")
+    assert (result.status, result.codes) == (INCONCLUSIVE, {"unobserved-library"})
+    assert "opened with dlmopen" in result.stderr
+
+
+DRIVER = f"-Wl,--no-as-needed {STANDIN}/libcuda.so.1"
+FOUND = "((__typeof__(&standin_cuLaunchKernel))dlsym({}, \"cuLaunchKernel\"))" + DIRECT_LAUNCH
+WAYS_TO_THE_DRIVER = {
+    "the runtime": (LAUNCH, ""),
+    "an import": (f"cuLaunchKernel{DIRECT_LAUNCH}", DRIVER),
+    "RTLD_DEFAULT": (FOUND.format("RTLD_DEFAULT"), DRIVER),
+    "RTLD_NEXT": (FOUND.format("RTLD_NEXT"), DRIVER),
+    "a handle": (FOUND.format('dlopen("libcuda.so.1", RTLD_NOW)'), ""),
+}
+
+
+@pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now,-z,relro -fno-plt"])
+@pytest.mark.parametrize("launch, flags", WAYS_TO_THE_DRIVER.values(), ids=WAYS_TO_THE_DRIVER)
+def test_a_deep_bound_library_is_counted_from_its_constructor_on(
+    unchanged, library, host, launch, flags, binding
+):
+    needed = f"__attribute__((constructor)) static void first(void) {{ {launch}; }}"
+    library("libneeded.so", f"{needed} int work(void) {{ return {launch}; }}", f"{flags} {binding}")
+    library("libdeep.so", "int deep;", f"-Wl,--no-as-needed libneeded.so {BESIDE}")
+    body = """void *deep = dlopen("libdeep.so", RTLD_LAZY | RTLD_DEEPBIND);
+        return ((int (*)(void))dlsym(deep, "work"))();"""
+    result = unchanged(program=host(body))
+    assert (result.json["verdict"], result.total) == ("pass", counts(2))
+
+
+@pytest.mark.parametrize("binding", ["RTLD_LAZY", "RTLD_NOW"])
+def test_a_deep_bound_library_keeps_the_functions_that_it_brings(unchanged, library, host, binding):
+    library("libback.so", "int cudnnCreate(void) { return 42; }")
+    library("libfront.so", FRONT + 'int system(const char *text) { return puts("own"); }')
+    work = f"""int system(const char *);
+        int work(void) {{ system(""); return cuLaunchKernel{DIRECT_LAUNCH}; }}"""
+    library("libdeep.so", work, f"-Wl,--no-as-needed libfront.so {BESIDE}")
+    body = f"""void *deep = dlopen("libdeep.so", {binding} | RTLD_DEEPBIND);
+        return ((int (*)(void))dlsym(deep, "work"))();"""
+    result = unchanged(program=host(body))
+    assert (result.stdout, result.total) == ("own\nfront\n", counts(1))
+
+
+ON_ANOTHER_THREAD = """
+import ctypes, os, threading, gpuflight, standin
+def load():
+    global deep
+    deep = ctypes.CDLL("./libdeep.so", os.RTLD_DEEPBIND)
+    loaded.set()
+    threading.Event().wait()
+loaded = threading.Event()
+threading.Thread(target=load, daemon=True).start()
+loaded.wait()
+try:
+    with gpuflight.count() as count:
+        standin.launch()
+        deep.work()
+    print(count.launches)
+except gpuflight.NotObservedError:
+    print("not observed")
+"""
+
+
+@pytest.mark.parametrize(
+    "flags, answer, codes",
+    [("", "101\n", set()), ("-nostartfiles", "not observed\n", {"unobserved-library"})],
+    ids=["hooked", "with no start-up code"],
+)
+def test_count_after_a_deep_load_on_another_thread(run, library, flags, answer, codes):
+    work = f"void work(void) {{ for (int i = 0; i < 100; i++) {LAUNCH}; }}"
+    library("libdeep.so", work, flags)
+    env = {"PYTHONPATH": f"{ROOT}/python:{ROOT}/tests/standin"}
+    result = run(["-c", ON_ANOTHER_THREAD], "--loop-threshold off", program=sys.executable, env=env)
+    assert (result.stdout, result.codes) == (answer, codes)
+
+
+def test_a_deep_load_that_fails_on_another_thread_is_no_doubt(run, host):
+    worker = 'void *work(void *unused) { return dlopen("absent.so", RTLD_NOW | RTLD_DEEPBIND); }'
+    body = f"""pthread_t thread;
+        pthread_create(&thread, 0, work, 0), pthread_join(thread, 0);
+        return !dlopen("{STANDIN}/plugin.so", RTLD_NOW) || {LAUNCH};"""
+    result = run(program=host(body, before=worker))
+    assert (result.status, result.total) == (PASS, counts(1))
 
 
 def test_a_deep_bound_library_without_cuda_is_no_doubt(run, library, host):
@@ -375,3 +465,25 @@ def test_another_nvtx_tool_gets_its_ranges_too(run, bare, library, prefix, suffi
 def test_an_nvtx_tool_that_is_missing_does_no_harm(unchanged):
     result = unchanged("push a launch k pop", env={"NVTX_INJECTION64_PATH": "/absent.so"})
     assert result.counts("a") == counts(1)
+
+
+@pytest.mark.parametrize("value", ["/absent.so", "''", "./.", "libm.so.6"])
+def test_ranges_are_seen_whatever_the_program_names_as_its_nvtx_tool(unchanged, value):
+    result = unchanged(f"setenv NVTX_INJECTION64_PATH {value} push a launch k pop")
+    assert result.counts("a") == counts(1)
+
+
+def test_ranges_are_seen_after_the_program_empties_its_environment(unchanged):
+    assert unchanged("clearenv push a launch k pop").counts("a") == counts(1)
+
+
+def test_an_nvtx_tool_that_the_program_names_gets_its_ranges_too(unchanged, library):
+    tool = library("libtool.so", OTHER_NVTX_TOOL)
+    result = unchanged(f"setenv NVTX_INJECTION64_PATH {tool} push a launch k pop")
+    assert (result.stdout, result.counts("a")) == ("push a\npop\n", counts(1))
+
+
+def test_the_program_reads_back_the_nvtx_tool_that_it_named(unchanged, host):
+    body = """setenv("NVTX_INJECTION64_PATH", "mine", 1);
+        printf("%s %d", getenv("NVTX_INJECTION64_PATH"), !getenv("NVTX_INJECTION64"));"""
+    assert unchanged(program=host(body, before="#include <stdlib.h>")).stdout == "mine 1"

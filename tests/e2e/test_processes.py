@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
 from harness import (
@@ -21,13 +19,6 @@ from harness import (
 EXECS = ["execve", "execv", "execvp", "execvpe", "execl", "execle", "execlp", "fexecve"]
 SPAWNS = ["posix_spawn", "posix_spawnp", "vfork"]
 SHELLS = ["system", "popen"]
-
-
-def exact_or_inconclusive(result, launches):
-    assert result.status == INCONCLUSIVE or (result.status, result.total) == (
-        PASS,
-        counts(launches),
-    )
 
 
 EXACT = {
@@ -108,19 +99,13 @@ def test_a_child_with_an_emptied_environment_is_followed(run, how):
 
 
 @pytest.mark.parametrize("how", SHELLS)
-def test_a_shell_with_an_emptied_environment_is_followed_or_inconclusive(run, how):
-    exact_or_inconclusive(run(f"launch a clearenv start {how} {PROGRAM} launch b"), 2)
+def test_a_shell_with_an_emptied_environment_is_inconclusive(run, how):
+    result = run(f"launch a clearenv start {how} {PROGRAM} launch b")
+    assert (result.status, result.codes) == (INCONCLUSIVE, {"unobserved-process"})
 
 
 def test_nvtx_ranges_survive_an_emptied_environment(run):
     assert run("clearenv exec [ push r launch a pop ]").counts("r") == counts(1)
-
-
-def test_nvtx_in_a_process_that_empties_its_own_environment(run):
-    # Before 3.2, NVTX finds its tool only through the environment, at its first call.
-    finds_the_shim = b"InitializeInjectionNvtx2Preinject" in PROGRAM.read_bytes()
-    result = run("clearenv push r launch a pop", "--region r")
-    assert (result.status, result.total) == (PASS if finds_the_shim else INCONCLUSIVE, counts(1))
 
 
 def test_work_just_after_the_program_ends_is_inconclusive(run):
@@ -151,47 +136,22 @@ def test_the_shim_writes_to_no_descriptor_that_the_program_reuses(run, tmp_path)
     assert (tmp_path / "mine").read_bytes() == b""
 
 
-@pytest.mark.parametrize("limit", ["files 3", "memory 1000000", "file-size 0"])
-def test_a_child_at_its_limit_is_counted_or_inconclusive(run, limit):
-    exact_or_inconclusive(run(f"launch a fork [ limit {limit} launch a ]", log=False), 2)
+@pytest.mark.parametrize("limit", ["files 3", "memory 1000000"])
+def test_a_child_with_no_room_for_a_ring_is_inconclusive(run, limit):
+    result = run(f"launch a fork [ limit {limit} launch a ]", log=False)
+    assert (result.status, result.codes) == (INCONCLUSIVE, {"data-lost"})
 
 
-def test_a_file_size_limit_does_not_kill_gpuflight(run):
+def test_a_child_that_may_write_no_file_is_counted(run):
+    result = run("launch a fork [ limit file-size 0 launch a ]", log=False)
+    assert (result.status, result.total) == (PASS, counts(2))
+
+
+def test_a_file_size_limit_leaves_fewer_rings_and_below_one_is_an_error(run):
+    result = run("launch a", tool=["prlimit", "--fsize=3000000", GPUFLIGHT])
+    assert (result.status, result.total) == (PASS, counts(1))
     result = run("launch a", tool=["prlimit", "--fsize=1000000", GPUFLIGHT])
-    assert result.status in (PASS, ERROR)
-
-
-@pytest.fixture
-def as_root():
-    if os.geteuid() != 0:
-        pytest.skip("needs root, to change the user")
-
-
-@pytest.fixture
-def public_folder():
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        yield Path(folder)
-
-
-@pytest.mark.parametrize("then", ["launch a", "start execv {folder}/program launch a"])
-def test_a_child_that_drops_its_privileges_is_counted_or_inconclusive(
-    as_root, run, public_folder, then
-):
-    for name in "program", "libcuda.so.1":
-        shutil.copy(STANDIN / name, public_folder)
-    script = f"launch a fork [ setuid 65534 {then.format(folder=public_folder)} ]"
-    exact_or_inconclusive(run(script, log=False), 2)
-
-
-def test_no_other_user_can_open_the_session(as_root, run):
-    reader = "setpriv --reuid 65534 --regid 65534 --clear-groups head -c 8"
-    result = run(
-        ["-c", f'head -c 8 "${{GPUFLIGHT_SESSION%:*}}"; {reader} "${{GPUFLIGHT_SESSION%:*}}"'],
-        program="sh",
-    )
-    assert result.stdout == "gpflight"
-    assert "Permission denied" in result.stderr
+    assert result.status == ERROR and "ulimit -f" in result.stderr
 
 
 def closed_program(kind, compile_c, command, folder):
@@ -274,7 +234,9 @@ def test_gpuflight_works_from_a_path_with_a_space_and_a_colon(run, tmp_path):
 
 def test_a_run_inside_a_run_never_hides_work(run):
     inner = f"{GPUFLIGHT} run --max-launches 2 --min-kernels 2 {PROGRAM} launch b launch b"
-    exact_or_inconclusive(run(["launch", "a", "system", inner]), 3)
+    result = run(["launch", "a", "system", inner])
+    assert (result.status, result.codes) == (INCONCLUSIVE, {"unobserved-process"})
+    assert "under another gpuflight" in result.stderr
 
 
 def test_runs_at_the_same_time_keep_apart(start):
@@ -301,11 +263,12 @@ def test_the_state_of_dev_shm_does_not_matter(run, command, mount):
 
 
 @pytest.mark.parametrize("spaces", ["--pid --fork --mount-proc", "--pid --fork", "--ipc"])
-def test_a_child_in_other_namespaces_is_counted_or_inconclusive(run, command, spaces):
+def test_a_child_in_other_namespaces_is_counted(run, command, spaces):
     unshare = f"{need('unshare')} --map-root-user {spaces}"
     if command(f"{unshare} true").status != 0:
         pytest.skip("needs namespaces of its own")
-    exact_or_inconclusive(run(["launch", "a", "system", f"{unshare} {PROGRAM} launch b"]), 2)
+    result = run(["launch", "a", "system", f"{unshare} {PROGRAM} launch b"])
+    assert (result.status, result.total) == (PASS, counts(2))
 
 
 def test_the_program_inherits_its_folder_mask_and_limits(unchanged):

@@ -9,7 +9,7 @@ import termios
 from pathlib import Path
 
 import pytest
-from harness import INCONCLUSIVE, PASS, PROGRAM_FAILED, counts, eventually
+from harness import GPUFLIGHT, INCONCLUSIVE, PASS, PROGRAM, PROGRAM_FAILED, counts, eventually
 
 PASSED_ON = [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1]
 
@@ -49,7 +49,7 @@ def test_a_key_under_a_terminal_reaches_the_program_once(start, bed, terminal, k
     assert (result.status, result.stdout) == (PASS, "got\n")
 
 
-@pytest.mark.parametrize("flags, status", [("", PROGRAM_FAILED), ("--allow-stop", PASS)])
+@pytest.mark.parametrize("flags, status", [("", -signal.SIGINT), ("--allow-stop", PASS)])
 def test_ctrl_c_ends_the_program_and_the_report_is_printed(start, bed, terminal, flags, status):
     keyboard, options = terminal
     running = start("launch the_kernel touch ready sleep", flags, **options)
@@ -58,6 +58,28 @@ def test_ctrl_c_ends_the_program_and_the_report_is_printed(start, bed, terminal,
     result = running.wait()
     assert (result.status, result.total) == (status, counts(1))
     assert "the_kernel" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "script, turns",
+    [("launch k touch ready await go", "1\n"), (listener(signal.SIGINT), "1\ngot\n2\n")],
+    ids=["the program dies of it", "the program handles it"],
+)
+def test_ctrl_c_stops_a_loop_of_the_shell_as_without_gpuflight(bed, terminal, script, turns):
+    keyboard, options = terminal
+    loop = f"for turn in 1 2; do echo $turn; {GPUFLIGHT} run {PROGRAM} {script}; touch go; done"
+    running = bed.spawn(["bash", "-c", loop], **options)
+    bed.await_file("ready")
+    os.write(keyboard, b"\x03")
+    assert running.wait().stdout == turns
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to gpuflight", "to the group"])
+def test_a_sigint_from_a_process_is_a_failure_of_the_program(start, bed, send):
+    running = start("launch k touch ready sleep")
+    bed.await_file("ready")
+    send(running.pid, signal.SIGINT)
+    assert running.wait().status == PROGRAM_FAILED
 
 
 @pytest.mark.parametrize("flags", ["", "--timeout 50"])
