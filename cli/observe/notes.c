@@ -30,8 +30,9 @@ static const struct {
                               "'%s' is a 32-bit program or one for another processor, so the shim "
                               "cannot enter it; build it for this one, with 64 bits"},
     [NOTE_SESSION_UNREACHABLE] =
-        {"unobserved-process", "'%s' was started as a user or in a root that cannot read gpuflight's "
-                               "shim; install gpuflight where it can, or run gpuflight in there"},
+        {"unobserved-process",
+         "'%s' was started as a user or in a root that cannot read gpuflight's "
+         "shim; install gpuflight where it can, or run gpuflight in there"},
     [NOTE_SHELL_WITHOUT_SHIM] =
         {"unobserved-process",
          "system() or popen() ran '%s' after gpuflight's variables were taken "
@@ -39,9 +40,10 @@ static const struct {
     [NOTE_NESTED_SESSION] = {"unobserved-process",
                              "'%s' ran under another gpuflight, which took its "
                              "counts; use only one of the two"},
-    [NOTE_DEEP_BOUND_LIBRARY] = {"unobserved-library",
-                                 "'%s' was opened with RTLD_DEEPBIND and could not be hooked in "
-                                 "time, so its CUDA calls are not observed; open it without that flag"},
+    [NOTE_DEEP_BOUND_LIBRARY] =
+        {"unobserved-library",
+         "'%s' was opened with RTLD_DEEPBIND and could not be hooked in "
+         "time, so its CUDA calls are not observed; open it without that flag"},
     [NOTE_OTHER_NAMESPACE] = {"unobserved-library",
                               "'%s' was opened with dlmopen, so its CUDA calls "
                               "are not observed; open it with dlopen"},

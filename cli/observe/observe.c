@@ -94,7 +94,8 @@ static void record_status(struct run *run, int status)
     int cause = program->signal ? program->signal : program->exit_code - 128;
     program->stopped = !program->timed_out && (cause == SIGTERM || cause == SIGINT) &&
                        run->request->allow_stop && signals_came(cause);
-    died_of_ctrl_c = program->signal == SIGINT && !program->stopped && signals_interrupt_was_typed();
+    died_of_ctrl_c =
+        program->signal == SIGINT && !program->stopped && signals_interrupt_was_typed();
     run->ended = true;
 }
 

@@ -47,7 +47,8 @@ static void hand_out_session(const struct reception *reception)
         if (!address_receive(reception->socket, keys[KEY_PASSWORD], &reply, MSG_DONTWAIT))
             return;
         /* Opened anew, since a ring's lock belongs to an open file description. */
-        AUTO_CLOSE int session = reply < 0 ? -1 : open(reception->address->path, O_RDWR | O_CLOEXEC);
+        AUTO_CLOSE int session =
+            reply < 0 ? -1 : open(reception->address->path, O_RDWR | O_CLOEXEC);
         if (session >= 0)
             address_send(reply, keys[KEY_COUNTERSIGN], session, MSG_DONTWAIT);
     }
@@ -60,7 +61,8 @@ static void check_alarm(struct reception *reception)
     if (reception->alarm_heard || now < reception->next_alarm_check)
         return;
     reception->next_alarm_check = now + ALARM_CHECK_INTERVAL_NS;
-    reception->alarm_heard = address_find_lock(reception->shim_file, keys[KEY_ALARM]) != LOCK_ABSENT;
+    reception->alarm_heard =
+        address_find_lock(reception->shim_file, keys[KEY_ALARM]) != LOCK_ABSENT;
     if (reception->alarm_heard)
         address_lock(reception->shim_file, keys[KEY_ALARM_HEARD]);
 }

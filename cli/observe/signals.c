@@ -57,7 +57,8 @@ void signals_catch(_Atomic uint32_t *doorbell)
     sigprocmask(SIG_BLOCK, &set, &found_mask);
     wake_word = doorbell;
     interrupt_was_typed = false;
-    const struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_RESTART | SA_SIGINFO};
+    const struct sigaction action = {.sa_sigaction = on_signal,
+                                     .sa_flags = SA_RESTART | SA_SIGINFO};
     for (size_t i = 0; i < COUNT_OF(caught); i++) {
         pending[caught[i]] = came[caught[i]] = false;
         sigaction(caught[i], &action, &found_actions[i]);

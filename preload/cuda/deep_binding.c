@@ -103,8 +103,8 @@ struct rebinding {
 
 static bool is_hooked_in_libc(const char *name)
 {
-    static const char *const prefixes[] = {"dl",     "exec",  "fexec", "posix_spawn", "system",
-                                           "popen",  "_exit", "_Exit", "getenv"};
+    static const char *const prefixes[] = {"dl",    "exec",  "fexec", "posix_spawn", "system",
+                                           "popen", "_exit", "_Exit", "getenv"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return true;

@@ -44,7 +44,8 @@ static void visit_table(const struct dynamic *dynamic, int tag, int size_tag, si
     for (size_t i = first; i < dynamic->values[size_tag] / sizeof *relocations; i++) {
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
         if (symbol->st_shndx == SHN_UNDEF && symbol->st_name)
-            visit(names + symbol->st_name, (void **)(dynamic->base + relocations[i].r_offset), data);
+            visit(names + symbol->st_name, (void **)(dynamic->base + relocations[i].r_offset),
+                  data);
     }
 }
 

@@ -70,7 +70,7 @@ static int match_module(struct dl_phdr_info *info, size_t size, void *data)
     (void)size;
     struct search *search = data;
     *search->found = (struct module){search->index++, info->dlpi_addr, info->dlpi_name,
- info->dlpi_phdr, info->dlpi_phnum};
+                                     info->dlpi_phdr, info->dlpi_phnum};
     return search->wanted == SIZE_MAX ? module_holds(info, search->address)
                                       : search->found->index == search->wanted;
 }

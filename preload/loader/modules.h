@@ -12,7 +12,7 @@ struct module {
     size_t index;
     uintptr_t base;
     const char *path; /* the loader's, and empty for the program */
-    const ElfW(Phdr) *segments;
+    const ElfW(Phdr) * segments;
     ElfW(Half) segment_count;
 };
 

@@ -154,7 +154,8 @@ static union message_place find_message(const struct schema *schema)
             end_is_known = false;
             continue;
         }
-        size_t offset = entry->offset ? entry->offset : (end + alignment - 1) / alignment * alignment;
+        size_t offset =
+            entry->offset ? entry->offset : (end + alignment - 1) / alignment * alignment;
         if (entry->flags & ENTRY_MESSAGE)
             return place_of(entry, offset);
         end = offset + size * element_count(entry);
@@ -264,12 +265,12 @@ int InitializeInjectionNvtxExtension(struct extension *extension)
         return attached;
 
     bool reads_schemas = extension->compatibility == KNOWN_SCHEMA_COMPATIBILITY;
-    void *const hooks[SLOT_COUNT] = {
-        [SLOT_REGISTER_SCHEMA] = reads_schemas ? (void *)on_register_schema : NULL,
-        [SLOT_PUSH] = (void *)on_push,
-        [SLOT_POP] = (void *)on_pop,
-        [SLOT_START] = (void *)on_start,
-        [SLOT_END] = (void *)on_end};
+    void *const hooks[SLOT_COUNT] = {[SLOT_REGISTER_SCHEMA] =
+                                         reads_schemas ? (void *)on_register_schema : NULL,
+                                     [SLOT_PUSH] = (void *)on_push,
+                                     [SLOT_POP] = (void *)on_pop,
+                                     [SLOT_START] = (void *)on_start,
+                                     [SLOT_END] = (void *)on_end};
     void **slots = extension->segments->slots;
     /* NVTX would call nothing of a tool that failed. */
     if (!attached)

@@ -53,7 +53,6 @@ socklen_t address_socket(const struct address *address, struct sockaddr_un *sock
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
 }
 
-
 union descriptor_room {
     struct cmsghdr header;
     char bytes[CMSG_SPACE(sizeof(int))];

@@ -260,7 +260,7 @@ enum marker_kind {
     MARKER_NVTX_PUSH,
     MARKER_NVTX_RANGE,
     MARKER_PROFILER,
-    MARKER_KEYED, /* of the Python package: each visit has a key of its own */
+    MARKER_KEYED, /* Python's: each visit has its own key, and 0 ends the thread's newest */
     MARKER_KINDS
 };
 

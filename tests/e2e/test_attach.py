@@ -91,7 +91,7 @@ def test_a_program_behind_a_launcher_is_counted(after_one_visit, launcher, steps
 
 @LINKED
 @pytest.mark.parametrize("steps", ["network user", "user-namespace network"])
-@pytest.mark.parametrize("work", ["$P launch k", "$P begin s end", "/bin/sh -c \"env -i $P memset\""])
+@pytest.mark.parametrize("work", ["$P launch k", "$P begin s end", '/bin/sh -c "env -i $P memset"'])
 def test_a_program_that_cannot_attach_says_so(after_one_visit, launcher, steps, flags, work):
     result = after_one_visit(f"{launcher(steps, flags)} {work}")
     assert (result.status, result.codes) == (INCONCLUSIVE, {"unobserved-process"})

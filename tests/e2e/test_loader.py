@@ -134,7 +134,7 @@ def test_a_plugin_in_another_namespace_is_inconclusive(run, plugin, ending):
 
 
 DRIVER = f"-Wl,--no-as-needed {STANDIN}/libcuda.so.1"
-FOUND = "((__typeof__(&standin_cuLaunchKernel))dlsym({}, \"cuLaunchKernel\"))" + DIRECT_LAUNCH
+FOUND = '((__typeof__(&standin_cuLaunchKernel))dlsym({}, "cuLaunchKernel"))' + DIRECT_LAUNCH
 WAYS_TO_THE_DRIVER = {
     "the runtime": (LAUNCH, ""),
     "an import": (f"cuLaunchKernel{DIRECT_LAUNCH}", DRIVER),

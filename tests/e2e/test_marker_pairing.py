@@ -275,6 +275,8 @@ def test_ranges_with_payloads_pair_with_plain_ones(run, with_extensions):
 
 def test_another_nvtx_tool_keeps_its_extensions(unchanged, with_extensions):
     tool = with_extensions("libtool.so", TOOL_WITH_EXTENSIONS, "-shared -fPIC")
-    result = unchanged(program=with_extensions("mixed", PAYLOADS), env={"NVTX_INJECTION64_PATH": tool})
+    result = unchanged(
+        program=with_extensions("mixed", PAYLOADS), env={"NVTX_INJECTION64_PATH": tool}
+    )
     assert len(set(result.stdout.split())) == 6
     assert visits(result) == {name: found for name, found in PAIRED.items() if ":" not in name}

@@ -183,3 +183,26 @@ def test_a_null_or_empty_name_does_no_harm(run, compile_c):
 def test_markers_in_two_libraries_share_one_stack(run):
     inner = f"plugin local {STANDIN}/plugin.so [ push b launch k pop pop ]"
     assert launches(run(f"push a launch k {inner} launch k")) == {"a": (1, 2), "b": (1, 1)}
+
+
+# As PyTorch's emit_nvtx() names them.
+OPERATORS = """repeat 64 [ push 'aten::mul, seq = %i, op_id = %i' launch mul pop
+    push 'aten::add, op_id = %i, sizes = [[4]]' push 'aten::empty, op_id = 1%i' pop launch add pop ]"""
+
+
+@pytest.mark.parametrize("flags", ["", "--region '*'"])
+def test_ranges_round_each_operator_do_not_hide_a_loop(run, flags):
+    result = run(f"push solve {OPERATORS} launch last pop launch outside", flags)
+    assert (result.status, result.codes) == (FAIL, {"loop"})
+    assert launches(result) == {"solve": (1, 129)}
+
+
+def test_an_unmarked_program_with_operator_ranges_is_judged_whole(run):
+    result = run(OPERATORS)
+    assert (result.status, result.codes, launches(result)) == (FAIL, {"loop"}, {})
+
+
+def test_operator_ranges_are_regions_when_selected(run):
+    result = run(OPERATORS, "--region 'aten::add*'")
+    assert result.status == PASS
+    assert launches(result) == {f"aten::add, op_id = {i}, sizes = [[4]]": (1, 1) for i in range(64)}
