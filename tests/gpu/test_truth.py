@@ -46,3 +46,30 @@ def test_difference_is_named(tmp_path, lines, difference):
 def test_incomplete_truth_is_refused(tmp_path, ending):
     with pytest.raises(AssertionError):
         compare(tmp_path, KERNEL, COPY, *ending)
+
+
+def call(name, correlation=0, first_argument=1):
+    return f"call\t{name}\t{first_argument}\t0\t0\t0\t{correlation}"
+
+
+PAGEABLE = "pageable\t\t1\t64\t0\t0\t2"
+COSTS = {"stalls": 0, "allocations": 0, "builds": 0, "bytes_to_device": 0, "bytes_to_host": 0}
+
+
+@pytest.mark.parametrize(
+    "lines, counted",
+    [
+        (
+            [call("cuMemAlloc_v2"), call("cuArray3DCreate_v2"), call("cuMemCreate")],
+            "3: allocations",
+        ),
+        ([call("cuMemFree_v2"), call("cuMemFree_v2", first_argument=0)], "1: stalls"),
+        ([call("cuLibraryLoadData"), call("cuMemFreeAsync"), call("cuMemPoolCreate")], "1: builds"),
+        ([call("cuMemcpyHtoDAsync_v2_ptsz", 2), call("cuMemcpyAsync", 3), PAGEABLE], "1: stalls"),
+        ([call("cuMemcpyHtoD_v2", 2), COPY, PAGEABLE], "64: bytes_to_device"),
+    ],
+)
+def test_a_call_adds_to_its_own_count(tmp_path, lines, counted):
+    (tmp_path / "1.tsv").write_text("\n".join([*lines, END]) + "\n")
+    (difference,) = truth.cost_differences(COSTS, truth.read(tmp_path))
+    assert difference.startswith(f"gpuflight 0, CUPTI {counted}")

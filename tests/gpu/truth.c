@@ -1,10 +1,12 @@
 /* The truth for the GPU suite: CUPTI's activity records, one a line, in $TRUTH_FOLDER/PID.tsv.
  * The driver loads it through CUDA_INJECTION64_PATH. It shares no code with gpuflight.
  *
- * Columns: kind, name or direction, count, bytes, graph id, graph node id, correlation id. */
+ * Columns: kind, name or direction, count, bytes, graph id, graph node id, correlation id. A `call`
+ * is a driver call that succeeded; its count is 0 if its first argument was null. */
 #include <cupti.h>
 #include <dlfcn.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +62,9 @@ static void write_copy(const CUpti_Activity *record)
     uint64_t count = 1;
 #endif
     WRITE_RECORD("copy", direction(copy->copyKind), count, copy->bytes, copy);
+    if (copy->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+        copy->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
+        WRITE_RECORD("pageable", "", count, copy->bytes, copy);
 }
 
 static void write_record(const CUpti_Activity *record)
@@ -131,15 +136,9 @@ static const char *ask_name(void *handle)
 /* After an unload, CUPTI 13.0 can give a kernel the name of an earlier one; cuFFT provokes that. So
  * each launch's name is asked of the driver, with no cache, and written under its correlation id.
  */
-static void CUPTIAPI on_driver_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                    const void *data)
+static void write_name(const CUpti_CallbackData *call)
 {
-    (void)unused, (void)domain, (void)id;
-    const CUpti_CallbackData *call = data;
     void *const *parameters = call->functionParams;
-    if (call->callbackSite != CUPTI_API_EXIT ||
-        *(CUresult *)call->functionReturnValue != CUDA_SUCCESS)
-        return;
     uint32_t correlation = call->correlationId;
     /* The Ex form has its configuration before the function. */
     const char *name = ask_name(parameters[strstr(call->functionName, "Ex") ? 1 : 0]);
@@ -147,15 +146,43 @@ static void CUPTIAPI on_driver_call(void *unused, CUpti_CallbackDomain domain, C
         fprintf(out, "name\t%s\t0\t0\t0\t0\t%u\n", name, correlation);
 }
 
-static void watch_names(void)
+static bool starts_with(const char *text, const char *prefix)
 {
-    static const CUpti_CallbackId calls[] = {
-        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz,
-        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz};
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Whole families, so that truth.py alone says which of their calls count. */
+static bool is_about_memory_or_builds(const char *name)
+{
+    static const char *const families[] = {"cuMem",        "cuArray",       "cuMipmappedArray",
+                                           "cuModuleLoad", "cuLibraryLoad", "cuGraphInstantiate"};
+    for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
+        if (starts_with(name, families[i]))
+            return true;
+    }
+    return false;
+}
+
+static void CUPTIAPI on_driver_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                    const void *data)
+{
+    (void)unused, (void)domain, (void)id;
+    const CUpti_CallbackData *call = data;
+    if (call->callbackSite != CUPTI_API_EXIT || !call->functionReturnValue ||
+        *(CUresult *)call->functionReturnValue != CUDA_SUCCESS)
+        return;
+    if (starts_with(call->functionName, "cuLaunchKernel"))
+        write_name(call);
+    else if (is_about_memory_or_builds(call->functionName))
+        fprintf(out, "call\t%s\t%d\t0\t0\t0\t%u\n", call->functionName,
+                *(void *const *)call->functionParams != NULL, call->correlationId);
+}
+
+static void watch_calls(void)
+{
     CUpti_SubscriberHandle subscriber;
     check(cuptiSubscribe(&subscriber, on_driver_call, NULL), "subscribe");
-    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
-        check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, calls[i]), "callback");
+    check(cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API), "callbacks");
 }
 
 /* The records that follow belong to the case `name`, or to none for "". The GPU must be idle. */
@@ -195,7 +222,7 @@ int InitializeInjection(void)
     if (getenv("TRUTH_DEVICE_GRAPHS"))
         check(cuptiActivityEnableDeviceGraph(1), "enable device graphs");
 #endif
-    watch_names();
+    watch_calls();
     check(cuptiActivityRegisterCallbacks(give_buffer, take_buffer), "register");
     check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "enable kernels");
     check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY), "enable copies");

@@ -9,6 +9,14 @@ from dataclasses import dataclass
 # that kernel. The program asked for a copy or a memset, and that is what gpuflight counts.
 DRIVER_KERNEL = re.compile(r"(memcpy|memset)\d+(_\w+)?")
 
+# The count that a driver call adds to. The names are without their version and stream suffixes.
+COUNTED_CALLS = {
+    "allocations": "cuMem(Alloc(Pitch|Managed|Host)?|Host(Alloc|Register)|Create)|.*Array.*Create",
+    "stalls": "cu(MemFree(Host)?|MemHostUnregister|MemUnmap|MemRelease|.*ArrayDestroy)",
+    "builds": "cu(ModuleLoad|LibraryLoad|GraphInstantiate).*",
+}
+DIRECTIONS = {"bytes_to_device": "host-to-device", "bytes_to_host": "device-to-host"}
+
 
 @dataclass
 class Record:
@@ -21,6 +29,15 @@ class Record:
     ran_as_kernel: bool = False
 
 
+def count_of_call(symbol, copied_pageable_memory):
+    name = symbol.split("_")[0]
+    if name.startswith("cuMemcpy") and name.endswith("Async") and copied_pageable_memory:
+        return "stalls"
+    return next(
+        (count for count, calls in COUNTED_CALLS.items() if re.fullmatch(calls, name)), None
+    )
+
+
 def read_process(path):
     rows = [line.split("\t") for line in path.read_text().splitlines()]
     errors = [f"{row[1]}: {row[2]}" for row in rows if row[0] == "error"]
@@ -28,6 +45,7 @@ def read_process(path):
     assert not rows or any(row[0] == "end" for row in rows), f"{path} was not flushed at exit"
     case = ""
     fresh_names = {row[6]: row[1] for row in rows if row[0] == "name"}
+    pageable = {row[6] for row in rows if row[0] == "pageable" and row[4] == "0"}
     for kind, name, count, size, graph, _, correlation in rows:
         if kind == "kernel" and graph == "0":
             name = fresh_names.get(correlation, name)
@@ -39,6 +57,9 @@ def read_process(path):
             )
         elif kind in ("kernel", "copy", "memset"):
             yield Record(case, kind, name, int(count), int(size), graph != "0")
+        elif kind == "call" and (count != "0" or name.startswith("cuMemcpy")):
+            if counted := count_of_call(name, correlation in pageable):
+                yield Record(case, counted, name, 1, 0, False)
 
 
 def read(folder):
@@ -76,7 +97,7 @@ def tally(records, graph_details):
     for record in records:
         if record.kind == "kernel":
             counts[f"kernel {names[record.name]}"] += record.count
-        elif graph_details or not record.in_graph:
+        elif record.kind in ("copy", "memset") and (graph_details or not record.in_graph):
             counts[f"{record.kind} {record.name}"] += record.count
             counts[f"bytes of {record.kind} {record.name}"] += record.bytes
     return counts
@@ -95,4 +116,20 @@ def differences(region, truth):
         f"gpuflight {ours[key]}, CUPTI {theirs[key]}: {key[:200]}"
         for key in {**ours, **theirs}
         if ours[key] != theirs[key]
+    ]
+
+
+def cost_differences(total, truth):
+    """Stalls, allocations, builds and bytes, with the calls that CUPTI saw."""
+    theirs = {name: count(truth, name) for name in COUNTED_CALLS}
+    # A copy that the driver ran as a kernel has no direction or size in its record.
+    if not any(record.ran_as_kernel for record in truth):
+        copies = [record for record in truth if record.kind == "copy"]
+        for name, direction in DIRECTIONS.items():
+            theirs[name] = sum(copy.bytes for copy in copies if copy.name == direction)
+    calls = {name: Counter(it.name for it in truth if it.kind == name) for name in theirs}
+    return [
+        f"gpuflight {total[name]}, CUPTI {value}: {name} {dict(calls[name]) or ''}".rstrip()
+        for name, value in theirs.items()
+        if total[name] != value
     ]
