@@ -10,6 +10,7 @@ struct node {
     uint64_t bytes;
     uint8_t copy_detail;
     bool disabled, device_updatable;
+    struct node *next_in_batch; /* each copy of a batch is a node, and all have one handle */
     UT_hash_handle hh;
 };
 
@@ -49,7 +50,9 @@ static struct node *find_node(const struct graph *graph, uint64_t handle)
 
 static void release_graph(struct graph *graph)
 {
-    HASH_RELEASE(graph->by_handle, free);
+    HASH_CLEAR(hh, graph->by_handle);
+    for (size_t i = 0; i < graph->node_count; i++)
+        free(graph->nodes[i]);
     free(graph->nodes);
     tally_release(&graph->content.work);
     free(graph);
@@ -76,8 +79,12 @@ static void add_node(struct graph *graph, const struct graph_event *event)
                           .kind = (enum node_kind)event->node_kind,
                           .device_updatable = event->device_updatable};
     set_parameters(node, event);
+    struct node *last = graph->node_count ? graph->nodes[graph->node_count - 1] : NULL;
     *APPEND(graph->nodes, graph->node_count) = node;
-    HASH_ADD(hh, graph->by_handle, handle, sizeof node->handle, node);
+    if (last && last->handle == node->handle)
+        last->next_in_batch = node;
+    else
+        HASH_ADD(hh, graph->by_handle, handle, sizeof node->handle, node);
 }
 
 static void update_next_node(struct graph *graph, struct graph_walk *walk,
@@ -85,7 +92,9 @@ static void update_next_node(struct graph *graph, struct graph_walk *walk,
 {
     for (size_t *at = &walk->next[event->node_kind]; *at < graph->node_count;) {
         struct node *node = graph->nodes[(*at)++];
-        if (node->kind == event->node_kind && (!walk->below || node->top_handle == walk->below)) {
+        bool is_meant =
+            !walk->below || node->top_handle == walk->below || node->handle == walk->below;
+        if (node->kind == event->node_kind && is_meant) {
             set_parameters(node, event);
             return;
         }
@@ -101,7 +110,8 @@ static void change_node(struct graph *graph, const struct graph_event *event)
     else if (event->head.detail == GRAPH_SET_NODE)
         set_parameters(node, event);
     else
-        node->disabled = event->head.detail == GRAPH_DISABLE_NODE;
+        for (; node; node = node->next_in_batch)
+            node->disabled = event->head.detail == GRAPH_DISABLE_NODE;
 }
 
 static void begin_walk(struct thread *thread, const struct graph_event *event)
@@ -128,7 +138,7 @@ bool graphs_change(struct image *image, struct thread *thread, const struct grap
         graph->handle = event->graph;
         HASH_ADD(hh, image->graphs, handle, sizeof graph->handle, graph);
     }
-    /* Launching such a graph is the doubt. */
+    /* Its making was not seen. That becomes a doubt only if it is launched. */
     if (!graph)
         return true;
 

@@ -81,6 +81,12 @@ CASES = {
         counts(1, copies=4),
     ),
     "a batch with new sizes": (f"{BATCH} set-node g 1 batch 5 0 5 replay g", counts(1, copies=3)),
+    "a batch disabled": (f"{BATCH} disable g 1 replay g", counts(1, copies=1)),
+    "a batch enabled again": (f"{BATCH} disable g 1 enable g 1 replay g", counts(1, copies=4)),
+    "a batch in a child": (
+        f"{BATCH} nest h g nest h g set-node h 1 1 batch 0 0 64 replay h",
+        counts(1, 2, copies=6),
+    ),
     "a thousand nodes": ("capture g [ repeat 1000 [ launch k%i ] ] replay g 3", counts(3, 3000)),
 }
 
