@@ -1,3 +1,3 @@
 cli_sources += files(
-  'query.c',
+  'call_path.c', 'fingerprint.c', 'query.c', 'reading.c',
 )

@@ -17,3 +17,10 @@ __all__ = [
     "is_active",
     "region",
 ]
+
+
+def load_ipython_extension(shell: object) -> None:
+    """What `%load_ext gpuflight` calls, to add the `%%gpuflight` magic."""
+    from ._magic import load
+
+    load(shell)

@@ -2,10 +2,8 @@
 
 from typing import Any
 
+from ._limits import FIRST_FIVE, count_names
 from ._shim import Error, NotObservedError, Window, explain
-
-# Counting alone: no limit that can be broken, and no complaint about a block without GPU work.
-_NO_LIMITS = {"launches": 2**53, "min_kernels": 0}
 
 
 class Count:
@@ -36,7 +34,7 @@ class Count:
     def _ask(self, *, close: bool) -> dict[str, Any]:
         if self._window is None:
             raise Error("nothing was counted; use `with gpuflight.count() as c:`")
-        return self._window.read(close=close, name="count", limits=_NO_LIMITS)
+        return self._window.read(close=close, name="count", judge=False)
 
     def _reply(self) -> dict[str, Any]:
         reply = self._final or self._ask(close=False)
@@ -44,9 +42,10 @@ class Count:
             raise NotObservedError(f"some GPU work was not observed: {explain(reply)}")
         return reply
 
-    def as_dict(self) -> dict[str, int]:
-        """The five counts by name, all from one moment."""
-        return dict(self._reply()["counts"])
+    def as_dict(self, *, all: bool = False) -> dict[str, int]:
+        """Launches, kernels, copies, memsets and syncs, or else all counts, from one moment."""
+        counts = self._reply()["counts"]
+        return {name: counts[name] for name in (counts if all else FIRST_FIVE)}
 
     @property
     def launches(self) -> int:
@@ -72,6 +71,15 @@ class Count:
     def syncs(self) -> int:
         """Context, stream and event synchronisations, and blocking copies."""
         return self.as_dict()["syncs"]
+
+    def __getattr__(self, name: str) -> int:
+        """Any other count of the CLI's, such as stalls or bytes_to_device."""
+        if name.startswith("_") or name not in count_names():
+            raise AttributeError(f"'Count' object has no attribute {name!r}", name=name, obj=self)
+        return self.as_dict(all=True)[name]
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *count_names()})
 
     @property
     def lower_bound(self) -> bool:

@@ -42,7 +42,7 @@ _query = _find(
 )
 
 
-def _ask(request: Mapping[str, Any]) -> dict[str, Any]:
+def ask(request: Mapping[str, Any]) -> dict[str, Any]:
     if _query is None:
         raise NotRunningError(
             "this process is not observed by gpuflight; start it with `gpuflight run python ...`"
@@ -60,24 +60,25 @@ class Window:
     """A stretch of the run, from now until it is closed, that the CLI counts and judges."""
 
     def __init__(self, scope: str = "process") -> None:
-        self._id = _ask({"op": "open", "scope": scope})["window"]
+        self._id = ask({"op": "open", "scope": scope})["window"]
         self._opener = os.getpid()
 
     def read(
-        self, *, close: bool, name: str, limits: Mapping[str, int] | None = None
+        self, *, close: bool, name: str, limits: Mapping[str, int] | None = None, **wishes: Any
     ) -> dict[str, Any]:
+        """The work so far. cli/query/reading.h lists what else may be wished for."""
         # A fork child that leaves a `with` block must not close its parent's window.
         if os.getpid() != self._opener:
             raise Error("this count belongs to the parent process; open a new one after the fork")
         title = name.encode(errors="backslashreplace").decode()
-        request = {"op": "read", "window": self._id, "close": close, "name": title}
-        return _ask(request if limits is None else {**request, "limits": limits})
+        request = {"op": "read", "window": self._id, "close": close, "name": title, **wishes}
+        return ask(request if limits is None else {**request, "limits": limits})
 
 
 def is_active() -> bool:
     """Whether a `gpuflight run` is observing this process, and answers."""
     try:
-        Window().read(close=True, name="is_active")
+        ask({"op": "counts"})
     except NotRunningError:
         return False
     return True

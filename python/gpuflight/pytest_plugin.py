@@ -1,11 +1,10 @@
-"""The pytest plugin: `pytest --gpuflight` checks each `@pytest.mark.gpu_budget(...)`.
+"""The pytest plugin: `pytest --gpuflight` checks gpu_budget marks and the suite's record.
 
 The hooks are old-style wrappers, which every pluggy from pytest 7 on can load.
 """
 
 from __future__ import annotations
 
-import difflib
 import os
 import sys
 from collections.abc import Generator
@@ -14,25 +13,23 @@ from typing import Any
 import pytest
 
 from ._install import exec_cli
-from ._shim import Error, Window, breakdown, explain, is_active
+from ._limits import limit_names
+from ._shim import Error, is_active
+from ._suite import marks, rerun
+from ._suite.collection import Collection
+from ._suite.runner import Runner
+from ._suite.settings import Settings, add_options, needs_observing, read_settings
+from ._suite.summary import Summary
 
-_MARKER = "gpu_budget"
-_LIMITS = ("launches", "kernels", "copies", "memsets", "syncs", "min_kernels")
-_LARGEST_LIMIT = 2**63 - 1
 # Holds the pid of the process that became `gpuflight run`, to end a loop of restarts.
 _RESTARTED = "GPUFLIGHT_PYTEST_RESTARTED"
-_limits_key = pytest.StashKey[dict[str, int]]()
-_outcome_key = pytest.StashKey[str]()
+_settings_key = pytest.StashKey[Settings]()
 
 _Wrapper = Generator[None, Any, None]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("gpuflight").addoption(
-        "--gpuflight",
-        action="store_true",
-        help="run under gpuflight, and fail tests that break their gpu_budget marker",
-    )
+    add_options(parser)
 
 
 def _runs_as_a_command() -> bool:
@@ -56,120 +53,38 @@ def _restart() -> None:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> _Wrapper:
     restarted = os.environ.pop(_RESTARTED, None) == str(os.getppid())
-    wanted = early_config.known_args_namespace.gpuflight
+    wanted = needs_observing(early_config.known_args_namespace)
     if wanted and not restarted and _runs_as_a_command() and not is_active():
         _restart()
     yield
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line(
-        "markers",
-        f"{_MARKER}({', '.join(f'{name}=N' for name in _LIMITS)}): "
+    for line in (
+        f"{marks.BUDGET}({', '.join(f'{name}=N' for name in limit_names())}): "
         "under --gpuflight, fail the test if its GPU work breaks one of these limits",
-    )
-    if config.getoption("gpuflight") and not is_active():
+        f"{marks.NO_RERUN}: gpuflight never runs this test a second time",
+        f"{marks.UNRECORDED}: leave this test out of gpuflight's record",
+    ):
+        config.addinivalue_line("markers", line)
+    if needs_observing(config.option) and not is_active():
         raise pytest.UsageError(
             "--gpuflight: this process is not observed, and cannot be started again from here; "
             "put `gpuflight run --report-only` in front of the command"
         )
-
-
-def _problem_with(name: str, value: object) -> str | None:
-    if name not in _LIMITS:
-        nearest = difflib.get_close_matches(name, _LIMITS, n=1)
-        hint = f"did you mean {nearest[0]}?" if nearest else f"it takes {', '.join(_LIMITS)}"
-        return f"unknown argument {name}; {hint}"
-    if isinstance(value, bool) or not isinstance(value, int) or not 0 <= value <= _LARGEST_LIMIT:
-        return f"{name}={value!r} is no limit; give a whole number, 0 or more"
-    return None
-
-
-def _read_limits(markers: list[pytest.Mark]) -> dict[str, int]:
-    """Lays a test's own limits over those of its class and module."""
-    limits: dict[str, int] = {}
-    for marker in reversed(markers):
-        if marker.args:
-            pytest.fail(f"{_MARKER}: name each limit, as in launches=4", pytrace=False)
-        for name, value in marker.kwargs.items():
-            if problem := _problem_with(name, value):
-                pytest.fail(f"{_MARKER}: {problem}", pytrace=False)
-        limits.update(marker.kwargs)
-    return limits
-
-
-@pytest.hookimpl(trylast=True)
-def pytest_runtest_setup(item: pytest.Item) -> None:
-    if markers := list(item.iter_markers(_MARKER)):
-        item.stash[_limits_key] = _read_limits(markers)
-
-
-def _failure(reply: dict[str, Any]) -> str | None:
-    if reply["verdict"] == "pass" and reply["observed"]:
-        return None
-    if [reason["code"] for reason in reply["reasons"]] == ["no-gpu-work"]:
-        return (
-            "GPU budget not confirmed: the test's process did no GPU work; "
-            f"if none is expected, add min_kernels=0 to its {_MARKER}"
-        )
-    state = "broken" if reply["verdict"] == "fail" else "not confirmed"
-    return f"GPU budget {state}: {explain(reply)}\n\n{breakdown(reply)}"
-
-
-def _fail(outcome: Any, message: str) -> None:
-    failure = pytest.fail.Exception(message, pytrace=False)
-    if not hasattr(outcome, "force_exception"):  # pluggy before 1.1
-        raise failure
-    outcome.force_exception(failure)
-
-
-# Innermost, and only around the call: fixtures are set up and torn down outside it.
-@pytest.hookimpl(hookwrapper=True, trylast=True)
-def pytest_runtest_call(item: pytest.Item) -> _Wrapper:
-    limits = item.stash.get(_limits_key, None)
-    if limits is not None:
-        item.stash[_outcome_key] = "unchecked"
-    if limits is None or not item.config.getoption("gpuflight"):
-        yield
-        return
-    outcome = None
     try:
-        window = Window()
-        outcome = yield
-        failure = _failure(window.read(close=True, name=item.name, limits=limits))
+        settings = config.stash[_settings_key] = read_settings(config)
     except Error as error:
-        failure = f"GPU budget not confirmed: {error}"
-    if outcome is None:
-        outcome = yield
-    if outcome.excinfo is None:
-        item.stash[_outcome_key] = "failed" if failure else "kept"
-        if failure:
-            _fail(outcome, failure)
+        raise pytest.UsageError(f"gpuflight: {error}") from None
+    collection = Collection(config)
+    if settings.uses_record:
+        config.pluginmanager.register(collection, "gpuflight-collection")
+        config.pluginmanager.register(rerun, "gpuflight-rerun")
+    config.pluginmanager.register(Summary(config, settings, collection), "gpuflight-summary")
 
 
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> _Wrapper:
-    outcome = yield
-    if call.when == "call" and _outcome_key in item.stash:
-        # An attribute of the report travels from an xdist worker to the controller.
-        outcome.get_result().gpu_budget = item.stash[_outcome_key]
-
-
-def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    outcomes = [
-        report.gpu_budget
-        for reports in terminalreporter.stats.values()
-        for report in reports
-        if hasattr(report, "gpu_budget")
-    ]
-    if not outcomes:
-        return
-    budgets = f"{len(outcomes)} GPU budget{'' if len(outcomes) == 1 else 's'}"
-    if not config.getoption("gpuflight"):
-        line = f"{budgets} not checked; run `pytest --gpuflight` to check"
-        terminalreporter.write_line(f"gpuflight: {line}", yellow=True)
-        return
-    line = f"{budgets}: {outcomes.count('kept')} kept, {outcomes.count('failed')} failed"
-    if "unchecked" in outcomes:
-        line += f", {outcomes.count('unchecked')} not checked (the test did not finish)"
-    terminalreporter.write_line(f"gpuflight: {line}")
+def pytest_collection_finish(session: pytest.Session) -> None:
+    # Last of all plugins and conftest.py files, which makes its hooks the very first or last.
+    plugins = session.config.pluginmanager
+    if not plugins.has_plugin("gpuflight-runner"):
+        plugins.register(Runner(session.config.stash[_settings_key]), "gpuflight-runner")

@@ -1,20 +1,10 @@
-"""The pytest plugin, from the checkout, over the stand-in."""
+"""The pytest plugin's marks, from the checkout, over the stand-in."""
 
 import sys
-import textwrap
-from xml.etree import ElementTree
 
 import pytest
-from harness import BUILD, GPUFLIGHT, ROOT
-
-ENV = {
-    "PYTHONPATH": f"{ROOT}/python:{ROOT}/tests/standin",
-    "GPUFLIGHT_BUILD": BUILD,
-    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-    "PYTEST_PLUGINS": "gpuflight.pytest_plugin",
-    "PYTEST_ADDOPTS": None,
-}
-PYTEST = [sys.executable, "-m", "pytest", "--strict-markers", "--junitxml=junit.xml"]
+from harness import GPUFLIGHT
+from suites import ENV, XDIST, Suite
 
 BUDGETS = """
     @pytest.fixture
@@ -42,36 +32,17 @@ BUDGETS = """
 
 @pytest.fixture
 def suite(command, tmp_path):
-    """Runs these tests. The result's `problems` has the text of each failure, by test."""
-
-    def run(text, *flags, prefix=(), env=None):
-        (tmp_path / "pytest.ini").touch()
-        (tmp_path / "test_it.py").write_text("import pytest, standin\n" + textwrap.dedent(text))
-        result = command([*prefix, *PYTEST, *flags], env=ENV | (env or {}))
-        if (tmp_path / "junit.xml").exists():
-            cases = list(ElementTree.parse(tmp_path / "junit.xml").iter("testcase"))
-            result.names = {case.get("name") for case in cases}
-            result.problems = {
-                case.get("name"): child.text
-                for case in cases
-                for child in case
-                if child.tag in ("failure", "error")
-            }
-        return result
-
-    return run
+    return Suite(command, tmp_path)
 
 
-@pytest.mark.parametrize("flags", [[], ["-p", "xdist.plugin", "-n", "2"]], ids=["plain", "xdist"])
+@pytest.mark.parametrize("flags", [[], XDIST], ids=["plain", "xdist"])
 def test_a_broken_budget_fails_that_test_alone(suite, flags):
-    if flags:
-        pytest.importorskip("xdist")
     result = suite(BUDGETS, "--gpuflight", *flags)
     assert (result.status, len(result.names), result.stderr) == (1, 3, "")
     (failure,) = result.problems.values()
     assert list(result.problems) == ["test_row_loop"]
     assert "256" in failure and "scale_row" in failure
-    assert ".py:" in failure
+    assert "test_it.py:" in failure
     assert "gpuflight: 2 GPU budgets: 1 kept, 1 failed" in result.stdout
 
 
@@ -80,10 +51,8 @@ def test_kept_budgets_exit_0_whatever_else_the_run_did(suite):
     assert (result.status, result.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("flags", [[], ["-p", "xdist.plugin", "-n", "1"]], ids=["plain", "xdist"])
+@pytest.mark.parametrize("flags", [[], XDIST], ids=["plain", "xdist"])
 def test_without_the_flag_tests_run_and_the_summary_says_so(suite, flags):
-    if flags:
-        pytest.importorskip("xdist")
     result = suite(BUDGETS, *flags)
     assert (result.status, len(result.names)) == (0, 3)
     assert "gpuflight: 2 GPU budgets not checked" in result.stdout
@@ -184,3 +153,99 @@ def test_a_script_that_calls_pytest_is_not_replaced(command):
     result = command([sys.executable, "-c", text], env=ENV)
     assert "returned 4" in result.stdout
     assert "gpuflight run --report-only" in result.stderr
+
+
+def test_the_nearest_mark_wins(suite):
+    text = """
+        budget = pytest.mark.gpu_budget
+
+        def launch(times):
+            for _ in range(times):
+                standin.launch()
+
+        @budget(launches=100)
+        @pytest.mark.parametrize("n", [4, pytest.param(5, marks=budget(launches=1))])
+        def test_stricter_case(n):
+            launch(n)
+
+        @pytest.mark.parametrize("n", [4, pytest.param(5, marks=budget(launches=5))])
+        @budget(launches=1)
+        def test_looser_case(n):
+            launch(n)
+
+        @pytest.fixture(params=[pytest.param(5, marks=budget(launches=1))])
+        def size(request):
+            return request.param
+
+        @budget(launches=100)
+        def test_case_of_a_fixture(size):
+            launch(size)
+
+        @budget(launches=100)
+        class Base:
+            def test_subclass(self):
+                launch(5)
+
+        @budget(launches=1)
+        class TestStricter(Base):
+            pass
+    """
+    assert set(suite(text, "--gpuflight").problems) == {
+        "test_stricter_case[5]",
+        "test_looser_case[4]",
+        "test_case_of_a_fixture[5]",
+        "test_subclass",
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("def test_unmarked(): standin.launch()", 0),
+        ("@pytest.mark.gpu_budget\n@pytest.mark.skip\ndef test_skipped(): pass", 0),
+        ("@pytest.mark.gpu_budget\ndef test_skips(): pytest.skip()", 0),
+        ("def test_fails(): assert False", 1),
+        ("", pytest.ExitCode.NO_TESTS_COLLECTED),
+    ],
+)
+def test_a_run_that_checked_nothing_says_so(suite, text, status):
+    result = suite(text, "--gpuflight")
+    assert result.status == status
+    assert "gpuflight: checked nothing" in result.stdout
+
+
+@pytest.mark.parametrize("flags", [[], XDIST], ids=["plain", "xdist"])
+def test_each_test_is_tallied_once_and_by_its_own_outcome(suite, flags):
+    text = """
+        import unittest
+        pytestmark = pytest.mark.gpu_budget(launches=3)
+
+        def test_subtests(subtests):
+            for i in range(3):
+                with subtests.test(i=i):
+                    standin.launch()
+
+        class Cases(unittest.TestCase):
+            def test_subtests(self):
+                for i in range(3):
+                    with self.subTest(i=i):
+                        standin.launch()
+
+            def test_broken(self):
+                for i in range(4):
+                    standin.launch()
+
+            @unittest.skip("by a decorator")
+            def test_skipped(self):
+                pass
+
+            def test_skips(self):
+                self.skipTest("by a call")
+
+            def test_own_failure(self):
+                self.fail()
+    """
+    result = suite(text, "--gpuflight", *flags)
+    assert set(result.problems) == {"test_broken", "test_own_failure"}
+    assert "6 GPU budgets: 2 kept, 1 failed, 3 not checked" in result.stdout
+    assert "checked nothing" not in result.stdout

@@ -1,0 +1,21 @@
+/* The reply to a read of a window. It always has counts, threads, frees, lower_bound, inexact (the
+ * counts that are lower bounds), observed and reasons. The request may ask for more, or for less:
+ *
+ *   limits       {count: N, "min_kernels": N}, to judge by
+ *   judge        false: no verdict and no text, and the reasons are only the doubts
+ *   quiet        true: no text for a pass
+ *   fingerprint  true: "work" is the window's fingerprint
+ *   record       {"limits": {count: N}, "work": a fingerprint}: "growth" has the lines that added
+ *                most to each count that is over its limit */
+#ifndef GPUFLIGHT_READING_H
+#define GPUFLIGHT_READING_H
+
+#include "fold/windows.h"
+#include "json/writer.h"
+
+#include <jansson.h>
+
+/* What is wrong with the request, or NULL once the reply's members are written. */
+const char *reading_write(struct window *window, json_t *request, struct json_writer *reply);
+
+#endif

@@ -1,0 +1,56 @@
+"""The gpu_budget mark: reading its limits, and wording what the CLI made of them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import pytest
+
+from .._limits import parse_argument
+from .._shim import breakdown, explain
+
+BUDGET = "gpu_budget"
+NO_RERUN = "gpu_no_rerun"
+UNRECORDED = "gpu_unrecorded"
+
+
+def _own_marks(owner: type) -> list[object]:
+    marks = vars(owner).get("pytestmark", [])
+    return [getattr(mark, "mark", mark) for mark in (marks if isinstance(marks, list) else [marks])]
+
+
+def _farthest_first(node: Any) -> list[pytest.Mark]:
+    """pytest lists a case's marks after its function's, and a class's after its base's."""
+    marks = [mark for mark in reversed(node.own_markers) if mark.name == BUDGET]
+    nearer = [node.callspec.marks] if hasattr(node, "callspec") else []
+    if marks and isinstance(node, pytest.Class):
+        nearer = [_own_marks(owner) for owner in reversed(node.obj.__mro__)]
+    rank = {id(mark): number for number, group in enumerate(nearer, 1) for mark in group}
+    return sorted(marks, key=lambda mark: rank.get(id(mark), 0))
+
+
+def read_limits(item: pytest.Item) -> dict[str, int] | None:
+    """Lays a test's own limits over those of its class and module. None if it has no mark."""
+    marks = [mark for node in item.listchain() for mark in _farthest_first(node)]
+    limits: dict[str, int] = {}
+    try:
+        for mark in marks:
+            if mark.args:
+                raise ValueError("name each limit, as in launches=4")
+            limits |= {name: parse_argument(name, value) for name, value in mark.kwargs.items()}
+    except ValueError as error:
+        raise pytest.fail.Exception(f"{BUDGET}: {error}", pytrace=False) from None
+    return limits if marks else None
+
+
+def describe_failure(reply: Mapping[str, Any]) -> str | None:
+    if reply["verdict"] == "pass" and reply["observed"]:
+        return None
+    if [reason["code"] for reason in reply["reasons"]] == ["no-gpu-work"]:
+        return (
+            "GPU budget not confirmed: the test's process did no GPU work; "
+            f"if none is expected, add min_kernels=0 to its {BUDGET}"
+        )
+    state = "broken" if reply["verdict"] == "fail" else "not confirmed"
+    return f"GPU budget {state}: {explain(reply)}\n\n{breakdown(reply)}"
