@@ -4,3 +4,4 @@ shim_sources += files(
   'query.c',
   'trampolines.S',
 )
+shim_sources += files('autograd_guard.S', 'autograd_hooks.c')

@@ -1,3 +1,4 @@
+shim_sources += files('autograd.c')
 shim_sources += files(
   'cpython.c',
   'python_site.c',

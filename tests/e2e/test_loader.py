@@ -400,6 +400,7 @@ EXPORTS = re.compile(
     r"""cu[A-Z]\w+ | (__)?cudaLaunch\w+@libcudart\.so\.1[23]
     | dl(sym|vsym|open|mopen|close|error) | f?exec\w+ | posix_spawnp? | system | popen
     | _exit | _Exit | quick_exit | getenv | __gmon_start__
+    | _ZN(2at|5torch)\w+@GPUFLIGHT_1
     | gpuflight_(marker_(begin|end|open|close|doubt)|query) | InitializeInjectionNvtx(2|Extension)""",
     re.VERBOSE,
 )
