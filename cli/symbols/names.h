@@ -1,4 +1,5 @@
-/* Names of kernels and functions that a person can read. The caller frees each result. */
+/* Names of kernels and functions that a person can read. The caller frees each result,
+ * unless it is const. */
 #ifndef GPUFLIGHT_NAMES_H
 #define GPUFLIGHT_NAMES_H
 
@@ -11,5 +12,10 @@ char *names_shorten(const char *full_name);
 /* From a demangled function name: the qualified name, without return type, template arguments and
  * parameters. */
 char *names_function(const char *full_name);
+
+/* PyTorch subtracts with its `add` kernel. For that short name, gives "sub" when the line of Python
+ * that did the operation only subtracts, and "add/sub" when it does both. Else gives `name`. The
+ * line may be NULL, and the result is not to be freed. */
+const char *names_on_line(const char *name, const char *line);
 
 #endif

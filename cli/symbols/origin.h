@@ -4,7 +4,18 @@
 
 #include "model/site.h"
 
-/* `file` is as the interpreter names it. */
+/* `file` is as the interpreter names it. Ask about a stack's outer frames first: a console script
+ * or a __main__.py shows which installed project the user started. */
 enum origin origin_of_python(const char *file);
+
+/* Finds `-m MODULE` in the program's command line, which shows the same. `argv` ends with NULL. */
+void origin_note_command(char *const *argv);
+
+/* Gives `origin` to each file that matches, or is in a folder that does. Unless the glob starts
+ * with /, it may leave out outer folders. The last call that matches wins. */
+void origin_override(const char *glob, enum origin origin);
+
+/* Whether an override matches the file, which need not be Python; if so, sets `*origin`. */
+bool origin_is_overridden(const char *file, enum origin *origin);
 
 #endif

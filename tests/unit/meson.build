@@ -3,7 +3,7 @@ unit_tests = []
 
 unit_tests += ['budget', 'policy', 'report_json', 'verdict']
 unit_tests += ['escape', 'names', 'render']
-unit_tests += ['c_loops']
+unit_tests += ['c_loops', 'origin']
 unit_tests += ['cycles', 'environment', 'folding']
 foreach name : unit_tests
   test(name, executable('test_' + name, 'test_@0@.c'.format(name),

@@ -192,10 +192,39 @@ static void back_references_cannot_exhaust_memory_or_time(void **state)
     assert_left_mangled(searched_for_a_pack);
 }
 
+static void the_line_tells_subtraction_from_addition(void **state)
+{
+    static const struct pair lines[] = {
+        {"y = a - b", "sub"},
+        {"p -= lr * p.grad", "sub"},
+        {"y = (1.0-x[i + 1]) * 1e+3  # a + b", "sub"},
+        {"x.sub_(mean).div_(std)", "sub"},
+        {"rows = [x[i] - m for i in range(n + 1)]", "sub"},
+        {"- mean)", "sub"},
+        {"y = a + b - c", "add/sub"},
+        {"total += torch.sub(a, b)", "add/sub"},
+        {"y = a + b", "add"},
+        {"y = x[:, i - 1] + -b * 1e-3", "add"},
+        {"e.mul_(d).add_(p, alpha=1-d)", "add"},
+        {"return -f(x, -1, 'a - b')", "add"},
+        {"def f(x) -> Tensor: return subtotal(x)", "add"},
+        {"y = 'open", "add"},
+        {"", "add"},
+        {NULL, "add"},
+    };
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        if (strcmp(names_on_line("add", lines[i].input), lines[i].expected) != 0)
+            fail_msg("not %s: %s", lines[i].expected, lines[i].input);
+    }
+    assert_string_equal(names_on_line("mul", "y = (a - b) * c"), "mul");
+    (void)state;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(torch_templates_show_their_operation),
+        cmocka_unit_test(the_line_tells_subtraction_from_addition),
         cmocka_unit_test(library_kernels_lose_their_configuration),
         cmocka_unit_test(own_kernels_keep_their_name),
         cmocka_unit_test(functions_keep_only_their_qualified_name),

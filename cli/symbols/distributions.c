@@ -1,0 +1,170 @@
+#include "symbols/distributions.h"
+
+#include "symbols/zip_archive.h"
+#include "util/files.h"
+#include "util/memory.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <libiberty/safe-ctype.h>
+
+enum {
+    MAX_METADATA_BYTES = 16 << 20
+};
+
+static const struct zip_member *find_member(const struct installation *installation,
+                                            const char *info, const char *file)
+{
+    AUTO_FREE char *name = must_format("%s/%s", info, file);
+    for (size_t i = 0; i < installation->member_count; i++) {
+        if (strcmp(installation->members[i].name, name) == 0)
+            return &installation->members[i];
+    }
+    return NULL;
+}
+
+/* A file of a .dist-info folder, or NULL. */
+static char *read_metadata(const struct installation *installation, const char *info,
+                           const char *file)
+{
+    const struct zip_member *member = find_member(installation, info, file);
+    if (member)
+        return zip_archive_read(installation->path, member);
+    AUTO_FREE char *path = must_format("%s/%s/%s", installation->path, info, file);
+    AUTO_CLOSE int fd = open_regular_file(path);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0 || status.st_size > MAX_METADATA_BYTES)
+        return NULL;
+    char *text = must_calloc((size_t)status.st_size + 1, 1);
+    if (read(fd, text, (size_t)status.st_size) < 0)
+        *text = '\0';
+    return text;
+}
+
+static char *normal_name(const char *text, const char *ends)
+{
+    char *name = must_format("%.*s", (int)strcspn(text, ends), text);
+    for (char *at = name; *at; at++)
+        *at = *at == '-' || *at == '.' ? '_' : (char)TOLOWER(*at);
+    return name;
+}
+
+static bool is_local(const struct installation *installation, const char *info)
+{
+    const struct zip_member *member = find_member(installation, info, "direct_url.json");
+    if (member && !member->stored_size)
+        return true;
+    AUTO_FREE char *url = read_metadata(installation, info, "direct_url.json");
+    if (!url || !strstr(url, "\"dir_info\""))
+        return false;
+    /* Conda's packages keep the folder of the machine that built them. */
+    AUTO_FREE char *installer = read_metadata(installation, info, "INSTALLER");
+    return !installer || strncmp(installer, "conda", strlen("conda")) != 0;
+}
+
+static void add_distribution(struct installation *installation, const char *info)
+{
+    *APPEND(installation->distributions, installation->count) = (struct distribution){
+        normal_name(info, "-"), is_local(installation, info), .info = must_strdup(info)};
+}
+
+static int is_info_folder(const struct dirent *entry)
+{
+    return fnmatch("*.dist-info", entry->d_name, 0) == 0;
+}
+
+static void list_folder(struct installation *installation)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(installation->path, &entries, is_info_folder, alphasort);
+    for (int i = 0; i < count; i++) {
+        add_distribution(installation, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static void list_archive(struct installation *installation)
+{
+    size_t count;
+    AUTO_FREE struct zip_member *members = zip_archive_list(installation->path, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (fnmatch("*.dist-info/*", members[i].name, FNM_PATHNAME) == 0)
+            *APPEND(installation->members, installation->member_count) = members[i];
+        else
+            free(members[i].name);
+    }
+    for (size_t i = 0; i < installation->member_count; i++) {
+        const char *name = installation->members[i].name;
+        AUTO_FREE char *info = must_format("%.*s", (int)strcspn(name, "/"), name);
+        if (strcmp(file_name(name), "METADATA") == 0)
+            add_distribution(installation, info);
+    }
+}
+
+struct installation *installation_at(const char *path)
+{
+    static struct index paths;
+    static struct installation **known;
+    static size_t count;
+    size_t number = index_add_text(&paths, path);
+    if (number == count) {
+        struct installation *installation = must_calloc(1, sizeof *installation);
+        installation->path = must_strdup(path);
+        list_folder(installation);
+        list_archive(installation);
+        *APPEND(known, count) = installation;
+    }
+    return known[number];
+}
+
+/* Each line of a RECORD is "path,hash,size", with quotes round a path that holds a comma. */
+static void read_files(const struct installation *installation, struct distribution *distribution)
+{
+    AUTO_FREE char *record = read_metadata(installation, distribution->info, "RECORD");
+    for (char *rest = record, *path; (path = strsep(&rest, "\n"));) {
+        bool quoted = *path == '"';
+        path += quoted;
+        path[strcspn(path, quoted ? "\"" : ",")] = '\0';
+        while (strncmp(path, "../", 3) == 0)
+            path += 3;
+        if (fnmatch("*.py", path, 0) == 0 || strncmp(path, "bin/", 4) == 0)
+            index_add_text(&distribution->files, path);
+    }
+    distribution->files_read = true;
+}
+
+bool distribution_has(const struct installation *installation, struct distribution *distribution,
+                      const char *file)
+{
+    if (!distribution->files_read)
+        read_files(installation, distribution);
+    if (distribution->files.count)
+        return index_find_text(&distribution->files, file) != NOT_INDEXED;
+    /* With no list to read, go by the name. */
+    AUTO_FREE char *package = normal_name(file, "/.");
+    return strcmp(package, distribution->name) == 0;
+}
+
+static void read_requirements(struct installation *installation, const char *info)
+{
+    static const char field[] = "Requires-Dist: ";
+    AUTO_FREE char *metadata = read_metadata(installation, info, "METADATA");
+    for (char *rest = metadata, *line; (line = strsep(&rest, "\n")) && *line;) {
+        if (strncmp(line, field, strlen(field)) != 0 || strstr(line, "extra =="))
+            continue;
+        AUTO_FREE char *name = normal_name(line + strlen(field), " ([<>=!~;@\r");
+        index_add_text(&installation->required, name);
+    }
+}
+
+bool distribution_is_required(struct installation *installation,
+                              const struct distribution *distribution)
+{
+    for (size_t i = 0; i < installation->count && !installation->required_read; i++) {
+        if (!installation->distributions[i].is_local)
+            read_requirements(installation, installation->distributions[i].info);
+    }
+    installation->required_read = true;
+    return index_find_text(&installation->required, distribution->name) != NOT_INDEXED;
+}
