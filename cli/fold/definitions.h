@@ -18,6 +18,10 @@ struct place {
 
 /* `kernel` is the one launched from that stack, or NULL. */
 struct place definitions_place(struct image *image, uint32_t id, const struct kernel *kernel);
+/* The model's node for a node's id, such as work_event.renewed has without its flag; or NULL. */
+const struct stack *definitions_node(struct image *image, uint32_t id);
+/* What an EVENT_DEFINE_STACK defined, or NULL. */
+struct part *definitions_part(const struct image *image, uint32_t id);
 /* NULL past the limit, after a doubt. */
 const struct operation *definitions_operation(struct image *image, struct operation_key key);
 

@@ -7,6 +7,7 @@ cli_sources += files(
   'graphs.c',
   'markers.c',
   'region_sum.c',
+  'stacks.c',
   'threads.c',
   'visits.c',
   'windows.c',

@@ -1,11 +1,9 @@
 #include "symbols/call_site.h"
 
+#include "protocol/module_kinds.h"
 #include "symbols/debug_info.h"
 #include "symbols/names.h"
-#include "util/files.h"
 #include "util/hash.h"
-
-#include <fnmatch.h>
 
 struct described_address {
     uint64_t address;
@@ -16,7 +14,8 @@ struct described_address {
 
 struct code_module {
     char *path;
-    bool is_cuda, is_library, opened;
+    enum module_kind kind;
+    bool opened;
     struct debug_info *info;
     struct described_address *addresses;
     UT_hash_handle hh;
@@ -30,14 +29,6 @@ struct call {
 
 /* Each list ends with NULL. */
 /* clang-format off */
-static const char *const cuda_modules[] = {"libcuda.so*", "libcudart[.-]*", "libcupti[.-]*", NULL};
-static const char *const library_modules[] = {
-    "libcublas*", "libcudnn*", "libcufft*", "libcurand*", "libcusolver*", "libcusparse*",
-    "libcutensor*", "libnccl*", "libnvshmem*", "libtorch*", "libc10*", "libpython3*", "python3*",
-    "libffi*", "libstdc++*", "libgomp*", "libc.so*", "libpthread*", "ld-linux*", NULL};
-static const char *const library_paths[] = {
-    "*/site-packages/*", "*/dist-packages/*", "*/lib-dynload/*", "/usr/lib/*", "/usr/lib64/*",
-    "/lib/*", "/lib64/*", NULL};
 /* What these call is never the user's, whatever debug information it has. */
 static const char *const entry_functions[] = {
     "cudaLaunch*", "__cudaLaunch*", "cudaGraphLaunch*", "cudaMemcpy*", "cudaMemset*",
@@ -52,15 +43,6 @@ static const char *const library_sources[] = {
     "*/include/cutlass/*", "*/Kokkos_*", "*.stub.c", NULL};
 /* clang-format on */
 
-static bool matches_any(const char *const *patterns, const char *text)
-{
-    for (; text && *patterns; patterns++) {
-        if (fnmatch(*patterns, text, 0) == 0)
-            return true;
-    }
-    return false;
-}
-
 struct code_module *call_site_module(struct code_module **modules, const char *path)
 {
     struct code_module *module;
@@ -69,9 +51,7 @@ struct code_module *call_site_module(struct code_module **modules, const char *p
         return module;
     module = must_calloc(1, sizeof *module);
     module->path = must_strdup(path);
-    module->is_cuda = matches_any(cuda_modules, file_name(path));
-    module->is_library = module->is_cuda || matches_any(library_modules, file_name(path)) ||
-                         matches_any(library_paths, path);
+    module->kind = module_kind_of(path);
     HASH_ADD_KEYPTR(hh, *modules, module->path, strlen(path), module);
     return module;
 }
@@ -140,14 +120,14 @@ static struct call *list_calls(const struct native_frame *frames, size_t frame_c
     size_t first = 0;
     *count = 0;
     for (size_t i = 0; i < frame_count; i++) {
-        if (frames[i].module->is_cuda)
+        if (frames[i].module->kind == MODULE_CUDA)
             first = *count;
-        if (frames[i].module->is_library)
+        if (frames[i].module->kind >= MODULE_LIBRARY)
             continue;
         const struct described_address *described = describe(&frames[i]);
         for (size_t j = 0; j < described->count; j++) {
             *APPEND(calls, *count) = (struct call){&frames[i], &described->frames[j]};
-            if (matches_any(entry_functions, described->frames[j].function))
+            if (matches_any_glob(entry_functions, described->frames[j].function))
                 first = *count;
         }
     }
@@ -195,12 +175,13 @@ bool call_site_choose(const struct native_frame *frames, size_t count, const cha
         const struct source_frame *source = calls[i].source;
         if (without_line && without_line->frame->module != calls[i].frame->module)
             break;
-        if (source->file && source->line && !matches_any(library_sources, source->file)) {
+        if (source->file && source->line && !matches_any_glob(library_sources, source->file)) {
             *site = (struct site){SITE_SOURCE, source->file, source->line,
                                   .function = source->function};
             return true;
         }
-        if (!without_line && !source->file && !matches_any(library_functions, source->function))
+        if (!without_line && !source->file &&
+            !matches_any_glob(library_functions, source->function))
             without_line = &calls[i];
     }
     if (without_line) {
@@ -209,9 +190,58 @@ bool call_site_choose(const struct native_frame *frames, size_t count, const cha
     }
 
     size_t caller = 0;
-    while (caller < count && frames[caller].module->is_cuda)
+    while (caller < count && frames[caller].module->kind == MODULE_CUDA)
         caller++;
     *site = caller < count ? address_site(&frames[caller], NULL)
                            : (struct site){.kind = SITE_NOT_SAMPLED};
     return false;
+}
+
+static enum origin origin_of(const struct call *call)
+{
+    const struct source_frame *source = call->source;
+    if (call->frame->module->kind == MODULE_GENERATED)
+        return ORIGIN_GENERATED;
+    return (source->file ? matches_any_glob(library_sources, source->file)
+                         : matches_any_glob(library_functions, source->function))
+               ? ORIGIN_LIBRARY
+               : ORIGIN_USER;
+}
+
+static struct native_function function_of(const struct call *call, enum origin origin)
+{
+    const struct source_frame *source = call->source;
+    struct native_function function = {address_site(call->frame, source), origin,
+                                       source ? source->function : NULL, call->frame->module->path};
+    if (source && source->file && source->line)
+        function.site =
+            (struct site){SITE_SOURCE, source->file, source->line, .function = source->function};
+    return function;
+}
+
+struct native_function *call_site_functions(const struct native_frame *frames, size_t frame_count,
+                                            const char *kernel, size_t *count)
+{
+    size_t call_count;
+    AUTO_FREE struct call *calls = list_calls(frames, frame_count, &call_count);
+    size_t first = call_count && is_host_stub(calls[0].source, kernel);
+    struct native_function *functions = NULL;
+    *count = 0;
+    for (size_t i = frame_count; i-- > 0;) {
+        if (frames[i].module->kind >= MODULE_LIBRARY) {
+            *APPEND(functions, *count) =
+                function_of(&(struct call){&frames[i], NULL}, ORIGIN_LIBRARY);
+            continue;
+        }
+        const struct described_address *described = describe(&frames[i]);
+        for (size_t j = described->count; j-- > 0;) {
+            /* `calls` are the outermost of these, so they are used up from their end. */
+            const struct call call = {&frames[i], &described->frames[j]};
+            bool may_be_users = call_count > first;
+            call_count -= may_be_users;
+            *APPEND(functions, *count) =
+                function_of(&call, may_be_users ? origin_of(&call) : ORIGIN_LIBRARY);
+        }
+    }
+    return functions;
 }

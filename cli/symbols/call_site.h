@@ -1,4 +1,4 @@
-/* Picks the user's own frame out of a native stack. */
+/* Names the functions of a native stack, and picks the user's own line out of it. */
 #ifndef GPUFLIGHT_CALL_SITE_H
 #define GPUFLIGHT_CALL_SITE_H
 
@@ -20,5 +20,16 @@ void call_site_release_modules(struct code_module **modules);
  * NULL. */
 bool call_site_choose(const struct native_frame *frames, size_t count, const char *kernel,
                       struct site *site);
+
+/* One function of a stack, inlined or not, at the call that it is making. */
+struct native_function {
+    struct site site;
+    enum origin origin;
+    const char *name, *module; /* the name may be NULL */
+};
+
+/* The same frames as functions, outermost first. The caller frees the array. */
+struct native_function *call_site_functions(const struct native_frame *frames, size_t frame_count,
+                                            const char *kernel, size_t *count);
 
 #endif

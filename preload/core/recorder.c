@@ -162,12 +162,24 @@ struct recorder *recorder_join(void)
     return recording ? recorder : NULL;
 }
 
+static struct key key_of(void *event, size_t event_bytes, const void *tail, size_t tail_bytes)
+{
+    ((struct event_head *)event)->thread = 0;
+    return key_extend(key_extend((struct key){0}, event, event_bytes), tail, tail_bytes);
+}
+
+uint32_t recorder_find(struct recorder *recorder, void *event, size_t event_bytes, const void *tail,
+                       size_t tail_bytes)
+{
+    return (uint32_t)idmap_get(&recorder->definitions,
+                               key_of(event, event_bytes, tail, tail_bytes));
+}
+
 uint32_t recorder_define(struct recorder *recorder, void *event, size_t event_bytes,
                          const void *tail, size_t tail_bytes)
 {
     struct event_head *head = event;
-    head->thread = 0;
-    struct key key = key_extend(key_extend((struct key){0}, event, event_bytes), tail, tail_bytes);
+    struct key key = key_of(event, event_bytes, tail, tail_bytes);
     uint32_t id = (uint32_t)idmap_get(&recorder->definitions, key);
     if (id)
         return id;

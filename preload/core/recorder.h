@@ -16,7 +16,11 @@ struct recorder {
     bool tried;
     struct idmap kernels;     /* by handle and shape */
     struct idmap definitions; /* by content */
-    _Atomic uint32_t threads, ids;
+    struct idmap codes;       /* Python's, by content */
+    struct idmap nodes;       /* of stacks, by parent and frame */
+    struct idmap users_calls; /* whether a Python instruction calls the user's native code */
+    _Atomic uint32_t threads, ids, stack_parts;
+    _Atomic size_t code_bytes;
     pthread_mutex_t opening, querying;
     uint32_t queries;
     struct ring_writer writer;
@@ -70,6 +74,10 @@ static ALWAYS_INLINE uint64_t recorder_time(const struct recorder *recorder)
  * Writes the event if this image has not written its like. ID_NONE when ids have run out. */
 uint32_t recorder_define(struct recorder *recorder, void *event, size_t event_bytes,
                          const void *tail, size_t tail_bytes);
+
+/* The same, but ID_NONE if it has not been written. */
+uint32_t recorder_find(struct recorder *recorder, void *event, size_t event_bytes, const void *tail,
+                       size_t tail_bytes);
 
 /* Tells the CLI how this image is about to end. False, doing nothing, in a process without a ring
  * of its own, such as a vfork child. */

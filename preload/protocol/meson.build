@@ -3,4 +3,5 @@ protocol_sources = files(
   'address.c',
   'environment.c',
   'executable.c',
+  'module_kinds.c',
 )

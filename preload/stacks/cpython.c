@@ -1,37 +1,40 @@
 #include "stacks/cpython.h"
 
-#include "core/shim.h"
 #include "loader/loader.h"
 #include "protocol/utf8.h"
 
 #include <stdlib.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
-/* Taken from each version's headers with offsetof. */
+#define OP(number, role, jump, caches) [number] = {0, ROLE_##role, JUMP_##jump, caches}
+#define AS(number, plain_number) [number] = {.plain = (plain_number)}
 static const struct cpython_layout layouts[] = {
-    /* minor, thread, frame,       code,                      str */
-    {10, 24, 0, 24, 32, 96, 0, 104, 112, 40, 120, 0, 0, 48, 72},
-    {11, 56, 8, 48, 32, 56, 69, 112, 120, 72, 136, 0, 184, 48, 72},
-    {12, 56, 0, 8, 0, 56, 70, 112, 120, 68, 136, 92, 192, 40, 56},
-    {13, 72, 0, 8, 0, 56, 70, 112, 120, 68, 136, 92, 200, 40, 56},
-    {14, 72, 0, 8, 0, 56, 74, 112, 120, 68, 136, 92, 208, 40, 56},
+#include "stacks/cpython_versions.inc"
 };
 
-enum {
-    OBJECT_LENGTH = 16,
-    BYTES_CONTENT = 32,
-    STRING_STATE = 32
-};
+static void *find_symbol(const char *name)
+{
+    return loader_lookup(RTLD_DEFAULT, name, NULL);
+}
+
+static const struct cpython_layout *layout_of(unsigned long minor, bool free_threaded)
+{
+    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+        if (layouts[i].minor == minor && layouts[i].free_threaded == free_threaded)
+            return &layouts[i];
+    }
+    return NULL;
+}
 
 static const struct cpython_layout *find_layout(void)
 {
-    typedef const char *get_version_function(void);
-    get_version_function *get_version =
-        (get_version_function *)loader_lookup(RTLD_DEFAULT, "Py_GetVersion", NULL);
+    const char *(*get_version)(void) = (const char *(*)(void))find_symbol("Py_GetVersion");
     /* Debug builds can have larger object headers. */
-    if (!get_version || loader_lookup(RTLD_DEFAULT, "_Py_NegativeRefcount", NULL))
+    if (!get_version || find_symbol("_Py_NegativeRefcount"))
         return NULL;
     const char *version = get_version();
-    if (strncmp(version, "3.", 2) != 0 || strstr(version, "free-threading"))
+    if (strncmp(version, "3.", 2) != 0)
         return NULL;
     char *end;
     unsigned long minor = strtoul(version + 2, &end, 10);
@@ -39,36 +42,92 @@ static const struct cpython_layout *find_layout(void)
     end += strspn(end, ".0123456789");
     if (*end != ' ' && *end != '+')
         return NULL;
-    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
-        if (layouts[i].minor == minor)
-            return &layouts[i];
-    }
-    return NULL;
+    return layout_of(minor, strstr(version, "free-threading") != NULL);
 }
 
-const struct cpython *cpython_find(void)
+/* Before 3.12 nothing in a code object tells it from one that had its address before. So the shim
+ * stands in front of the type's destructor, and counts the ends of code objects by address. */
+enum {
+    ENDED_BITS = 12,
+    TYPE_DESTRUCTOR = 48
+};
+typedef void destructor(void *object);
+static destructor *_Atomic destroy_code;
+static volatile uint32_t ended_codes[1 << ENDED_BITS];
+
+static volatile uint32_t *ends_near(const void *code)
 {
-    /* Each thread has its own, so that nothing needs a lock. */
-    static THREAD_LOCAL struct cpython python;
-    python.layout = find_layout();
-    if (!python.layout)
+    return &ended_codes[(uintptr_t)code * 0x9e3779b97f4a7c15ULL >> (64 - ENDED_BITS)];
+}
+
+static void count_and_destroy_code(void *code)
+{
+    ++*ends_near(code); /* under the GIL */
+    destroy_code(code);
+}
+
+static void watch_ends_of_code(const void *code_type)
+{
+    destructor *_Atomic *slot = (destructor * _Atomic *)((uintptr_t)code_type + TYPE_DESTRUCTOR);
+    destructor *none = NULL, *original = *slot;
+    atomic_compare_exchange_strong(&destroy_code, &none, original);
+    original = destroy_code;
+    atomic_compare_exchange_strong(slot, &original, count_and_destroy_code);
+}
+
+const volatile uint32_t *cpython_stamp(const struct cpython *python, const char *code)
+{
+    size_t version = python->layout.code_version;
+    return version ? (const volatile uint32_t *)(code + version) : ends_near(code);
+}
+
+bool cpython_find(struct cpython *python)
+{
+    const struct cpython_layout *layout = find_layout();
+    if (!layout)
+        return false;
+    *python = (struct cpython){
+        *layout,
+        (const char *(*)(void))find_symbol("PyGILState_GetThisThreadState"),
+        (int (*)(void))find_symbol(layout->minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing"),
+        (int (*)(int, int, int))find_symbol("PyCompile_OpcodeStackEffectWithJump"),
+        find_symbol("PyCode_Type"),
+        find_symbol("PyLong_Type"),
+        find_symbol("PyFloat_Type"),
+        find_symbol("PyDict_Type")};
+    python->layout.opcodes = layout_of(layout->minor, false)->opcodes;
+    if (!python->this_thread_state || !python->is_finalizing || !python->code_type)
+        return false;
+    if (!layout->code_version)
+        watch_ends_of_code(python->code_type);
+    return true;
+}
+
+bool cpython_peek(void *copy, const void *address, size_t bytes)
+{
+    KEEP_ERRNO;
+    const struct iovec to = {copy, bytes}, from = {(void *)(uintptr_t)address, bytes};
+    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)bytes;
+}
+
+/* Shutting down, the main thread frees the states of the others, but never their frames. */
+static ALWAYS_INLINE bool state_may_be_freed(const struct cpython *python)
+{
+    atomic_thread_fence(memory_order_acquire);
+    return UNLIKELY(python->is_finalizing()) && gettid() != getpid();
+}
+
+const char *cpython_innermost_frame(const struct cpython *python)
+{
+    const struct cpython_layout *layout = &python->layout;
+    const char *state = python->this_thread_state();
+    if (!state || state_may_be_freed(python))
         return NULL;
-    python.this_thread_state =
-        (const char *(*)(void))loader_lookup(RTLD_DEFAULT, "PyGILState_GetThisThreadState", NULL);
-    python.code_type = loader_lookup(RTLD_DEFAULT, "PyCode_Type", NULL);
-    return python.this_thread_state && python.code_type ? &python : NULL;
-}
-
-static size_t length_of(const char *object)
-{
-    return (size_t)cpython_field(object, OBJECT_LENGTH);
-}
-
-static int32_t first_line_of(const struct cpython_layout *layout, const char *code)
-{
-    int32_t line;
-    memcpy(&line, code + layout->code_first_line, sizeof line);
-    return line;
+    const char *frame = cpython_field(state, layout->thread_frame);
+    if (state_may_be_freed(python))
+        return NULL;
+    bool indirect = layout->minor == 11 || layout->minor == 12;
+    return frame && indirect ? cpython_field(frame, layout->cframe_frame) : frame;
 }
 
 struct characters {
@@ -76,24 +135,28 @@ struct characters {
     size_t count, width;
 };
 
-static struct characters characters_of(const struct cpython_layout *layout, const char *string)
+static struct characters characters_of(const struct cpython *python, const char *string)
 {
-    unsigned state = (uint8_t)string[STRING_STATE];
-    bool compact = state & 0x20, ascii = state & 0x40;
+    const struct cpython_layout *layout = &python->layout;
+    unsigned state =
+        string ? (unsigned)cpython_int(string, layout->string_state) >> layout->string_kind_shift
+               : 0;
+    bool compact = state & 8, ascii = state & 16;
     if (!compact)
         return (struct characters){"?", 1, 1};
     return (struct characters){string + (ascii ? layout->ascii_text : layout->compact_text),
-                               length_of(string), state >> 2 & 7};
+                               cpython_length(python, string), state & 7};
 }
 
-size_t cpython_text(const struct cpython_layout *layout, const char *string, char *room,
-                    size_t size)
+size_t cpython_text(const struct cpython *python, const char *string, char *room, size_t size)
 {
-    struct characters text = characters_of(layout, string);
+    struct characters text = characters_of(python, string);
     char *out = room;
     for (size_t i = 0; i < text.count && out + UTF8_MAX_BYTES < room + size; i++) {
         uint32_t point = 0;
         memcpy(&point, text.start + i * text.width, text.width);
+        if (!point)
+            break;
         /* Python keeps the bytes of a path that are not UTF-8 as these surrogates. */
         if (point >= 0xdc80 && point <= 0xdcff)
             *out++ = (char)point;
@@ -104,47 +167,34 @@ size_t cpython_text(const struct cpython_layout *layout, const char *string, cha
     return (size_t)(out - room);
 }
 
-static struct key extend_by_string(struct key key, const struct cpython_layout *layout,
-                                   const char *string)
+struct key cpython_extend_key(const struct cpython *python, struct key key, const char *string)
 {
-    struct characters text = characters_of(layout, string);
+    struct characters text = characters_of(python, string);
     return key_extend(key, text.start, text.count * text.width);
 }
 
-uint32_t cpython_hash_code(const struct cpython_layout *layout, const char *code, bool with_lines)
+struct line_writer {
+    uint32_t *next, *end;
+};
+
+static void write_lines(struct line_writer *out, int32_t line, size_t units)
 {
-    struct key key =
-        extend_by_string((struct key){0}, layout, cpython_field(code, layout->code_file));
-    if (with_lines) {
-        /* Enough to tell code apart; the table of a whole module would take long. */
-        enum {
-            MAX_TABLE_BYTES = 256
-        };
-        const char *table = cpython_field(code, layout->code_line_table);
-        size_t length = length_of(table);
-        key = extend_by_string(key, layout, cpython_field(code, layout->code_name));
-        key.low += (uint64_t)first_line_of(layout, code) << 32 | length;
-        key = key_extend(key, table + BYTES_CONTENT,
-                         length < MAX_TABLE_BYTES ? length : MAX_TABLE_BYTES);
-    }
-    return (uint32_t)key.low;
+    for (; units > 0 && out->next < out->end; units--)
+        *out->next++ = line > 0 ? (uint32_t)line : 0;
 }
 
 /* 3.10: pairs of a byte count and a signed step in lines. */
-static int32_t line_from_pairs(const uint8_t *at, const uint8_t *end, int32_t line,
-                               int32_t instruction)
+static void lines_from_pairs(const uint8_t *at, const uint8_t *end, int32_t line,
+                             struct line_writer *out)
 {
     enum {
         NO_LINE = -128
     };
-    for (int32_t covered = 0; at + 1 < end; at += 2) {
+    for (; at + 1 < end; at += 2) {
         int step = at[1] < 128 ? at[1] : at[1] - 256;
         line += step == NO_LINE ? 0 : step;
-        covered += at[0];
-        if (covered > instruction * 2)
-            return step == NO_LINE ? 0 : line;
+        write_lines(out, step == NO_LINE ? 0 : line, at[0] / 2);
     }
-    return 0;
 }
 
 static int32_t signed_varint(const uint8_t *at, const uint8_t *end)
@@ -159,15 +209,15 @@ static int32_t signed_varint(const uint8_t *at, const uint8_t *end)
 }
 
 /* 3.11 on: only the first byte of an entry has its top bit set; it holds a form and a length. */
-static int32_t line_from_locations(const uint8_t *at, const uint8_t *end, int32_t line,
-                                   int32_t instruction)
+static void lines_from_locations(const uint8_t *at, const uint8_t *end, int32_t line,
+                                 struct line_writer *out)
 {
     enum {
         FORM_SAME_LINE = 10, /* 11 and 12 are one and two lines on */
         FORM_NO_COLUMNS = 13,
         FORM_NO_LINE = 15
     };
-    for (int32_t covered = 0; at < end; at++) {
+    for (; at < end; at++) {
         if (!(*at & 0x80))
             continue;
         int form = *at >> 3 & 15;
@@ -175,20 +225,17 @@ static int32_t line_from_locations(const uint8_t *at, const uint8_t *end, int32_
             line += signed_varint(at + 1, end);
         else if (form > FORM_SAME_LINE && form < FORM_NO_COLUMNS)
             line += form - FORM_SAME_LINE;
-        covered += (*at & 7) + 1;
-        if (covered > instruction)
-            return form == FORM_NO_LINE ? 0 : line;
+        write_lines(out, form == FORM_NO_LINE ? 0 : line, (*at & 7U) + 1);
     }
-    return 0;
 }
 
-uint32_t cpython_line(const struct cpython_layout *layout, const char *code, int32_t instruction)
+void cpython_lines(const struct cpython *python, const char *code, uint32_t *lines, size_t count)
 {
+    const struct cpython_layout *layout = &python->layout;
     const char *table = cpython_field(code, layout->code_line_table);
-    const uint8_t *start = (const uint8_t *)table + BYTES_CONTENT;
-    int32_t line = first_line_of(layout, code);
-    if (instruction >= 0)
-        line = (layout->minor == 10 ? line_from_pairs : line_from_locations)(
-            start, start + length_of(table), line, instruction);
-    return line > 0 ? (uint32_t)line : 0;
+    const uint8_t *start = (const uint8_t *)table + layout->bytes_content;
+    memset(lines, 0, count * sizeof *lines);
+    (layout->minor == 10 ? lines_from_pairs : lines_from_locations)(
+        start, start + cpython_length(python, table), cpython_int(code, layout->code_first_line),
+        &(struct line_writer){lines, lines + count});
 }

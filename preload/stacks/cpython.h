@@ -1,94 +1,187 @@
 /* Reads the calling thread's own Python frames, without the GIL. That is safe because the thread is
- * inside a C call: its frames stand still, and keep their code objects alive. */
+ * inside a C call: its frames stand still, and keep their code and their variables alive. What
+ * another thread could free is only ever read with cpython_peek. */
 #ifndef GPUFLIGHT_CPYTHON_H
 #define GPUFLIGHT_CPYTHON_H
 
 #include "core/idmap.h"
+#include "core/shim.h"
 
 #include <string.h>
 
-/* Offsets into CPython's private structures, on 64-bit builds with a GIL; 0 where there is none. */
+/* What an opcode is for. scripts/describe-pythons gives each its role. */
+enum role {
+    ROLE_COMPUTE,
+    ROLE_PREFIX,
+    /* Monitoring, or the JIT, has put the real opcode elsewhere. */
+    ROLE_HIDDEN_BY_LINE,
+    ROLE_HIDDEN_BY_STEP,
+    ROLE_HIDDEN_BY_JIT,
+    ROLE_PRECALL, /* 3.11: once specialised, it does the work of the call that follows */
+    ROLE_NOTHING,
+    ROLE_JUMP,
+    ROLE_LEAVE,
+    ROLE_TRY, /* 3.10 */
+    ROLE_END_TRY,
+    ROLE_FOR,
+    ROLE_ASYNC_FOR,
+    ROLE_SEND,
+    ROLE_DISCARD,
+    ROLE_CONSTANT,
+    ROLE_NULL,
+    ROLE_LOAD_LOAD, /* these three stand for two instructions each */
+    ROLE_STORE_LOAD,
+    ROLE_STORE_STORE,
+    ROLE_LOAD_LOCAL,
+    ROLE_LOAD_CELL,
+    ROLE_LOAD_NAME,
+    ROLE_LOAD_GLOBAL,
+    ROLE_STORE_LOCAL,
+    ROLE_STORE_CELL,
+    ROLE_STORE_NAME,
+    ROLE_STORE_GLOBAL,
+    ROLE_LOAD_ATTRIBUTE,
+    ROLE_STORE_ATTRIBUTE,
+    ROLE_LOAD_ITEM,
+    ROLE_STORE_ITEM,
+    ROLE_OPERATOR,
+    ROLE_ADD,
+    ROLE_COMPARE,
+    ROLE_CALL,
+    ROLE_UNPACK,
+    ROLE_COPY,
+    ROLE_COPY_TOP,
+    ROLE_COPY_TWO,
+    ROLE_SWAP,
+    ROLE_ROTATE_TWO,
+    ROLE_ROTATE_THREE,
+    ROLE_ROTATE_FOUR,
+    ROLES
+};
+
+enum jump {
+    JUMP_NONE,
+    JUMP_TO,
+    JUMP_ON,
+    JUMP_BACK
+};
+
+struct cpython_opcode {
+    uint8_t plain; /* for a specialised or instrumented one, the opcode that it stands for */
+    uint8_t role, jump;
+    uint8_t caches; /* code units that follow it */
+};
+
+/* Offsets into CPython's private structures, on 64-bit builds; 0 where there is none. */
 struct cpython_layout {
     uint8_t minor;
-    uint8_t thread_frame; /* 3.11 and 3.12: the C frame, which has the frame at `cframe_frame` */
-    uint8_t cframe_frame;
-    uint8_t frame_back, frame_code, frame_position, frame_owner;
-    uint8_t code_file, code_name, code_first_line, code_line_table, code_version, code_instructions;
-    uint8_t ascii_text, compact_text;
+    bool free_threaded;
+    uint8_t string_kind_shift, suspended;
+    uint16_t object_type, object_body, tuple_items, bytes_content, type_name, dict_keys;
+    uint16_t string_state, ascii_text, compact_text;
+    uint16_t thread_frame; /* 3.11 and 3.12: the C frame, which has the frame at `cframe_frame` */
+    uint16_t cframe_frame;
+    uint16_t frame_back, frame_code, frame_position, frame_owner, frame_copy;
+    uint16_t frame_globals, frame_names, frame_variables;
+    uint16_t code_file, code_name, code_qualified_name, code_first_line, code_line_table;
+    uint16_t code_version, code_instructions, code_handlers, code_copies, code_stack_size;
+    uint16_t code_names, code_variables, code_cells, code_free_cells, code_argument_count;
+    uint16_t code_monitoring, monitoring_lines, monitoring_steps, code_executors, executor_opcode;
+    uint16_t generator_frame, generator_state;
+    const struct cpython_opcode *opcodes;
 };
 
 struct cpython {
-    const struct cpython_layout *layout;
+    struct cpython_layout layout;
     const char *(*this_thread_state)(void);
-    const void *code_type;
+    int (*is_finalizing)(void);
+    int (*stack_effect)(int opcode, int argument, int jumps);
+    const void *code_type, *int_type, *float_type, *dict_type;
 };
 
-/* NULL when the process has no interpreter, or one whose layout is not known. */
-const struct cpython *cpython_find(void);
+/* False when the process has no interpreter, or one whose layout is not known. */
+bool cpython_find(struct cpython *python);
 
-static inline const char *cpython_field(const char *object, size_t offset)
+/* Copies memory that may have been freed, or unmapped. It costs a system call. */
+bool cpython_peek(void *copy, const void *address, size_t bytes);
+
+static ALWAYS_INLINE const char *cpython_field(const char *object, size_t offset)
 {
     const char *pointer;
     memcpy(&pointer, object + offset, sizeof pointer);
     return pointer;
 }
 
-static inline const char *cpython_innermost_frame(const struct cpython *python)
+static ALWAYS_INLINE int32_t cpython_int(const char *object, size_t offset)
 {
-    const struct cpython_layout *layout = python->layout;
-    const char *state = python->this_thread_state();
-    const char *frame = state ? cpython_field(state, layout->thread_frame) : NULL;
-    bool indirect = layout->minor == 11 || layout->minor == 12;
-    return frame && indirect ? cpython_field(frame, layout->cframe_frame) : frame;
+    int32_t number;
+    memcpy(&number, object + offset, sizeof number);
+    return number;
 }
 
-/* NULL for the frames that the interpreter inserts where C calls Python. */
-static inline const char *cpython_code(const struct cpython *python, const char *frame)
+/* The words that follow an object's header. The first is the length of what has one. */
+static ALWAYS_INLINE intptr_t cpython_word(const struct cpython *python, const char *object,
+                                           size_t index)
 {
-    enum {
-        OBJECT_TYPE = 8,
-        FIRST_INTERNAL_OWNER = 3,
-        REFERENCE_TAG = 3
-    };
-    const struct cpython_layout *layout = python->layout;
-    if (layout->frame_owner && frame[layout->frame_owner] >= FIRST_INTERNAL_OWNER)
-        return NULL;
-    const char *code = (const char *)((uintptr_t)cpython_field(frame, layout->frame_code) &
-                                      ~(uintptr_t)REFERENCE_TAG);
-    return code && cpython_field(code, OBJECT_TYPE) == python->code_type ? code : NULL;
+    return (intptr_t)cpython_field(object, python->layout.object_body + index * sizeof(intptr_t));
 }
 
-/* The index of the instruction that the frame is at; negative before its first. */
-static inline int32_t cpython_instruction(const struct cpython_layout *layout, const char *frame,
-                                          const char *code)
+static ALWAYS_INLINE size_t cpython_length(const struct cpython *python, const char *object)
 {
-    int32_t index;
-    if (layout->code_instructions)
-        return (int32_t)((cpython_field(frame, layout->frame_position) - code -
-                          layout->code_instructions) /
-                         2);
-    memcpy(&index, frame + layout->frame_position, sizeof index);
-    return index;
+    return (size_t)cpython_word(python, object, 0);
 }
 
-uint32_t cpython_hash_code(const struct cpython_layout *layout, const char *code, bool with_lines);
-
-/* Tells a code object from one that had its address before. Without `with_lines`, only as far as
- * its file. */
-static inline uint32_t cpython_identity(const struct cpython_layout *layout, const char *code,
-                                        bool with_lines)
+static ALWAYS_INLINE const char *cpython_type(const struct cpython *python, const char *object)
 {
-    uint32_t version = 0;
-    if (layout->code_version)
-        memcpy(&version, code + layout->code_version, sizeof version);
-    return version ? version : cpython_hash_code(layout, code, with_lines);
+    return cpython_field(object, python->layout.object_type);
 }
 
-/* 0 where the instruction has no line. */
-uint32_t cpython_line(const struct cpython_layout *layout, const char *code, int32_t instruction);
+/* NULL past the tuple's end. */
+static inline const char *cpython_item(const struct cpython *python, const char *tuple,
+                                       size_t index)
+{
+    return index < cpython_length(python, tuple)
+               ? cpython_field(tuple, python->layout.tuple_items + index * sizeof(void *))
+               : NULL;
+}
+
+/* From 3.14, the low bits of what a frame holds are a tag. With both set, it is a number. */
+enum {
+    REFERENCE_TAG = 3
+};
+
+static ALWAYS_INLINE const char *cpython_untag(const char *reference)
+{
+    uintptr_t bits = (uintptr_t)reference;
+    return (bits & REFERENCE_TAG) == REFERENCE_TAG
+               ? NULL
+               : (const char *)(bits & ~(uintptr_t)REFERENCE_TAG);
+}
+
+static ALWAYS_INLINE const char *cpython_variable(const struct cpython *python, const char *frame,
+                                                  size_t index)
+{
+    return cpython_untag(
+        cpython_field(frame, python->layout.frame_variables + index * sizeof(void *)));
+}
+
+static ALWAYS_INLINE const char *cpython_code(const struct cpython *python, const char *frame)
+{
+    return (const char *)((uintptr_t)cpython_field(frame, python->layout.frame_code) &
+                          ~(uintptr_t)REFERENCE_TAG);
+}
+
+/* NULL also when the interpreter is shutting down under this thread. */
+const char *cpython_innermost_frame(const struct cpython *python);
+
+/* A number that changes when another code object takes the address of this one. */
+const volatile uint32_t *cpython_stamp(const struct cpython *python, const char *code);
+
+/* Fills in the line of each code unit; 0 where there is none. */
+void cpython_lines(const struct cpython *python, const char *code, uint32_t *lines, size_t count);
 
 /* Writes a str as UTF-8, with a NUL, cut to fit. Returns its length. */
-size_t cpython_text(const struct cpython_layout *layout, const char *string, char *room,
-                    size_t size);
+size_t cpython_text(const struct cpython *python, const char *string, char *room, size_t size);
+struct key cpython_extend_key(const struct cpython *python, struct key key, const char *string);
 
 #endif

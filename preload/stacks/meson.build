@@ -1,6 +1,13 @@
 shim_sources += files('autograd.c')
 shim_sources += files(
+  'bytecode.c',
   'cpython.c',
-  'python_site.c',
-  'stack_site.c',
+  'flow.c',
+  'iterators.c',
+  'loop_code.c',
+  'native_stack.c',
+  'python_code.c',
+  'python_stack.c',
+  'turns.c',
+  'witnesses.c',
 )

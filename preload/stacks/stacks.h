@@ -1,25 +1,34 @@
-/* Finds where the program asked for some work: its own Python line, or else its native stack. */
-#ifndef GPUFLIGHT_SITES_H
-#define GPUFLIGHT_SITES_H
+/* Finds where the program asked for some work: its Python stack, its native stack, or both. */
+#ifndef GPUFLIGHT_STACKS_H
+#define GPUFLIGHT_STACKS_H
 
 #include "core/recorder.h"
 #include "protocol/stack_events.h"
-
-/* The id of the calling thread's Python line, or ID_NONE. Sets this_thread.python. */
-uint32_t python_site(struct recorder *recorder);
-
-/* The id of the calling thread's stack. `hint` is anything that tends to differ between sites. */
-uint32_t stack_site(struct recorder *recorder, const void *hint);
 
 /* As work_event has them. */
 struct position {
     uint32_t stack, renewed;
 };
 
+/* For a process that may have an interpreter. Sets this_thread.python. */
+struct position python_stack(struct recorder *recorder, const void *hint);
+
+/* The node of the calling thread's native frames; with a `parent`, of those inside the interpreter.
+ * `flags` are native_flags. */
+uint32_t native_stack(struct recorder *recorder, const void *hint, uint32_t parent, unsigned flags);
+
+/* The same if the frames are `asked_for`, or if the user's own native code lies between this call
+ * and the Python instruction `spot`. Else `parent`. */
+uint32_t native_beneath_python(struct recorder *recorder, const void *hint, uint32_t parent,
+                               const void *spot, bool asked_for);
+
+/* `hint` is what tends to differ between the calls of one place, such as the kernel; or NULL. A
+ * turn is told once, so each result must be sent. */
 static ALWAYS_INLINE struct position stacks_current(struct recorder *recorder, const void *hint)
 {
-    uint32_t id = this_thread.python == PYTHON_ABSENT ? ID_NONE : python_site(recorder);
-    return (struct position){id ? id : stack_site(recorder, hint), ID_NONE};
+    if (this_thread.python != PYTHON_ABSENT)
+        return python_stack(recorder, hint);
+    return (struct position){native_stack(recorder, hint, ID_NONE, 0), ID_NONE};
 }
 
 #endif

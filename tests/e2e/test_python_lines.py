@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from harness import FAIL
 
-KNOWN = [f"3.{minor}" for minor in range(10, 15)]
+KNOWN = [f"3.{minor}" for minor in range(10, 16)]
 
 
 def find_pythons():
@@ -166,7 +166,7 @@ def test_an_unknown_interpreter_is_not_read(run, compile_c):
         const char *version;
         char PyCode_Type[8];
         const char *Py_GetVersion(void) { return version; }
-        void *PyGILState_GetThisThreadState(void) { exit(7); }
+        void *PyGILState_GetThisThreadState(void) { exit(7); } int _Py_IsFinalizing() { return 0; }
         int main(int argc, char **argv) {
             version = argv[1];
             cudaLaunchKernel(standin_kernel("k"), (dim3){1, 1, 1}, (dim3){1, 1, 1}, 0, 0, 0);
@@ -174,7 +174,7 @@ def test_an_unknown_interpreter_is_not_read(run, compile_c):
         }"""
     program = compile_c("interpreter", source, "-g -rdynamic")
     assert run(["3.12.1 (main)"], program=program).json["program"]["exit_code"] == 7
-    for version in "3.9.1 (main)", "3.15.0 (main)", "3.14.0rc1 (", "3.14.0 free-threading build":
+    for version in "3.9.1 (main)", "3.16.0 (main)", "3.14.0rc1 (", "3.12.0 free-threading build":
         assert places(run([version], program=program)) == {("k", "interpreter.c:9"): 1}
 
 

@@ -1,0 +1,18 @@
+/* What the instructions of a Python loop say about its turns. */
+#ifndef GPUFLIGHT_PYTHON_LOOPS_H
+#define GPUFLIGHT_PYTHON_LOOPS_H
+
+#include "protocol/stack_events.h"
+
+/* As a PART_LOOP_CODE has it. Nothing in it is trusted. */
+struct python_loop_code {
+    const struct loop_step *steps;
+    size_t step_count, first_of_turn;
+    const char *names; /* followed by a NUL */
+    size_t name_bytes;
+};
+
+/* As loop_trait bits. */
+unsigned python_loop_traits(const struct python_loop_code *code);
+
+#endif

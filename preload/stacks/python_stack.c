@@ -1,0 +1,313 @@
+/* Python stacks. Every frame is looked at for each event, but only those that differ from the last
+ * event's are looked up. */
+#include "protocol/environment.h"
+#include "stacks/nodes.h"
+#include "stacks/stacks.h"
+#include "stacks/turns.h"
+
+struct python_cache {
+    bool busy; /* a signal handler must not see it half changed */
+    bool wants_native;
+    uint32_t root;          /* a PART_CUT, when the stack is too deep */
+    const char *root_frame; /* and then the outermost that was read */
+    uint32_t named_frames;  /* so many of the trail's have their nodes */
+    struct iterators iterators;
+    const char *live[MAX_PYTHON_FRAMES]; /* innermost first */
+    struct trail trail;
+    struct python_reader reader;
+};
+
+/* Returns how many there are; one too many when the stack is deeper than what is kept. */
+static ALWAYS_INLINE uint32_t list_frames(struct python_cache *cache, const char *frame)
+{
+    enum {
+        FIRST_INTERNAL_OWNER = 3
+    };
+    const struct cpython *python = &cache->reader.python;
+    const size_t back = python->layout.frame_back, owner = python->layout.frame_owner;
+    const char **next = cache->live, **end = next + MAX_PYTHON_FRAMES;
+    for (; frame; frame = cpython_field(frame, back)) {
+        /* The interpreter inserts a frame of its own where C calls Python. */
+        if (owner && frame[owner] >= FIRST_INTERNAL_OWNER)
+            continue;
+        if (UNLIKELY(next == end))
+            return MAX_PYTHON_FRAMES + 1;
+        *next++ = frame;
+    }
+    return (uint32_t)(next - cache->live);
+}
+
+static ALWAYS_INLINE uint32_t count_unchanged(const struct cpython *python,
+                                              const struct trail *trail, uint32_t count)
+{
+    const size_t code = python->layout.frame_code, position = python->layout.frame_position;
+    const struct trail_frame *known = trail->frames, *end = known + count;
+    for (const char *const *live = trail->outermost; known < end; known++, live--) {
+        if (cpython_field(*live, code) != known->reference ||
+            cpython_int(*live, position) != known->position || *known->stamp_place != known->stamp)
+            break;
+    }
+    return (uint32_t)(known - trail->frames);
+}
+
+/* The frame is running the same code as before, at another instruction. */
+static void note_move(struct trail *trail, uint32_t index, const struct spot *now)
+{
+    const struct trail_frame *frame = &trail->frames[index];
+    const struct python_loop *old = frame->spot->loop, *new = now->loop;
+    trail->moved_from = frame->spot;
+    trail->shared_loops = frame->loops_end;
+    while (old && old != new) {
+        if (new &&new->depth > old->depth) {
+            new = new->outer;
+        } else {
+            trail->loop_left = old;
+            trail->shared_loops--;
+            old = old->outer;
+        }
+    }
+}
+
+/* False when there is no room for the frame's loops. */
+static ALWAYS_INLINE bool set_frame(struct trail *trail, uint32_t index, struct python_place place)
+{
+    struct trail_frame *frame = &trail->frames[index];
+    const struct python_loop *loop = place.spot->loop;
+    uint32_t end = (index ? frame[-1].loops_end : 0) + (loop ? loop->depth : 0);
+    if (end > MAX_TRAIL_LOOPS)
+        return false;
+    frame->code = place.view->code;
+    frame->spot = place.spot;
+    frame->loops_end = end;
+    frame->last_map = place.spot->flags & SPOT_MAPS ? index + 1 : index ? frame[-1].last_map : 0;
+    for (; loop && end > trail->shared_loops; loop = loop->outer) {
+        trail->loops[--end].is = loop;
+        trail->loops[end].frame = index;
+    }
+    return true;
+}
+
+/* Brings the trail up to date. It is left short of `count` frames when some limit is reached. */
+static ALWAYS_INLINE void follow(struct python_cache *cache, uint32_t count)
+{
+    const struct cpython_layout *layout = &cache->reader.python.layout;
+    struct trail *trail = &cache->trail;
+    uint32_t comparable = count < trail->frame_count ? count : trail->frame_count;
+    uint32_t index = count_unchanged(&cache->reader.python, trail, comparable);
+    trail->shared_frames = index;
+    trail->shared_loops = index ? trail->frames[index - 1].loops_end : 0;
+    trail->moved_from = NULL;
+    trail->loop_left = NULL;
+    for (; index < count; index++) {
+        const char *live = trail_live_frame(trail, index);
+        struct trail_frame *frame = &trail->frames[index];
+        struct python_place place = python_code_place(&cache->reader, live);
+        if (UNLIKELY(!place.spot))
+            break;
+        if (index < comparable && place.view->code == frame->code) {
+            trail->shared_frames++;
+            trail->shared_loops = frame->loops_end;
+            if (place.spot != frame->spot)
+                note_move(trail, index, place.spot);
+        }
+        if (index >= comparable || place.spot != frame->spot) {
+            comparable = 0;
+            cache->named_frames = index < cache->named_frames ? index : cache->named_frames;
+        }
+        if (UNLIKELY(!set_frame(trail, index, place))) {
+            trail->shared_frames = trail->shared_loops = 0;
+            trail->moved_from = NULL;
+            break;
+        }
+        frame->reference = cpython_field(live, layout->frame_code);
+        frame->position = cpython_int(live, layout->frame_position);
+        frame->stamp_place = place.view->stamp_place;
+        frame->stamp = place.view->stamp;
+    }
+    trail->frame_count = index;
+    trail->loop_count = index ? trail->frames[index - 1].loops_end : 0;
+}
+
+static ALWAYS_INLINE void watch_calls(const struct cpython *python, struct trail *trail)
+{
+    trail->other_call = UINT32_MAX;
+    uint32_t count = trail->frame_count;
+    for (uint32_t index = count; index-- > 0 && index + WATCHED_CALLS >= count;) {
+        const struct trail_frame *frame = &trail->frames[index];
+        struct watched_call *before = &trail->watched[index % COUNT_OF(trail->watched)];
+        /* A frame that returns may be letting go of its variables. */
+        bool readable = !(frame->spot->flags & SPOT_LEAVES);
+        struct watched_call now = {
+            index, trail->events,
+            readable ? witnesses_of_call(python, frame->code, trail_live_frame(trail, index)) : 0};
+        if (index < trail->shared_frames && before->frame == index &&
+            before->event + 1 == now.event && before->arguments != now.arguments &&
+            before->arguments && now.arguments)
+            trail->other_call = index;
+        *before = now;
+    }
+    trail->events++;
+}
+
+static __attribute__((noinline)) uint32_t define_node(struct recorder *recorder, struct key key,
+                                                      struct python_event event)
+{
+    KEEP_ERRNO;
+    uint32_t id = nodes_define(recorder, &event, sizeof event, NULL, 0);
+    if (id)
+        idmap_put(&recorder->nodes, key, id);
+    return id;
+}
+
+static ALWAYS_INLINE uint32_t loop_node(struct recorder *recorder, uint32_t parent,
+                                        const struct trail_frame *frame,
+                                        const struct trail_loop *loop)
+{
+    struct key key = {(uint64_t)loop->sources << 32 | parent, (uintptr_t)loop->is};
+    uint32_t id = (uint32_t)idmap_get(&recorder->nodes, key);
+    if (LIKELY(id))
+        return id;
+    return define_node(recorder, key,
+                       (struct python_event){recorder_head(EVENT_DEFINE_STACK, PART_LOOP),
+                                             .parent = parent, .function = frame->code->function,
+                                             .line = loop->is->line, .ordinal = loop->is->ordinal,
+                                             .loop_code = loop->is->definition,
+                                             .sources = loop->sources});
+}
+
+static ALWAYS_INLINE uint32_t call_node(struct recorder *recorder, uint32_t parent,
+                                        const struct trail_frame *frame)
+{
+    struct key key = {parent, (uintptr_t)frame->spot};
+    uint32_t id = (uint32_t)idmap_get(&recorder->nodes, key);
+    if (LIKELY(id))
+        return id;
+    return define_node(recorder, key,
+                       (struct python_event){recorder_head(EVENT_DEFINE_STACK, PART_CALL),
+                                             .parent = parent, .function = frame->code->function,
+                                             .line = frame->spot->line,
+                                             .ordinal = frame->spot->ordinal});
+}
+
+/* A loop that has just been entered may draw on something else than the last time. */
+static ALWAYS_INLINE void find_sources(struct python_cache *cache, uint32_t first)
+{
+    struct trail *trail = &cache->trail;
+    for (struct trail_loop *loop = &trail->loops[first]; loop < &trail->loops[trail->loop_count];
+         loop++) {
+        const char *callee =
+            loop->frame + 1 < trail->frame_count ? trail_live_frame(trail, loop->frame + 1) : NULL;
+        unsigned sources = iterators_sources(&cache->iterators, trail_running(trail, loop), callee);
+        if (sources != loop->sources && loop->frame < cache->named_frames)
+            cache->named_frames = loop->frame;
+        loop->sources = sources;
+    }
+}
+
+/* Gives nodes to the frames that have none, as far as there is room. Returns the innermost. */
+static ALWAYS_INLINE uint32_t name_frames(struct recorder *recorder, struct python_cache *cache)
+{
+    struct trail *trail = &cache->trail;
+    uint32_t index =
+        cache->named_frames < trail->frame_count ? cache->named_frames : trail->frame_count;
+    uint32_t parent = index ? trail->frames[index - 1].node : cache->root;
+    for (uint32_t loop = index ? trail->frames[index - 1].loops_end : 0; index < trail->frame_count;
+         index++) {
+        struct trail_frame *frame = &trail->frames[index];
+        uint32_t node = parent;
+        for (; loop < frame->loops_end; loop++) {
+            node = trail->loops[loop].node = loop_node(recorder, node, frame, &trail->loops[loop]);
+            if (UNLIKELY(!node))
+                break;
+        }
+        if (UNLIKELY(loop < frame->loops_end || !(frame->node = call_node(recorder, node, frame))))
+            break;
+        parent = frame->node;
+    }
+    cache->named_frames = index;
+    return parent;
+}
+
+static ALWAYS_INLINE uint32_t renewed_node(const struct python_cache *cache, struct renewal renewal)
+{
+    const struct trail *trail = &cache->trail;
+    if (renewal.kind == RENEWED_NOTHING)
+        return ID_NONE;
+    if (renewal.kind == RENEWED_CALL)
+        return renewal.index < cache->named_frames ? trail->frames[renewal.index].node : ID_NONE;
+    const struct trail_loop *loop = &trail->loops[renewal.index];
+    if (loop->frame >= cache->named_frames)
+        return ID_NONE;
+    return loop->node | (renewal.kind == RENEWED_TURN ? RENEWED_NEXT_TURN : 0);
+}
+
+/* Frames are matched from the outermost on, which means nothing once that is another. */
+static __attribute__((noinline)) void set_root(struct recorder *recorder,
+                                               struct python_cache *cache, const char *root_frame)
+{
+    cache->root = root_frame ? nodes_cut(recorder, ID_NONE) : ID_NONE;
+    cache->root_frame = root_frame;
+    cache->trail.frame_count = cache->named_frames = 0;
+}
+
+static ALWAYS_INLINE struct position locate(struct recorder *recorder, struct python_cache *cache,
+                                            const void *hint)
+{
+    const struct cpython *python = &cache->reader.python;
+    struct trail *trail = &cache->trail;
+    uint32_t count = list_frames(cache, cpython_innermost_frame(python));
+    const char *root_frame = count > MAX_PYTHON_FRAMES ? cache->live[--count - 1] : NULL;
+    if (UNLIKELY(root_frame != cache->root_frame))
+        set_root(recorder, cache, root_frame);
+    if (count == 0) {
+        trail->frame_count = 0;
+        return (struct position){
+            native_stack(recorder, hint, ID_NONE, cache->wants_native ? 0 : NATIVE_BESIDE_PYTHON),
+            ID_NONE};
+    }
+
+    trail->outermost = &cache->live[count - 1];
+    follow(cache, count);
+    watch_calls(python, trail);
+    struct renewal renewal = turns_find(trail, &cache->iterators);
+    find_sources(cache, renewal.loops_kept);
+    uint32_t node = name_frames(recorder, cache);
+    if (UNLIKELY(cache->named_frames < count))
+        node = nodes_cut(recorder, node ? node : nodes_cut(recorder, ID_NONE));
+    else
+        node = native_beneath_python(recorder, hint, node, trail->frames[count - 1].spot,
+                                     cache->wants_native);
+    return (struct position){node, renewed_node(cache, renewal)};
+}
+
+static __attribute__((noinline)) struct python_cache *new_cache(struct recorder *recorder)
+{
+    KEEP_ERRNO;
+    struct cpython python;
+    struct python_cache *cache = cpython_find(&python) ? recorder_new_thread_cache() : NULL;
+    if (cache) {
+        const char *native = environment_get(environ, "GPUFLIGHT_NATIVE_LINES");
+        cache->wants_native = native && *native;
+        cache->reader.python = python;
+        cache->reader.recorder = recorder;
+        iterators_start(&cache->iterators, &cache->reader);
+    }
+    this_thread.python = cache ? PYTHON_PRESENT : PYTHON_ABSENT;
+    return this_thread.python_cache = cache;
+}
+
+struct position python_stack(struct recorder *recorder, const void *hint)
+{
+    _Static_assert(sizeof(struct python_cache) <= THREAD_CACHE_BYTES, "the cache fits");
+    struct python_cache *cache = this_thread.python_cache;
+    if (UNLIKELY(!cache) && !(cache = new_cache(recorder)))
+        return (struct position){native_stack(recorder, hint, ID_NONE, 0), ID_NONE};
+    if (UNLIKELY(cache->busy))
+        return (struct position){ID_NOT_SAMPLED, ID_NONE};
+    cache->busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    struct position position = locate(recorder, cache, hint);
+    atomic_signal_fence(memory_order_seq_cst);
+    cache->busy = false;
+    return position;
+}
