@@ -2,6 +2,7 @@
 and passes the end-to-end tests that depend on how the shim was built."""
 
 import os
+import platform
 import re
 import sys
 from pathlib import Path
@@ -87,6 +88,8 @@ def test_aarch64(build, passes, tmp_path):
     compiler, qemu = need("aarch64-linux-gnu-gcc"), need("qemu-aarch64")
     libraries = ROOT / ".deps/aarch64"
     if not (libraries / "usr").exists():
+        if platform.freedesktop_os_release()["ID"] != "debian":
+            pytest.skip("only Debian's package sources have the libraries for aarch64")
         missing("jansson and libiberty for aarch64")
     (tmp_path / "cross.ini").write_text(CROSS_FILE.format(compiler=compiler, libraries=libraries))
     folder = build(13, ["--cross-file", "cross.ini", "-Dstatic_libs=true", "-Dlibdw=disabled"])

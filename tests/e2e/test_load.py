@@ -145,5 +145,6 @@ def test_overwritten_shared_memory_is_inconclusive(load, part, pattern, after):
 def test_stray_bytes_give_exact_counts_or_no_pass(load, turn):
     specks = f"scribble {['ring', 'header'][turn % 2]} specks {SEED * 1000 + turn}"
     result = load(f"begin r launch k 999 1 9000 {specks} launch k 999 1 20000 end")
+    # Whether a speck hits a slot that is still unread depends on how far gpuflight has got.
     if result.status != INCONCLUSIVE:
         assert (result.status, result.counts("r")) == (PASS, counts(29000))
