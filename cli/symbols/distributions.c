@@ -108,14 +108,14 @@ struct installation *installation_at(const char *path)
     static struct installation **known;
     static size_t count;
     size_t number = index_add_text(&paths, path);
-    if (number == count) {
-        struct installation *installation = must_calloc(1, sizeof *installation);
-        installation->path = must_strdup(path);
-        list_folder(installation);
-        list_archive(installation);
-        *APPEND(known, count) = installation;
-    }
-    return known[number];
+    if (number < count)
+        return known[number];
+    struct installation *installation = must_calloc(1, sizeof *installation);
+    installation->path = must_strdup(path);
+    list_folder(installation);
+    list_archive(installation);
+    *APPEND(known, count) = installation;
+    return installation;
 }
 
 /* Each line of a RECORD is "path,hash,size", with quotes round a path that holds a comma. */

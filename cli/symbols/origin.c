@@ -33,10 +33,10 @@ static const char *const frameworks_and_runners[] = {
     "accelerate", "apex", "coverage", "cupy", "cupy_*", "dask", "debugpy", "deepspeed",
     "distributed", "flash_attn*", "flax", "gpuflight", "gunicorn", "horovod", "hydra_core",
     "ipykernel", "ipykernel_launcher", "ipython", "jax", "jaxlib", "jupyter*", "keras", "lightning",
-    "lightning_fabric", "mpi4py", "nbconvert", "numba", "numpy", "nvidia_*", "papermill", "pytest",
-    "pytest_*", "pytorch_lightning", "pytorch_triton", "ray", "tensorflow", "timm", "torch",
-    "torch_geometric", "torchaudio", "torchvision", "transformer_engine*", "transformers", "triton",
-    "uvicorn", "xformers", NULL};
+    "lightning_fabric", "mpi4py", "nbconvert", "numba", "numpy", "nvidia_*", "papermill", "pip",
+    "pytest", "pytest_*", "pytorch_lightning", "pytorch_triton", "ray", "tensorflow", "timm",
+    "torch", "torch_geometric", "torchaudio", "torchvision", "transformer_engine*", "transformers",
+    "triton", "uvicorn", "xformers", NULL};
 /* clang-format on */
 
 static bool matches_any(const char *const *patterns, const char *text)

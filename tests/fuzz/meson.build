@@ -1,6 +1,7 @@
 # Each fuzz_NAME.c is one libFuzzer target. scripts/fuzz builds and runs them.
 fuzz_targets = []
 
+fuzz_targets += ['c_source']
 fuzz_targets += ['budget', 'events', 'names', 'report']
 foreach name : fuzz_targets
   source = 'fuzz_@0@.c'.format(name)

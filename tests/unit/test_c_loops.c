@@ -54,6 +54,7 @@ static void check(const struct example *examples, size_t count, bool traits)
 
 static void loops_end_with_their_statement(void **state)
 {
+    (void)state;
     static const struct example examples[] = {
         {"void f() {\nfor (;;) {\nwhile (a)\nHERE<<<1, 2>>>(x);\n}\n}", "2 3"},
         {"for (;;) HERE<<<1, 2>>>(x);", "1"},
@@ -85,6 +86,7 @@ static void loops_end_with_their_statement(void **state)
 
 static void a_lambda_is_a_function_of_its_own(void **state)
 {
+    (void)state;
     static const struct example examples[] = {
         {"for (;;)\nrun([&](int a) mutable -> int {\nHERE();\n});", ""},
         {"for (;;)\nHERE([&] {\nb();\n});", "1"},
@@ -100,6 +102,7 @@ static void a_lambda_is_a_function_of_its_own(void **state)
 
 static void only_code_counts(void **state)
 {
+    (void)state;
     static const struct example examples[] = {
         {"// for (;;) { \\\nfor (;;) {\n/* while (a) {\n*/ HERE();", ""},
         {"for (;;) {\nputs(\"\\\"}\"); c = '}'; n = 1'000;\nHERE(); }", "1"},
@@ -117,6 +120,7 @@ static void only_code_counts(void **state)
 
 static void broken_source_is_refused(void **state)
 {
+    (void)state;
     static const struct example examples[] = {
         {"for (;;) {\nHERE();", "?"}, {"HERE(); }", "?"},      {"HERE(];", "?"},
         {"HERE(); /* ", "?"},         {"HERE(); R\"(", "?"},   {"#if A\nHERE();", "?"},
@@ -141,6 +145,7 @@ static void broken_source_is_refused(void **state)
 
 static void a_loop_over_items_uses_them(void **state)
 {
+    (void)state;
     static const struct example examples[] = {
         {EACH "HERE<<<1, 2>>>(x + i * n);", "-"},
         {EACH "HERE<<<1, 2, 0, streams[i]>>>(x);", "-"},
@@ -166,6 +171,7 @@ static void a_loop_over_items_uses_them(void **state)
 
 static void time_steps_ignore_their_item(void **state)
 {
+    (void)state;
     static const struct example examples[] = {
         {EACH "HERE<<<1, 2>>>(x, p.i);", "i"},
         {"while (error > limit) HERE(x, &error);", "i"},
@@ -182,6 +188,7 @@ static void time_steps_ignore_their_item(void **state)
 
 static void swaps_and_neighbours_carry(void **state)
 {
+    (void)state;
     static const struct example examples[] = {
         {EACH "{ HERE(a, b); std::swap(a, b); }", "ic"},
         {EACH "{ HERE(a, b); float *t = a; a = b; b = t; }", "ic"},
@@ -197,6 +204,7 @@ static void swaps_and_neighbours_carry(void **state)
 
 static void lines_are_quoted_from_the_first_reading(void **state)
 {
+    (void)state;
     AUTO_FREE char *a = write_file("\xef\xbb\xbfone\r\n\n\t three \r\nfour", ".py");
     AUTO_FREE char *b = write_file("other\n", ".py");
     struct source_text text = {0};
