@@ -61,6 +61,11 @@ static const struct {
     [NOTE_ALARM] = {"unobserved-process",
                     "a process used the GPU or markers but could not reach gpuflight%s, as when it "
                     "has both another user and another network namespace; run gpuflight in there"},
+    [NOTE_UNPAIRED_POP] = {"unpaired-marker",
+                           "in '%s', NVTX ranges of different generators or tasks cross, so visits "
+                           "may be mixed up; pop where you push, or use gpuflight.region()"},
+    [NOTE_TOO_MANY_PUSHES] = {"limit-exceeded", "a thread of '%s' has too many NVTX ranges open; "
+                                                "pop each range that it pushes"},
     [NOTE_UNPAIRED_END] = {"unpaired-marker",
                            "region '%s' was entered in several places at once and left in another, "
                            "so its visits may be mixed up; call gpuflight.region() for each visit"},

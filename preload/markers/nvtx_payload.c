@@ -189,9 +189,9 @@ static const char *read_message(const struct payload *payload, union message_pla
     const char *text = payload->bytes + place.offset;
     size_t left = payload->size - place.offset;
     if (place.form != MESSAGE_EMBEDDED) {
-        if (left < sizeof text)
+        if (left < sizeof(void *))
             return NULL;
-        memcpy((void *)&text, text, sizeof text);
+        memcpy((void *)&text, payload->bytes + place.offset, sizeof(void *));
         if (!text || place.form == MESSAGE_REGISTERED)
             return nvtx_recall(HANDLE_STRING, text);
         left = place.length;

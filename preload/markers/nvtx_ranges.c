@@ -1,27 +1,23 @@
 #include "markers/nvtx_ranges.h"
 
-#include "core/shim.h"
 #include "markers/markers.h"
 #include "markers/nvtx_strings.h"
 #include "markers/nvtx_tool.h"
-
-/* Pushes and pops pair within a domain, whose name is their key. In the default domain the CLI
- * passes over some pushes, so there the key is the depth, and their pops close nothing else. */
-static THREAD_LOCAL uint64_t default_depth;
+#include "markers/pushes.h"
 
 void nvtx_begin(enum marker_kind kind, uint64_t id, const void *domain, const char *name)
 {
     const char *domain_name = nvtx_recall(HANDLE_DOMAIN, domain);
-    if (kind == MARKER_NVTX_PUSH)
-        id = domain_name ? (uintptr_t)domain_name : ++default_depth;
-    markers_begin(kind, id, domain_name, name);
+    uint64_t key = kind == MARKER_NVTX_PUSH ? pushes_add(domain_name) : id;
+    if (key)
+        markers_begin(kind, key, domain_name, name);
 }
 
 void nvtx_pop(const void *domain)
 {
-    const char *domain_name = nvtx_recall(HANDLE_DOMAIN, domain);
-    if (domain_name || default_depth)
-        markers_end(MARKER_NVTX_PUSH, domain_name ? (uintptr_t)domain_name : default_depth--);
+    uint64_t key = pushes_remove(nvtx_recall(HANDLE_DOMAIN, domain));
+    if (key)
+        markers_end(MARKER_NVTX_PUSH, key);
 }
 
 uint64_t nvtx_range_id(uint64_t other_tools)

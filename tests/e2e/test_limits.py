@@ -10,6 +10,7 @@ SCRIPTS = {
     "region name": (4096, lambda n: f"begin {'r' * n} launch k end"),
     "kernel name": (60000, lambda n: f"launch {'k' * n}"),
     "open visits": (4096, lambda n: f"repeat {n} [ begin r ] launch k"),
+    "open pushes": (16384, lambda n: f"domain d repeat {n} [ push r ] launch k"),
     "region names": (250000, lambda n: f"begin r launch k end repeat {n - 1} [ begin r%i end ]"),
 }
 

@@ -176,6 +176,87 @@ def test_an_end_that_could_be_that_of_several_visits_is_a_doubt(python):
     assert (result.status, result.codes) == (INCONCLUSIVE, {"unpaired-marker"})
 
 
+NVTX_FOR_PYTHON = """#include <nvtx3/nvToolsExt.h>
+    void push(void) { nvtxRangePushA("r"); }
+    void pop(void) { nvtxRangePop(); }"""
+# As torch.cuda.nvtx.range, nvtx.annotate and an asynchronous wrapper are made.
+NVTX_RANGES = """
+import ctypes
+nvtx = ctypes.CDLL("./libnvtx.so")
+@contextlib.contextmanager
+def by_generator():
+    nvtx.push()
+    yield
+    nvtx.pop()
+class by_class:
+    def __enter__(self): nvtx.push()
+    def __exit__(self, *details): nvtx.pop()
+    async def __aenter__(self): nvtx.push()
+    async def __aexit__(self, *details): nvtx.pop()
+"""
+TASKS = """
+async def visit(before, after):
+    BLOCK:
+        launch(before)
+        await asyncio.sleep(0)
+        launch(after)
+async def main():
+    await asyncio.gather(visit(1, 0), visit(2, 4))
+asyncio.run(main())
+"""
+TAKING_TURNS = {
+    "tasks": TASKS,
+    "generators": """
+def visit():
+    BLOCK:
+        yield launch(1)
+first = visit()
+next(first)
+BLOCK:
+    launch(2), next(first, None), launch(4)
+""",
+    "greenlets": """
+from greenlet import getcurrent, greenlet
+main = getcurrent()
+def visit(count):
+    BLOCK:
+        launch(count), main.switch()
+first, second = greenlet(visit), greenlet(visit)
+first.switch(1), second.switch(2), first.switch(), launch(4), second.switch()
+""",
+}
+
+
+@pytest.fixture
+def python_with_nvtx(python, compile_c):
+    compile_c("libnvtx.so", NVTX_FOR_PYTHON, "-shared -fPIC")
+    return lambda code: python(NVTX_RANGES + code)
+
+
+@pytest.mark.parametrize("block", ["with by_generator()", "with by_class()"])
+@pytest.mark.parametrize("code", TAKING_TURNS.values(), ids=TAKING_TURNS)
+def test_nvtx_pushes_that_take_turns_on_a_thread(python_with_nvtx, code, block):
+    result = python_with_nvtx(code.replace("BLOCK", block))
+    assert (result.status, visits(result)) == (PASS, CROSSING)
+
+
+def test_nvtx_pushes_in_asynchronous_managers(python_with_nvtx):
+    result = python_with_nvtx(TASKS.replace("BLOCK", "async with by_class()"))
+    assert (result.status, visits(result)) == (PASS, CROSSING)
+
+
+def test_a_pop_with_no_push_of_its_own_ends_the_newest(python_with_nvtx):
+    code = "[*(nvtx.push() for _ in 'a')], launch(1), nvtx.pop(), launch(2)"
+    result = python_with_nvtx(code)
+    assert (result.status, visits(result)) == (PASS, {"r": (1, 1, 1)})
+
+
+def test_a_pop_that_could_be_that_of_either_push_is_a_doubt(python_with_nvtx):
+    code = "nvtx.push(), [*(nvtx.push() for _ in 'a')], launch(1), nvtx.pop(), nvtx.pop()"
+    result = python_with_nvtx(code)
+    assert (result.status, result.codes) == (INCONCLUSIVE, {"unpaired-marker"})
+
+
 PAYLOADS = """#include "runtime/runtime.h"
     #include <nvtx3/nvToolsExtCounters.h>
     #include <nvtx3/nvToolsExtPayload.h>

@@ -11,7 +11,6 @@ from harness import (
     PASS,
     PROGRAM,
     SHIM,
-    STANDIN,
     counts,
     need,
 )

@@ -187,7 +187,8 @@ def test_markers_in_two_libraries_share_one_stack(run):
 
 # As PyTorch's emit_nvtx() names them.
 OPERATORS = """repeat 64 [ push 'aten::mul, seq = %i, op_id = %i' launch mul pop
-    push 'aten::add, op_id = %i, sizes = [[4]]' push 'aten::empty, op_id = 1%i' pop launch add pop ]"""
+    push 'aten::add, op_id = %i, sizes = [[4]]'
+    push 'aten::empty, op_id = 1%i' pop launch add pop ]"""
 
 
 @pytest.mark.parametrize("flags", ["", "--region '*'"])
