@@ -80,7 +80,7 @@ EMULATED = """test_counts.py test_loader.py
 # These need a compiler or a program of the real machine, LD_PRELOAD for themselves, or
 # MADV_WIPEONFORK, which qemu ignores.
 NOT_EMULATED = """c++ sanitizer without_cuda every_version other_preloaded allocator outside_a_run
-    handlers"""
+    handlers in_python"""
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="cross-builds from x86_64")

@@ -196,7 +196,7 @@ except gpuflight.NotObservedError:
     [("", "101\n", set()), ("-nostartfiles", "not observed\n", {"unobserved-library"})],
     ids=["hooked", "with no start-up code"],
 )
-def test_count_after_a_deep_load_on_another_thread(run, library, flags, answer, codes):
+def test_count_in_python_after_a_deep_load_on_another_thread(run, library, flags, answer, codes):
     work = f"void work(void) {{ for (int i = 0; i < 100; i++) {LAUNCH}; }}"
     library("libdeep.so", work, flags)
     env = {"PYTHONPATH": f"{ROOT}/python:{ROOT}/tests/standin"}
