@@ -15,7 +15,7 @@ enum {
 /* clang-format off */
 static const char *const parameter_names[] = {
     "*parameters*", "*params", "*params_*", "param_list", "*grads", "*gradients", "state_dict",
-    "*_state_dict", "buffers", "named_buffers", "exp_avgs", "trainable_variables", NULL};
+    "*_state_dict", "buffers", "*_buffers", "exp_avgs", "trainable_variables", NULL};
 static const char *const parameter_items[] = {"param", "*_param", "parameter", "grad", NULL};
 static const char *const loader_names[] = {"*[Ll]oader*", "dl", "*_dl", "*[Ff]etcher*", NULL};
 static const char *const iterator_names[] = {
@@ -24,7 +24,7 @@ static const char *const calling_methods[] = {"forward", "__call__", "apply", NU
 static const char *const calling_functions[] = {
     "*checkpoint*", "remat", "functional_call", "partial", "call_*", "run_*", NULL};
 static const char *const module_names[] = {
-    "*layer*", "*block*", "blk*", "*module*", "stage*", "expert*", "resnet*", NULL};
+    "*layer", "*layers", "*block", "*blocks", "blk", "*module", "stage", "expert", "experts", NULL};
 static const char *const growing_methods[] = {
     "append", "appendleft", "extend", "insert", "[a-z]*[a-z0-9]_", NULL};
 /* Their functions can be named like methods that work in place. */
@@ -280,6 +280,8 @@ static struct value compare(const struct value *inputs, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (inputs[i].place && inputs[i].place->is_counter)
             unread(inputs[i].place);
+        else if (inputs[i].place)
+            inputs[i].place->whole_reads--; /* `key in cache` takes no element out of it */
     }
     return computed(inputs, count);
 }

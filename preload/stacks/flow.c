@@ -144,16 +144,14 @@ static bool is_while(const struct bytecode *bytecode, uint32_t head)
     return role != ROLE_FOR && role != ROLE_ASYNC_FOR;
 }
 
-/* Some part of a `while` line is run on each turn, and all the rest of the loop lies below it. */
+/* Some part of a loop's first line is run on each turn, and all the rest of the loop lies below it. */
 static void measure_loops(const struct bytecode *bytecode, struct flow *flow)
 {
     for (uint32_t i = 0; i < bytecode->count; i++) {
         uint32_t line = bytecode->instructions[i].line;
         for (uint32_t head = flow[i].loop; head != NO_INSTRUCTION; head = flow[head].outer) {
             flow[head].last = i;
-            if (!is_while(bytecode, head))
-                flow[head].line = bytecode->instructions[head].line;
-            else if (line && (!flow[head].line || line < flow[head].line))
+            if (line && (!flow[head].line || line < flow[head].line))
                 flow[head].line = line;
         }
     }

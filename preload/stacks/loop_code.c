@@ -86,23 +86,24 @@ static void add_step(struct draft *draft, const struct instruction *it, int32_t 
     draft->steps[draft->step_count++] = step;
 }
 
+/* An inlined comprehension saves variables, and starts its result, beneath the iterator. */
+static bool is_set_up(const struct instruction *it)
+{
+    return it->role == ROLE_NOTHING || it->role == ROLE_NULL || it->role == ROLE_SWAP ||
+           (it->role == ROLE_COMPUTE && it->effect == 1 && it[-1].role == ROLE_SWAP);
+}
+
 /* The first instruction of the expression that a `for` loops over. */
 static uint32_t start_of_iterable(const struct bytecode *bytecode, const struct flow *flow,
                                   uint32_t head)
 {
     if (bytecode->instructions[head].role != ROLE_FOR)
         return head;
-    int32_t slot = flow[head].depth - loop_code_iterator_slots(bytecode->python);
     uint32_t start = head;
-    while (start > 0 && head - start < MAX_STEPS_BEFORE && flow[start].depth > slot)
+    while (start > 1 && is_set_up(&bytecode->instructions[start - 1]))
         start--;
-    /* An inlined comprehension has put its result, and saved variables, beneath the iterator. */
-    for (uint32_t i = start; i < head; i++) {
-        if (bytecode->instructions[i].role == ROLE_SWAP)
-            slot--;
-    }
-    while (start > 0 && head - start < MAX_STEPS_BEFORE && flow[start].depth > slot &&
-           flow[start].depth > 0)
+    int32_t depth_with_it = flow[start].depth;
+    while (start > 0 && head - start < MAX_STEPS_BEFORE && flow[start].depth >= depth_with_it)
         start--;
     return start;
 }
