@@ -375,6 +375,7 @@ static struct value result_of(struct turn *turn, const struct loop_step *step, s
     case STEP_ADD:
         return summed(inputs, count);
     case STEP_COMPARE:
+    case STEP_DISCARD: /* as `if` does */
         return compare(inputs, count);
     case STEP_CALL:
         return call(turn, inputs, count);

@@ -137,12 +137,17 @@ static ALWAYS_INLINE bool is_private(const struct cpython *python, const char *o
     return count >= 1 && count <= owners;
 }
 
+static ALWAYS_INLINE size_t place_on_stack(const struct cpython *python, struct running_loop running,
+                                           int32_t slot)
+{
+    return python->layout.frame_variables +
+           (running.code->variable_count + (size_t)slot) * sizeof(void *);
+}
+
 static ALWAYS_INLINE const char *stack_value(const struct cpython *python,
                                              struct running_loop running, int32_t slot)
 {
-    const struct cpython_layout *layout = &python->layout;
-    size_t index = running.code->variable_count + (size_t)slot;
-    return cpython_field(running.frame, layout->frame_variables + index * sizeof(void *));
+    return cpython_field(running.frame, place_on_stack(python, running, slot));
 }
 
 /* A comprehension has its first iterator as an argument too, and in 3.10 so has its caller. */
@@ -272,9 +277,28 @@ static struct progress progress_of_loop(struct iterators *iterators, struct runn
                        owners_of(python, running), nesting);
 }
 
-struct progress iterators_progress(struct iterators *iterators, struct running_loop running)
+struct progress iterators_progress(struct iterators *iterators, struct running_loop running,
+                                   struct bookmark *bookmark)
 {
-    return progress_of_loop(iterators, running, 0);
+    const struct cpython *python = &iterators->reader->python;
+    struct progress progress = progress_of_loop(iterators, running, 0);
+    bookmark->iterator = NULL;
+    const char *iterator = progress.exact ? stack_value(python, running, running.loop->slot) : NULL;
+    if (!iterator || iterator != cpython_untag(iterator))
+        return progress;
+    struct form form = forms[type_of(iterators, iterator).form];
+    size_t words = form.kind == RANGE ? 3U + (python->layout.minor < 12)
+                   : form.kind == ENUMERATE ? 1
+                   : form.kind == COUNTS_UP || form.kind == COUNTS_DOWN ? form.word + 1U : 0;
+    if (words == 0)
+        return progress;
+    bookmark->iterator = iterator;
+    bookmark->type = cpython_type(python, iterator);
+    bookmark->in_frame = place_on_stack(python, running, running.loop->slot);
+    bookmark->word_count = (uint8_t)words;
+    for (size_t i = 0; i < words; i++)
+        bookmark->words[i] = cpython_word(python, iterator, i);
+    return progress;
 }
 
 static unsigned sources_of_loop(struct iterators *iterators, struct running_loop running,

@@ -36,7 +36,31 @@ struct running_loop {
     const char *frame;
 };
 
-struct progress iterators_progress(struct iterators *iterators, struct running_loop running);
+/* What shows at a glance that a plain iterator has not moved. Without an iterator, nothing does. */
+struct bookmark {
+    const char *iterator, *type;
+    size_t in_frame; /* where the frame holds it */
+    intptr_t words[5];
+    uint8_t word_count;
+};
+
+struct progress iterators_progress(struct iterators *iterators, struct running_loop running,
+                                   struct bookmark *bookmark);
+
+/* The frame is at the instruction where the bookmark was made. */
+static ALWAYS_INLINE bool iterators_at_rest(const struct cpython *python,
+                                            const struct bookmark *bookmark, const char *frame)
+{
+    const char *iterator = bookmark->iterator;
+    if (!iterator || cpython_field(frame, bookmark->in_frame) != iterator ||
+        cpython_type(python, iterator) != bookmark->type)
+        return false;
+    for (size_t i = 0; i < bookmark->word_count; i++) {
+        if (cpython_word(python, iterator, i) != bookmark->words[i])
+            return false;
+    }
+    return true;
+}
 
 /* As loop_source bits. `callee` is the frame beneath the loop's, or NULL. */
 unsigned iterators_sources(struct iterators *iterators, struct running_loop running,

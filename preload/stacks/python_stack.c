@@ -12,42 +12,79 @@ struct python_cache {
     const char *root_frame; /* and then the outermost that was read */
     uint32_t named_frames;  /* so many of the trail's have their nodes */
     struct iterators iterators;
-    const char *live[MAX_PYTHON_FRAMES]; /* innermost first */
+    const char *fresh[MAX_PYTHON_FRAMES]; /* innermost first */
+    uint16_t index_hints[1024]; /* where in the trail a frame at some address was */
     struct trail trail;
     struct python_reader reader;
 };
 
-/* Returns how many there are; one too many when the stack is deeper than what is kept. */
-static ALWAYS_INLINE uint32_t list_frames(struct python_cache *cache, const char *frame)
+/* The interpreter inserts a frame of its own where C calls Python. */
+static ALWAYS_INLINE const char *skip_internal(const struct cpython_layout *layout, const char *frame)
 {
     enum {
         FIRST_INTERNAL_OWNER = 3
     };
-    const struct cpython *python = &cache->reader.python;
-    const size_t back = python->layout.frame_back, owner = python->layout.frame_owner;
-    const char **next = cache->live, **end = next + MAX_PYTHON_FRAMES;
-    for (; frame; frame = cpython_field(frame, back)) {
-        /* The interpreter inserts a frame of its own where C calls Python. */
-        if (owner && frame[owner] >= FIRST_INTERNAL_OWNER)
-            continue;
-        if (UNLIKELY(next == end))
-            return MAX_PYTHON_FRAMES + 1;
-        *next++ = frame;
-    }
-    return (uint32_t)(next - cache->live);
+    while (frame && layout->frame_owner && frame[layout->frame_owner] >= FIRST_INTERNAL_OWNER)
+        frame = cpython_field(frame, layout->frame_back);
+    return frame;
 }
 
-static ALWAYS_INLINE uint32_t count_unchanged(const struct cpython *python,
-                                              const struct trail *trail, uint32_t count)
+static ALWAYS_INLINE uint16_t *index_hint(struct python_cache *cache, const char *frame)
 {
-    const size_t code = python->layout.frame_code, position = python->layout.frame_position;
-    const struct trail_frame *known = trail->frames, *end = known + count;
-    for (const char *const *live = trail->outermost; known < end; known++, live--) {
-        if (cpython_field(*live, code) != known->reference ||
-            cpython_int(*live, position) != known->position || *known->stamp_place != known->stamp)
-            break;
+    return &cache->index_hints[(uintptr_t)frame / 32 % COUNT_OF(cache->index_hints)];
+}
+
+/* `known` has the address of a live frame. Goes outwards from it, and returns the first that is not
+ * as it was, or NULL. An address is used only once a live frame has led to it. */
+static ALWAYS_INLINE const struct trail_frame *
+first_changed(const struct cpython_layout *layout, const struct trail *trail,
+              const struct trail_frame *known)
+{
+    const size_t code = layout->frame_code, position = layout->frame_position;
+    const size_t back = layout->frame_back;
+    for (const char *live = known->live;; live = (--known)->live) {
+        const char *caller = cpython_field(live, back);
+        if (cpython_field(live, code) != known->reference ||
+            cpython_int(live, position) != known->position || *known->stamp_place != known->stamp)
+            return known;
+        if (UNLIKELY(known == trail->frames))
+            return skip_internal(layout, caller) ? known : NULL;
+        if (UNLIKELY(caller != known[-1].live) && skip_internal(layout, caller) != known[-1].live)
+            return known;
     }
-    return (uint32_t)(known - trail->frames);
+}
+
+/* The outermost `unchanged` frames are the trail's, and the others are in `fresh`. */
+struct census {
+    uint32_t unchanged, count; /* the count passes MAX_PYTHON_FRAMES when the stack does */
+};
+
+/* Only the trail's first `usable` frames may be taken over. */
+static ALWAYS_INLINE struct census list_frames(struct python_cache *cache, const char *frame,
+                                               uint32_t usable)
+{
+    const struct cpython_layout *layout = &cache->reader.python.layout;
+    const struct trail *trail = &cache->trail;
+    uint32_t fresh = 0;
+    for (; (frame = skip_internal(layout, frame)); frame = cpython_field(frame, layout->frame_back)) {
+        uint32_t index = *index_hint(cache, frame);
+        if (index < usable && trail->frames[index].live == frame) {
+            const struct trail_frame *changed = first_changed(layout, trail, &trail->frames[index]);
+            if (!changed)
+                return (struct census){index + 1, index + 1 + fresh};
+            usable = (uint32_t)(changed - trail->frames);
+        }
+        if (UNLIKELY(fresh == MAX_PYTHON_FRAMES))
+            return (struct census){0, fresh + 1};
+        cache->fresh[fresh++] = frame;
+    }
+    return (struct census){0, fresh};
+}
+
+static __attribute__((noinline)) struct census list_all_frames(struct python_cache *cache,
+                                                               const char *frame)
+{
+    return list_frames(cache, frame, 0);
 }
 
 /* The frame is running the same code as before, at another instruction. */
@@ -87,19 +124,18 @@ static ALWAYS_INLINE bool set_frame(struct trail *trail, uint32_t index, struct 
     return true;
 }
 
-/* Brings the trail up to date. It is left short of `count` frames when some limit is reached. */
-static ALWAYS_INLINE void follow(struct python_cache *cache, uint32_t count)
+/* Brings the trail up to date from `index` on. It is left short of `count` frames when some limit is reached. */
+static ALWAYS_INLINE void follow(struct python_cache *cache, uint32_t index, uint32_t count)
 {
     const struct cpython_layout *layout = &cache->reader.python.layout;
     struct trail *trail = &cache->trail;
     uint32_t comparable = count < trail->frame_count ? count : trail->frame_count;
-    uint32_t index = count_unchanged(&cache->reader.python, trail, comparable);
     trail->shared_frames = index;
     trail->shared_loops = index ? trail->frames[index - 1].loops_end : 0;
     trail->moved_from = NULL;
     trail->loop_left = NULL;
     for (; index < count; index++) {
-        const char *live = trail_live_frame(trail, index);
+        const char *live = cache->fresh[count - 1 - index];
         struct trail_frame *frame = &trail->frames[index];
         struct python_place place = python_code_place(&cache->reader, live);
         if (UNLIKELY(!place.spot))
@@ -119,6 +155,8 @@ static ALWAYS_INLINE void follow(struct python_cache *cache, uint32_t count)
             trail->moved_from = NULL;
             break;
         }
+        *index_hint(cache, live) = (uint16_t)index;
+        frame->live = live;
         frame->reference = cpython_field(live, layout->frame_code);
         frame->position = cpython_int(live, layout->frame_position);
         frame->stamp_place = place.view->stamp_place;
@@ -139,7 +177,7 @@ static ALWAYS_INLINE void watch_calls(const struct cpython *python, struct trail
         bool readable = !(frame->spot->flags & SPOT_LEAVES);
         struct watched_call now = {
             index, trail->events,
-            readable ? witnesses_of_call(python, frame->code, trail_live_frame(trail, index)) : 0};
+            readable ? witnesses_of_call(python, frame->code, frame->live) : 0};
         if (index < trail->shared_frames && before->frame == index &&
             before->event + 1 == now.event && before->arguments != now.arguments &&
             before->arguments && now.arguments)
@@ -196,7 +234,7 @@ static ALWAYS_INLINE void find_sources(struct python_cache *cache, uint32_t firs
     for (struct trail_loop *loop = &trail->loops[first]; loop < &trail->loops[trail->loop_count];
          loop++) {
         const char *callee =
-            loop->frame + 1 < trail->frame_count ? trail_live_frame(trail, loop->frame + 1) : NULL;
+            loop->frame + 1 < trail->frame_count ? trail->frames[loop->frame + 1].live : NULL;
         unsigned sources = iterators_sources(&cache->iterators, trail_running(trail, loop), callee);
         if (sources != loop->sources && loop->frame < cache->named_frames)
             cache->named_frames = loop->frame;
@@ -255,8 +293,12 @@ static ALWAYS_INLINE struct position locate(struct recorder *recorder, struct py
 {
     const struct cpython *python = &cache->reader.python;
     struct trail *trail = &cache->trail;
-    uint32_t count = list_frames(cache, cpython_innermost_frame(python));
-    const char *root_frame = count > MAX_PYTHON_FRAMES ? cache->live[--count - 1] : NULL;
+    const char *innermost = cpython_innermost_frame(python);
+    struct census census = list_frames(cache, innermost, cache->root_frame ? 0 : trail->frame_count);
+    if (UNLIKELY(census.count > MAX_PYTHON_FRAMES && census.unchanged))
+        census = list_all_frames(cache, innermost);
+    uint32_t count = census.count;
+    const char *root_frame = count > MAX_PYTHON_FRAMES ? cache->fresh[--count - 1] : NULL;
     if (UNLIKELY(root_frame != cache->root_frame))
         set_root(recorder, cache, root_frame);
     if (count == 0) {
@@ -266,8 +308,7 @@ static ALWAYS_INLINE struct position locate(struct recorder *recorder, struct py
             ID_NONE};
     }
 
-    trail->outermost = &cache->live[count - 1];
-    follow(cache, count);
+    follow(cache, census.unchanged, count);
     watch_calls(python, trail);
     struct renewal renewal = turns_find(trail, &cache->iterators);
     find_sources(cache, renewal.loops_kept);

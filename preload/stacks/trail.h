@@ -13,6 +13,7 @@ enum {
 };
 
 struct trail_frame {
+    const char *live; /* the interpreter's frame */
     /* While the live frame agrees with these, the rest holds. */
     const char *reference; /* to its code object */
     const volatile uint32_t *stamp_place;
@@ -36,6 +37,8 @@ struct trail_loop {
     uint32_t frame, node;
     unsigned sources;
     struct sighting before, now;
+    struct bookmark bookmark; /* of `now` */
+    bool at_rest; /* its iterator and its frame are as they were, and `before` is not kept up */
     bool unread; /* `now` has the testimony of before */
     /* Since it was entered: */
     bool turned, items_changed;
@@ -54,21 +57,15 @@ struct trail {
         uint32_t frame, event;
         uint64_t arguments;
     } watched[WATCHED_CALLS + 1];
-    const char *const *outermost; /* the interpreter's frames lie at and below this */
     struct trail_frame frames[MAX_PYTHON_FRAMES];
     struct trail_loop loops[MAX_TRAIL_LOOPS];
 };
-
-static ALWAYS_INLINE const char *trail_live_frame(const struct trail *trail, uint32_t frame)
-{
-    return *(trail->outermost - frame);
-}
 
 static ALWAYS_INLINE struct running_loop trail_running(const struct trail *trail,
                                                        const struct trail_loop *loop)
 {
     return (struct running_loop){loop->is, trail->frames[loop->frame].code,
-                                 trail_live_frame(trail, loop->frame)};
+                                 trail->frames[loop->frame].live};
 }
 
 #endif

@@ -113,7 +113,7 @@ static struct renewal decide(const struct trail *trail)
     uint32_t unsure = NO_LOOP, settled = NO_LOOP;
     for (uint32_t i = 0; i < trail->shared_loops && trail->loops[i].frame < trail->other_call;
          i++) {
-        switch (sign_of(trail, i)) {
+        switch (trail->loops[i].at_rest ? SIGN_SAME_TURN : sign_of(trail, i)) {
         case SIGN_NEXT_TURN:
             return next_turn(i);
         case SIGN_ENTERED_ANEW:
@@ -140,9 +140,14 @@ static uint32_t sight_loops(struct trail *trail, struct iterators *iterators)
     for (uint32_t i = 0; i < trail->loop_count; i++) {
         struct trail_loop *loop = &trail->loops[i];
         struct running_loop running = trail_running(trail, loop);
-        loop->before = loop->now;
-        loop->now.progress = iterators_progress(iterators, running);
         loop->unread = false;
+        loop->at_rest = i < trail->shared_loops && !has_moved(trail, loop) &&
+                        !(spot_now(trail, loop)->flags & SPOT_FETCHES) &&
+                        iterators_at_rest(&iterators->reader->python, &loop->bookmark, running.frame);
+        if (loop->at_rest)
+            continue;
+        loop->before = loop->now;
+        loop->now.progress = iterators_progress(iterators, running, &loop->bookmark);
         if (loop->now.progress.exact) {
             loop->now.testimony.given = false;
         } else if (loop->is->in_dict && i < trail->shared_loops && !has_moved(trail, loop)) {
@@ -171,7 +176,7 @@ static void read_the_rest(struct trail *trail, const struct cpython *python)
         struct trail_loop *loop = &trail->loops[i];
         if (loop->unread)
             loop->now.testimony =
-                witnesses_read(python, loop->is, trail_live_frame(trail, loop->frame));
+                witnesses_read(python, loop->is, trail->frames[loop->frame].live);
     }
 }
 
