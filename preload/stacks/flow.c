@@ -144,7 +144,8 @@ static bool is_while(const struct bytecode *bytecode, uint32_t head)
     return role != ROLE_FOR && role != ROLE_ASYNC_FOR;
 }
 
-/* Some part of a loop's first line is run on each turn, and all the rest of the loop lies below it. */
+/* Some part of a loop's first line is run on each turn, and all the rest of the loop lies below it.
+ */
 static void measure_loops(const struct bytecode *bytecode, struct flow *flow)
 {
     for (uint32_t i = 0; i < bytecode->count; i++) {

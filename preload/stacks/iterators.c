@@ -137,8 +137,8 @@ static ALWAYS_INLINE bool is_private(const struct cpython *python, const char *o
     return count >= 1 && count <= owners;
 }
 
-static ALWAYS_INLINE size_t place_on_stack(const struct cpython *python, struct running_loop running,
-                                           int32_t slot)
+static ALWAYS_INLINE size_t place_on_stack(const struct cpython *python,
+                                           struct running_loop running, int32_t slot)
 {
     return python->layout.frame_variables +
            (running.code->variable_count + (size_t)slot) * sizeof(void *);
@@ -195,7 +195,8 @@ static struct progress progress_of_generator(struct iterators *iterators, const 
     if (!place.spot)
         return (struct progress){0};
     const struct python_code *code = place.view->code;
-    struct progress all = {true, place.spot->rank[0], code->function, 0, place.spot->rank[0]};
+    struct progress all = {!(place.spot->flags & SPOT_DELEGATES), place.spot->rank[0],
+                           code->function, 0, place.spot->rank[0]};
     for (const struct python_loop *loop = place.spot->loop; loop; loop = loop->outer) {
         struct progress own =
             progress_of_loop(iterators, (struct running_loop){loop, code, frame}, nesting + 1);
@@ -287,9 +288,10 @@ struct progress iterators_progress(struct iterators *iterators, struct running_l
     if (!iterator || iterator != cpython_untag(iterator))
         return progress;
     struct form form = forms[type_of(iterators, iterator).form];
-    size_t words = form.kind == RANGE ? 3U + (python->layout.minor < 12)
+    size_t words = form.kind == RANGE       ? 3U + (python->layout.minor < 12)
                    : form.kind == ENUMERATE ? 1
-                   : form.kind == COUNTS_UP || form.kind == COUNTS_DOWN ? form.word + 1U : 0;
+                   : form.kind == COUNTS_UP || form.kind == COUNTS_DOWN ? form.word + 1U
+                                                                        : 0;
     if (words == 0)
         return progress;
     bookmark->iterator = iterator;

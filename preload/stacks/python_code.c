@@ -75,6 +75,10 @@ static void describe_spots(const struct bytecode *bytecode, const struct flow *f
                           .flags = (uint8_t)((it->line && line->maps == it->line ? SPOT_MAPS : 0) |
                                              (it->role == ROLE_LEAVE ? SPOT_LEAVES : 0))};
     }
+    for (uint32_t i = 1; i + 1 < bytecode->count; i++) {
+        if (bytecode->instructions[i].role == ROLE_SEND)
+            spots[bytecode->python->layout.minor == 10 ? i - 1 : i + 1].flags |= SPOT_DELEGATES;
+    }
 }
 
 static void mark_head(const struct bytecode *bytecode, const struct flow *flow, uint32_t head,
@@ -160,7 +164,7 @@ static struct python_code *describe(struct recorder *recorder, const struct byte
     size_t bytes = sizeof(struct python_code) + bytecode->unit_count * sizeof(void *) +
                    bytecode->count * sizeof(struct spot) + loop_count * sizeof(struct python_loop);
     struct python_code *code =
-        (recorder->code_bytes += bytes) <= MAX_CODE_BYTES ? calloc(1, bytes) : NULL;
+        atomic_fetch_add(&recorder->code_bytes, bytes) < MAX_CODE_BYTES ? calloc(1, bytes) : NULL;
     if (!code)
         return NULL;
     struct spot *spots = (struct spot *)&code->at_unit[bytecode->unit_count];

@@ -36,7 +36,8 @@ enum spot_flag {
     SPOT_FETCHES = 1, /* the next item of its loop */
     SPOT_TESTS = 2,   /* the condition at the head of its `while` loop */
     SPOT_MAPS = 4,    /* its line names `map` or the like, which call Python again and again */
-    SPOT_LEAVES = 8
+    SPOT_LEAVES = 8,
+    SPOT_DELEGATES = 16 /* a generator waits here during a `yield from` */
 };
 
 /* An instruction. */

@@ -13,13 +13,14 @@ struct python_cache {
     uint32_t named_frames;  /* so many of the trail's have their nodes */
     struct iterators iterators;
     const char *fresh[MAX_PYTHON_FRAMES]; /* innermost first */
-    uint16_t index_hints[1024]; /* where in the trail a frame at some address was */
+    uint16_t index_hints[1024];           /* where in the trail a frame at some address was */
     struct trail trail;
     struct python_reader reader;
 };
 
 /* The interpreter inserts a frame of its own where C calls Python. */
-static ALWAYS_INLINE const char *skip_internal(const struct cpython_layout *layout, const char *frame)
+static ALWAYS_INLINE const char *skip_internal(const struct cpython_layout *layout,
+                                               const char *frame)
 {
     enum {
         FIRST_INTERNAL_OWNER = 3
@@ -36,9 +37,9 @@ static ALWAYS_INLINE uint16_t *index_hint(struct python_cache *cache, const char
 
 /* `known` has the address of a live frame. Goes outwards from it, and returns the first that is not
  * as it was, or NULL. An address is used only once a live frame has led to it. */
-static ALWAYS_INLINE const struct trail_frame *
-first_changed(const struct cpython_layout *layout, const struct trail *trail,
-              const struct trail_frame *known)
+static ALWAYS_INLINE const struct trail_frame *first_changed(const struct cpython_layout *layout,
+                                                             const struct trail *trail,
+                                                             const struct trail_frame *known)
 {
     const size_t code = layout->frame_code, position = layout->frame_position;
     const size_t back = layout->frame_back;
@@ -66,7 +67,8 @@ static ALWAYS_INLINE struct census list_frames(struct python_cache *cache, const
     const struct cpython_layout *layout = &cache->reader.python.layout;
     const struct trail *trail = &cache->trail;
     uint32_t fresh = 0;
-    for (; (frame = skip_internal(layout, frame)); frame = cpython_field(frame, layout->frame_back)) {
+    for (; (frame = skip_internal(layout, frame));
+         frame = cpython_field(frame, layout->frame_back)) {
         uint32_t index = *index_hint(cache, frame);
         if (index < usable && trail->frames[index].live == frame) {
             const struct trail_frame *changed = first_changed(layout, trail, &trail->frames[index]);
@@ -124,7 +126,8 @@ static ALWAYS_INLINE bool set_frame(struct trail *trail, uint32_t index, struct 
     return true;
 }
 
-/* Brings the trail up to date from `index` on. It is left short of `count` frames when some limit is reached. */
+/* Brings the trail up to date from `index` on. It is left short of `count` frames when some limit
+ * is reached. */
 static ALWAYS_INLINE void follow(struct python_cache *cache, uint32_t index, uint32_t count)
 {
     const struct cpython_layout *layout = &cache->reader.python.layout;
@@ -175,9 +178,9 @@ static ALWAYS_INLINE void watch_calls(const struct cpython *python, struct trail
         struct watched_call *before = &trail->watched[index % COUNT_OF(trail->watched)];
         /* A frame that returns may be letting go of its variables. */
         bool readable = !(frame->spot->flags & SPOT_LEAVES);
-        struct watched_call now = {
-            index, trail->events,
-            readable ? witnesses_of_call(python, frame->code, frame->live) : 0};
+        struct watched_call now = {index, trail->events,
+                                   readable ? witnesses_of_call(python, frame->code, frame->live)
+                                            : 0};
         if (index < trail->shared_frames && before->frame == index &&
             before->event + 1 == now.event && before->arguments != now.arguments &&
             before->arguments && now.arguments)
@@ -294,7 +297,8 @@ static ALWAYS_INLINE struct position locate(struct recorder *recorder, struct py
     const struct cpython *python = &cache->reader.python;
     struct trail *trail = &cache->trail;
     const char *innermost = cpython_innermost_frame(python);
-    struct census census = list_frames(cache, innermost, cache->root_frame ? 0 : trail->frame_count);
+    struct census census =
+        list_frames(cache, innermost, cache->root_frame ? 0 : trail->frame_count);
     if (UNLIKELY(census.count > MAX_PYTHON_FRAMES && census.unchanged))
         census = list_all_frames(cache, innermost);
     uint32_t count = census.count;

@@ -141,9 +141,10 @@ static uint32_t sight_loops(struct trail *trail, struct iterators *iterators)
         struct trail_loop *loop = &trail->loops[i];
         struct running_loop running = trail_running(trail, loop);
         loop->unread = false;
-        loop->at_rest = i < trail->shared_loops && !has_moved(trail, loop) &&
-                        !(spot_now(trail, loop)->flags & SPOT_FETCHES) &&
-                        iterators_at_rest(&iterators->reader->python, &loop->bookmark, running.frame);
+        loop->at_rest =
+            i < trail->shared_loops && !has_moved(trail, loop) &&
+            !(spot_now(trail, loop)->flags & SPOT_FETCHES) &&
+            iterators_at_rest(&iterators->reader->python, &loop->bookmark, running.frame);
         if (loop->at_rest)
             continue;
         loop->before = loop->now;
@@ -175,8 +176,7 @@ static void read_the_rest(struct trail *trail, const struct cpython *python)
     for (uint32_t i = 0; i < trail->shared_loops; i++) {
         struct trail_loop *loop = &trail->loops[i];
         if (loop->unread)
-            loop->now.testimony =
-                witnesses_read(python, loop->is, trail->frames[loop->frame].live);
+            loop->now.testimony = witnesses_read(python, loop->is, trail->frames[loop->frame].live);
     }
 }
 

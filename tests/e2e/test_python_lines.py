@@ -1,8 +1,6 @@
 """Source lines in Python, on every CPython that can be found."""
 
-import os
 import shutil
-import subprocess
 import sys
 import textwrap
 from collections import Counter
@@ -10,25 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import FAIL
-
-KNOWN = [f"3.{minor}" for minor in range(10, 16)]
-
-
-def find_pythons():
-    """By version: this one, and those on PATH, of pyenv, and in GPUFLIGHT_PYTHONS."""
-    candidates = [shutil.which(f"python{version}") for version in ["3.9", *KNOWN]]
-    candidates += sorted(Path.home().glob(".pyenv/versions/3.*/bin/python3"))
-    candidates += [*os.environ.get("GPUFLIGHT_PYTHONS", "").split(":"), sys.executable]
-    found = {}
-    for path in filter(None, candidates):
-        probe = "import ctypes, sys; print(*sys.version_info[:2], sep='.', end='')"
-        asked = subprocess.run([path, "-S", "-c", probe], capture_output=True, text=True)
-        if asked.returncode == 0:
-            found[asked.stdout] = path
-    return found
-
-
-PYTHONS = find_pythons()
+from pythons import PYTHONS
 
 
 @pytest.fixture
@@ -45,7 +25,7 @@ def run_python(run, tmp_path):
     return go
 
 
-@pytest.fixture(params=[version for version in KNOWN if version in PYTHONS])
+@pytest.fixture(params=PYTHONS)
 def python(request):
     return PYTHONS[request.param]
 
@@ -166,7 +146,8 @@ def test_an_unknown_interpreter_is_not_read(run, compile_c):
         const char *version;
         char PyCode_Type[8];
         const char *Py_GetVersion(void) { return version; }
-        void *PyGILState_GetThisThreadState(void) { exit(7); } int _Py_IsFinalizing() { return 0; }
+        void *PyGILState_GetThisThreadState(void) { exit(7); }
+        int _Py_IsFinalizing(void) { return 0; }
         int main(int argc, char **argv) {
             version = argv[1];
             cudaLaunchKernel(standin_kernel("k"), (dim3){1, 1, 1}, (dim3){1, 1, 1}, 0, 0, 0);
@@ -175,7 +156,7 @@ def test_an_unknown_interpreter_is_not_read(run, compile_c):
     program = compile_c("interpreter", source, "-g -rdynamic")
     assert run(["3.12.1 (main)"], program=program).json["program"]["exit_code"] == 7
     for version in "3.9.1 (main)", "3.16.0 (main)", "3.14.0rc1 (", "3.12.0 free-threading build":
-        assert places(run([version], program=program)) == {("k", "interpreter.c:9"): 1}
+        assert places(run([version], program=program)) == {("k", "interpreter.c:10"): 1}
 
 
 def test_native_lines_on_request(run, compile_c):
