@@ -13,7 +13,7 @@ cli_args = ['-DPRIVATE_LIBDIR_FROM_BINDIR="@0@"'.format(from_bindir['libexec']),
 
 cli_sources = protocol_sources
 # Each may include only those before it; scripts/check-includes allows no circle.
-foreach folder : ['util', 'model', 'words', 'symbols', 'policy', 'rules', 'json', 'render', 'fold',
+foreach folder : ['util', 'model', 'symbols', 'words', 'policy', 'rules', 'json', 'render', 'fold',
                   'query', 'observe', 'exercises', 'commands']
   subdir(folder)
 endforeach

@@ -1,6 +1,6 @@
 #include "commands/files.h"
 
-#include "rules/share_rule.h"
+#include "rules/loop_rule.h"
 #include "rules/verdict.h"
 #include "util/memory.h"
 #include "json/policy_json.h"
@@ -87,20 +87,27 @@ static void check_replaceable(const char *path)
               path, strerror(errno));
 }
 
+static struct budget *new_budget(void)
+{
+    struct budget *budget = budget_new();
+    budget->loop_rule = LOOP_RULE_SOURCE;
+    return budget;
+}
+
 struct budget *files_load_budget(const char *path, bool for_update)
 {
     if (for_update)
         check_replaceable(path);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 && errno == ENOENT && for_update)
-        return budget_new();
+        return new_budget();
     if (fd < 0)
         fatal("cannot read the budget '%s': %s; check the path, or add --update to create it", path,
               strerror(errno));
     size_t size;
     AUTO_FREE char *text = read_whole("budget", path, fd, BUDGET_MAX_MIB, &size);
     if (size == 0 && for_update)
-        return budget_new();
+        return new_budget();
     char *error;
     struct budget *budget = budget_parse(text, size, &error);
     if (!budget)
@@ -142,16 +149,14 @@ static void warn_of_recorded_loops(const struct policy *policy, struct report *r
 {
     for (size_t i = 0; i < report->region_count; i++) {
         const struct region *region = &report->regions[i];
-        if (region->verdict == VERDICT_NOT_JUDGED || !loop_is_loop(&region->loop) ||
+        if (region->verdict == VERDICT_NOT_JUDGED ||
             policy->flags.loop_threshold == LOOP_THRESHOLD_OFF)
             continue;
-        struct finding *finding =
-            report_add_finding(report, &report->warnings, "loop-in-budget",
-                               "the budget now accepts a loop of small launches (%" PRIu64
-                               " of %" PRIu64 " operations)",
-                               region->loop.repeated, region->loop.operations);
-        finding->region = region->name;
-        finding->site = share_site(region);
+        enum loop_rule rule = policy_loop_rule(policy, budget_find(policy->budget, region->name));
+        struct finding *finding = loop_rule_find(report, &report->warnings, region, rule,
+                                                 "loop-in-budget", "the budget now accepts %s");
+        if (finding)
+            finding->region = region->name;
     }
 }
 

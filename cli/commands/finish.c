@@ -4,6 +4,7 @@
 #include "model/merge.h"
 #include "protocol/rank.h"
 #include "render/trace.h"
+#include "symbols/origin.h"
 #include "util/escape.h"
 
 /* Otherwise the whole program would be judged in place of the steps, and might pass. */
@@ -33,6 +34,7 @@ static void add_own_rank(struct report *report)
 
 struct report *observe_as_rank(struct observe_request request, FILE *trace)
 {
+    origin_note_command(request.argv);
     request.fold.timeline = trace_open(trace);
     struct report *report = observe_program(&request);
     trace_close(request.fold.timeline);

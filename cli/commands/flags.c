@@ -30,6 +30,8 @@ static const struct flag flags[] = {
      "limits for each region; flags override them"},
     {"Limits, for each visit", "update", NULL, FLAG_UPDATE, LIMITING,
      "write or refresh the budget from these counts"},
+    {"The loop rule", "loop-rule", "WHICH", FLAG_LOOP_RULE, LIMITING,
+     "judge each loop of the 'source' (default), or their 'share'"},
     {"The loop rule", "loop-threshold", "N", FLAG_LOOP_THRESHOLD, LIMITING,
      "small launches repeat above N (default 16), or 'off'"},
     {"The loop rule", "sms", "N", FLAG_SMS, LIMITING,
@@ -42,6 +44,10 @@ static const struct flag flags[] = {
      "exit with its status instead of the verdict"},
     {"The program", "no-lines", NULL, FLAG_NO_LINES, RUNNING,
      "do not look up source lines"},
+    {"The program", "own", "GLOB", FLAG_OWN, RUNNING,
+     "take these files for your own code (repeatable)"},
+    {"The program", "library", "GLOB", FLAG_LIBRARY, RUNNING,
+     "take these files for a library's (repeatable)"},
     {"The program", "verify", NULL, FLAG_VERIFY, RUNNING,
      "check the counts against CUPTI, and add GPU times"},
     {"Output", "json", "FILE", FLAG_OUTPUT + OUTPUT_JSON, JUDGING,
@@ -52,6 +58,8 @@ static const struct flag flags[] = {
      "a summary for a pull request"},
     {"Output", "junit", "FILE", FLAG_OUTPUT + OUTPUT_JUNIT, JUDGING,
      "a test case for each region"},
+    {"Output", "folded", "FILE", FLAG_OUTPUT + OUTPUT_FOLDED, JUDGING,
+     "the call tree, for flame graph tools"},
     {"Output", "trace", "FILE", FLAG_OUTPUT + OUTPUT_TRACE, RUNNING,
      "a timeline that Perfetto opens"},
     {"Output", "quiet", NULL, FLAG_QUIET, JUDGING,
@@ -117,7 +125,7 @@ void flags_print_help(const struct usage *usage)
             continue;
         if (strcmp(section, flag->section) != 0)
             printf("\n%s:\n", section = flag->section);
-        printf("  --%s %-*s %s\n", flag->name, 16 - (int)strlen(flag->name),
+        printf("  --%s %-*s %s\n", flag->name, 20 - (int)strlen(flag->name),
                flag->value ? flag->value : "", flag->help);
     }
     if (usage->id & JUDGING)

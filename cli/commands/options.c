@@ -2,6 +2,8 @@
 
 #include "commands/files.h"
 #include "commands/flags.h"
+#include "symbols/origin.h"
+#include "util/bytes.h"
 #include "util/memory.h"
 
 #include <errno.h>
@@ -67,13 +69,26 @@ static const char *take_text(struct parser *parser, const struct flag *flag)
     return NULL;
 }
 
-static int take_scope(struct parser *parser)
+/* One of the two names from `first` on. */
+static int take_choice(struct parser *parser, const struct flag *flag, const char *const *names,
+                       int first)
 {
-    for (int scope = 0; scope_names[scope]; scope++)
-        if (strcmp(optarg, scope_names[scope]) == 0)
-            return scope;
-    complain(parser, must_format("--scope needs 'process' or 'thread', not '%s'", optarg));
-    return SCOPE_PROCESS;
+    bool second = strcmp(optarg, names[first + 1]) == 0;
+    if (!second && strcmp(optarg, names[first]) != 0)
+        complain(parser, must_format("--%s needs '%s' or '%s', not '%s'", flag->name, names[first],
+                                     names[first + 1], optarg));
+    return first + second;
+}
+
+static int64_t take_maximum(struct parser *parser, const struct flag *flag)
+{
+    if (count_table[flag->id - FLAG_MAX].unit != UNIT_BYTES)
+        return take_number(parser, flag, 0, INT64_MAX);
+    uint64_t bytes = 0;
+    const char *problem = bytes_parse(optarg, &bytes);
+    if (problem)
+        complain(parser, must_format("--%s '%s' %s", flag->name, optarg, problem));
+    return (int64_t)bytes;
 }
 
 static void take_flag(struct parser *parser, const struct flag *flag)
@@ -94,7 +109,7 @@ static void take_flag(struct parser *parser, const struct flag *flag)
         settings->skip = take_number(parser, flag, 0, INT64_MAX);
         break;
     case FLAG_SCOPE:
-        settings->scope = take_scope(parser);
+        settings->scope = take_choice(parser, flag, scope_names, SCOPE_PROCESS);
         break;
     case FLAG_STEP_KERNEL:
         options->request.fold.step_kernel = take_text(parser, flag);
@@ -103,6 +118,9 @@ static void take_flag(struct parser *parser, const struct flag *flag)
         settings->loop_threshold = strcmp(optarg, "off") == 0
                                        ? LOOP_THRESHOLD_OFF
                                        : take_number(parser, flag, 0, INT64_MAX);
+        break;
+    case FLAG_LOOP_RULE:
+        settings->loop_rule = take_choice(parser, flag, loop_rule_names, LOOP_RULE_SHARE);
         break;
     case FLAG_SMS:
         options->request.fold.pinned_sms = (uint32_t)take_number(parser, flag, 1, INT32_MAX);
@@ -131,6 +149,11 @@ static void take_flag(struct parser *parser, const struct flag *flag)
     case FLAG_NO_LINES:
         options->request.fold.lines = false;
         break;
+    case FLAG_OWN:
+    case FLAG_LIBRARY:
+        if (take_text(parser, flag))
+            origin_override(optarg, flag->id == FLAG_OWN ? ORIGIN_USER : ORIGIN_LIBRARY);
+        break;
     case FLAG_VERIFY:
         options->request.fold.verify = true;
         break;
@@ -154,7 +177,7 @@ static void take_flag(struct parser *parser, const struct flag *flag)
         break;
     default:
         if (flag->id < FLAG_OUTPUT)
-            settings->max[flag->id - FLAG_MAX] = take_number(parser, flag, 0, INT64_MAX);
+            settings->max[flag->id - FLAG_MAX] = take_maximum(parser, flag);
         else
             options->outputs.paths[flag->id - FLAG_OUTPUT] = take_text(parser, flag);
     }

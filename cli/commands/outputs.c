@@ -18,11 +18,9 @@ static const struct format {
     const char *flag;
     void (*render)(const struct report *report, FILE *out);
 } formats[] = {
-    [OUTPUT_JSON] = {"json", report_write_json},
-    [OUTPUT_HTML] = {"html", render_html},
-    [OUTPUT_MARKDOWN] = {"markdown", render_markdown},
-    [OUTPUT_JUNIT] = {"junit", render_junit},
-    [OUTPUT_TRACE] = {"trace", NULL},
+    [OUTPUT_JSON] = {"json", report_write_json},       [OUTPUT_HTML] = {"html", render_html},
+    [OUTPUT_MARKDOWN] = {"markdown", render_markdown}, [OUTPUT_JUNIT] = {"junit", render_junit},
+    [OUTPUT_FOLDED] = {"folded", render_folded},       [OUTPUT_TRACE] = {"trace", NULL},
 };
 
 /* Global, because the hook of fatal() needs them. */

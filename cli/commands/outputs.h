@@ -12,6 +12,7 @@ enum output_format {
     OUTPUT_HTML,
     OUTPUT_MARKDOWN,
     OUTPUT_JUNIT,
+    OUTPUT_FOLDED,
     OUTPUT_TRACE,
     OUTPUT_FORMATS
 };

@@ -1,12 +1,9 @@
 #include "fold/catalog.h"
 
+#include "rules/sizes.h"
 #include "symbols/names.h"
 
 #include <fnmatch.h>
-
-enum {
-    SMALL_TRANSFER_BYTES = 1 << 20
-};
 
 struct known_operation {
     struct operation operation;
@@ -94,12 +91,21 @@ const struct site *catalog_site(struct catalog *catalog, const struct site *site
 static struct work work_of(struct operation_key key)
 {
     static const char *const syncs[SYNC_KINDS] = {"context sync", "stream sync", "event sync"};
-    struct work work = {key.kind, key.in_graph, key.blocking, .name = work_kind_names[key.kind],
+    static const char *const memory_calls[MEMORY_CALLS] = {
+        "allocation", "pinned allocation", "registration", "free", "pinned free", "unregistration"};
+    static const char *const builds[BUILD_KINDS] = {"module load", "graph instantiation"};
+    struct work work = {key.kind,
+                        key.in_graph,
+                        key.blocking,
+                        key.pageable,
+                        .name = work_kind_names[key.kind],
                         .site = key.site};
     if (key.kind == WORK_COPY) {
         work.direction = key.detail;
     } else if (key.kind == WORK_SYNC) {
         work.name = syncs[key.detail];
+    } else if (key.kind > WORK_SYNC) {
+        work.name = (key.kind == WORK_BUILD ? builds : memory_calls)[key.detail];
     } else if (key.kernel) {
         const struct kernel_shape *shape = &key.kernel->is.shape;
         work.name = key.kernel->is.name->name;
@@ -122,36 +128,87 @@ static struct group *group_of_key(struct catalog *catalog)
     return catalog->groups[number];
 }
 
-static struct operation describe(struct catalog *catalog, struct operation_key key)
+static void describe(struct catalog *catalog, struct operation *operation, struct operation_key key)
 {
-    struct operation operation = {.is = work_of(key)};
+    *operation = (struct operation){.is = work_of(key), .plain = operation};
     for (int kind = 0; kind < COUNT_KINDS; kind++)
-        operation.counted |= (uint32_t)work_counts_as(&operation.is, kind) << kind;
-    if (key.kind == WORK_KERNEL)
-        operation.small_below = ((uint64_t)operation.is.geometry.sms + 1) / 2;
-    else if (key.kind == WORK_COPY || key.kind == WORK_MEMSET)
-        operation.small_below = SMALL_TRANSFER_BYTES;
-
-    work_key_name(&catalog->group_numbers, &operation.is);
-    operation.of_name = group_of_key(catalog);
-    operation.alike = key.kernel ? &key.kernel->is.name->alike : operation.of_name;
-    work_key_form(&catalog->group_numbers, &operation.is);
+        operation->counted |= (uint32_t)work_counts_as(&operation->is, kind) << kind;
+    sizes_set(operation);
+    work_key_name(&catalog->group_numbers, &operation->is);
+    operation->of_name = group_of_key(catalog);
+    operation->alike = key.kernel ? &key.kernel->is.name->alike : operation->of_name;
+    work_key_form(&catalog->group_numbers, &operation->is);
     index_key_number(&catalog->group_numbers, (uintptr_t)key.site);
-    operation.at_site = group_of_key(catalog);
-    return operation;
+    operation->at_site = group_of_key(catalog);
+}
+
+static struct known_operation *find_operation(const struct catalog *catalog,
+                                              struct operation_key key)
+{
+    struct known_operation *known;
+    HASH_FIND(hh, catalog->operations, &key, sizeof key, known);
+    return known;
+}
+
+static struct operation *add_operation(struct catalog *catalog, struct operation_key key)
+{
+    struct known_operation *known = report_alloc(catalog->report, 1, sizeof *known);
+    known->key = key;
+    HASH_ADD(hh, catalog->operations, key, sizeof key, known);
+    return &known->operation;
+}
+
+static void put_in_loop(struct operation *operation, const struct stack *stack,
+                        const struct operation *loop)
+{
+    operation->stack = stack;
+    operation->loop = loop;
+    operation->loop_depth = loop ? loop->loop_depth + 1 : 0;
+    operation->facts = stack_facts_of(stack);
+}
+
+const struct operation *catalog_loop(struct catalog *catalog, const struct stack *node)
+{
+    struct operation_key key = {.stack = node, .is_loop = true};
+    struct known_operation *known = node ? find_operation(catalog, key) : NULL;
+    if (known || !node)
+        return known ? &known->operation : NULL;
+    const struct operation *outer = catalog_loop(catalog, node->loop);
+    struct operation *loop = add_operation(catalog, key);
+    put_in_loop(loop, node, outer);
+    while (outer && outer->stack->frame != node->frame)
+        outer = outer->loop;
+    if (outer)
+        loop->facts.recursive = ((struct operation *)outer)->facts.recursive = true;
+    return loop;
 }
 
 const struct operation *catalog_operation(struct catalog *catalog, struct operation_key key)
 {
-    struct known_operation *known;
-    HASH_FIND(hh, catalog->operations, &key, sizeof key, known);
-    if (!known && HASH_COUNT(catalog->operations) < MAX_OPERATIONS) {
-        known = report_alloc(catalog->report, 1, sizeof *known);
-        known->operation = describe(catalog, key);
-        known->key = key;
-        HASH_ADD(hh, catalog->operations, key, sizeof key, known);
+    struct known_operation *known = find_operation(catalog, key);
+    if (known)
+        return &known->operation;
+    if (!key.stack) {
+        if (catalog->plain_operations == MAX_OPERATIONS)
+            return NULL;
+        catalog->plain_operations++;
+        struct operation *plain = add_operation(catalog, key);
+        describe(catalog, plain, key);
+        return plain;
     }
-    return known ? &known->operation : NULL;
+
+    struct operation_key plain_key = key;
+    plain_key.stack = NULL;
+    const struct operation *plain = catalog_operation(catalog, plain_key);
+    if (!plain || catalog->paths == MAX_PATHS) {
+        catalog->report->places.stacks_cut = true;
+        return plain;
+    }
+    catalog->paths++;
+    struct operation *operation = add_operation(catalog, key);
+    *operation = *plain;
+    put_in_loop(operation, key.stack, catalog_loop(catalog, key.stack->loop));
+    return operation;
 }
 
 const struct kernel_name *catalog_kernel_of(const struct operation *operation)

@@ -11,13 +11,15 @@
 #include "util/hash.h"
 
 enum {
-    MAX_OPERATIONS = 1000000
+    MAX_OPERATIONS = 1000000,
+    MAX_PATHS = 100000 /* pairs of operation and stack; later ones keep only their site */
 };
 
 struct kernel_name {
     const char *symbol, *full_name, *name;
     uint32_t symbol_hash;
     bool starts_step;
+    bool launches_kernels; /* it is linked with the device runtime */
     struct group alike;
     UT_hash_handle hh;
 };
@@ -34,10 +36,11 @@ struct kernel {
 struct operation_key {
     const struct kernel *kernel;
     const struct site *site;
+    const struct stack *stack;
     uint8_t kind;   /* a work_kind */
-    uint8_t detail; /* a direction or a sync_kind */
-    bool in_graph, blocking;
-    uint32_t zero; /* the key is hashed as bytes, so it has no padding */
+    uint8_t detail; /* a direction, a sync_kind, a memory_call or a build_kind */
+    bool in_graph, blocking, pageable, is_loop;
+    uint16_t zero; /* the key is hashed as bytes, so it has no padding */
 };
 
 struct catalog {
@@ -47,6 +50,7 @@ struct catalog {
     struct kernel *kernels;
 
     struct known_operation *operations;
+    size_t plain_operations, paths;
     struct index group_numbers;
     struct group **groups;
     struct code_module *modules;
@@ -61,6 +65,8 @@ const struct kernel *catalog_kernel(struct catalog *catalog, const char *symbol,
 const struct site *catalog_site(struct catalog *catalog, const struct site *site);
 const struct operation *catalog_operation(struct catalog *catalog, struct operation_key key);
 
+/* The operation that stands for a FRAME_LOOP node; NULL for NULL. */
+const struct operation *catalog_loop(struct catalog *catalog, const struct stack *node);
 /* NULL for anything but a kernel. */
 const struct kernel_name *catalog_kernel_of(const struct operation *operation);
 

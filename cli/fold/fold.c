@@ -20,7 +20,7 @@ struct fold *fold_new(const struct fold_options *options, struct report *report)
     fold->report = report;
     fold->catalog = (struct catalog){.report = report, .step_kernel = options->step_kernel};
     report->pinned_sms = options->pinned_sms;
-    report->lines = options->lines;
+    report->lines = report->stacks = options->lines;
     report->verify.asked = options->verify;
 
     fold->program = visits_region(fold, PROGRAM_REGION, strlen(PROGRAM_REGION));

@@ -9,6 +9,9 @@ cli_sources += files(
   'region_sum.c',
   'stacks.c',
   'threads.c',
+  'turns.c',
   'visits.c',
+  'warm_up.c',
   'windows.c',
+  'work_events.c',
 )

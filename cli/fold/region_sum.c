@@ -12,7 +12,12 @@ void region_sum_start(struct region_sum *sum, const char *name, struct terms ter
 void region_sum_release(struct region_sum *sum)
 {
     tally_release(&sum->work);
+    tally_release(&sum->paths);
     activity_release(&sum->worst);
+    loop_findings_release(&sum->loops);
+    if (sum->steady)
+        region_sum_release(sum->steady);
+    free(sum->steady);
 }
 
 static void set_maxima(struct tally *visit)
@@ -23,6 +28,7 @@ static void set_maxima(struct tally *visit)
     }
     TALLY_EACH (entry, visit) {
         entry->work.max_per_visit = entry->work.count;
+        entry->work.max_bytes = entry->work.kind == WORK_COPY ? entry->work.size_total : 0;
         entry->work.max_at_site = entry->operation->at_site->sum;
         entry->work.max_of_name = entry->operation->of_name->sum;
     }
@@ -41,18 +47,20 @@ static uint64_t count_allowed_syncs(const struct tally *visit, const struct allo
 }
 
 /* A region of that one visit, without its arrays. */
-static struct region measure_visit(struct activity *visit, const struct terms *terms, bool finished,
-                                   int rank)
+static struct region measure_visit(struct activity *visit, const struct terms *terms,
+                                   struct visit_end end)
 {
+    int rank = end.rank;
     struct region one = {.visits = 1,
-                         .unfinished = !finished,
+                         .unfinished = !end.finished,
+                         .host_ns = end.host_ns,
                          .loop_rank = rank,
                          .min_rank = rank,
                          .lower_bound = visit->tally.lower_bound,
                          .work_count = visit->tally.count,
                          .loop = share_measure(visit, terms)};
     tally_count(&visit->tally, &one.total);
-    one.max = one.total;
+    one.max = one.min = one.total;
     for (int kind = 0; kind < COUNT_KINDS; kind++)
         one.max_rank[kind] = rank;
     one.min_kernels = one.total.of[COUNT_KERNELS];
@@ -62,13 +70,41 @@ static struct region measure_visit(struct activity *visit, const struct terms *t
     return one;
 }
 
-void region_sum_add(struct region_sum *sum, struct activity *visit, bool finished, int rank)
+static void add_work(struct region_sum *sum, const struct tally *by_site,
+                     const struct tally *by_stack)
 {
-    struct region one = measure_visit(visit, &sum->terms, finished, rank);
-    if (region_add(&sum->region, &one))
-        activity_copy(&sum->worst, visit);
-    tally_merge(&sum->work, &visit->tally, false);
+    tally_merge(&sum->work, by_site, false);
     sum->region.work_count = sum->work.count;
+    TALLY_EACH (entry, by_stack) {
+        entry->work.max_per_visit = entry->work.count;
+        if (entry->operation->stack)
+            work_add(&tally_entry(&sum->paths, entry->operation)->work, &entry->work);
+    }
+}
+
+void region_sum_add(struct region_sum *sum, struct activity *visit, struct visit_end end)
+{
+    /* Kept, so that a visit costs no allocation. */
+    static struct tally by_site;
+    tally_clear(&by_site);
+    tally_merge_plain(&by_site, &visit->tally);
+    struct activity plain = {by_site, .sequence = visit->sequence,
+                             .holds_nested = visit->holds_nested};
+    struct region one = measure_visit(&plain, &sum->terms, end);
+    if (region_add(&sum->region, &one))
+        activity_copy(&sum->worst, &plain);
+    add_work(sum, &by_site, &visit->tally);
+
+    loop_findings_add(&sum->loops, visit, &sum->terms,
+                      (struct visit_facts){end.rank, end.host_ns, .whole_program = end.unmarked});
+    if (!end.steady)
+        return;
+
+    if (!sum->steady)
+        region_sum_start(sum->steady = must_calloc(1, sizeof *sum), sum->region.name, sum->terms);
+    one.loop = (struct loop){0};
+    region_add(&sum->steady->region, &one);
+    add_work(sum->steady, &by_site, &visit->tally);
 }
 
 void region_sum_skip(struct region_sum *sum, const struct activity *visit)
@@ -83,12 +119,23 @@ struct region region_sum_export(const struct region_sum *sum, struct report *rep
 {
     struct region region = sum->region;
     region.work_count = sum->work.count;
+    if (sum->steady) {
+        struct region steady = region_sum_export(sum->steady, report);
+        region.steady = arena_copy(report->memory, &steady, 1, sizeof steady);
+    }
     if (!region.work_count)
         return region;
     region.work = report_alloc(report, region.work_count, sizeof *region.work);
     for (size_t i = 0; i < region.work_count; i++)
         region.work[i] = sum->work.entries[i].work;
     share_describe(report, &region, &sum->work, &sum->worst);
+    region.paths = report_alloc(report, sum->paths.count, sizeof *region.paths);
+    TALLY_EACH (entry, &sum->paths)
+        region.paths[region.path_count++] = (struct path){
+            entry->operation->stack->number,
+            (size_t)(tally_find(&sum->work, entry->operation->plain) - sum->work.entries),
+            entry->work.count, entry->work.max_per_visit, entry->work.host_ns};
+    loop_findings_export(&sum->loops, report, &region);
     region_sort_work(&region);
     return region;
 }

@@ -4,19 +4,29 @@
 
 #include "model/tally.h"
 #include "policy/policy.h"
+#include "rules/loop_findings.h"
 
 struct region_sum {
     struct region region; /* without its arrays */
     struct terms terms;
-    struct tally work;
+    struct tally work, paths;
     struct activity worst; /* by the share rule */
+    struct loop_findings loops;
+    struct region_sum *steady; /* or NULL */
     UT_hash_handle hh;
+};
+
+struct visit_end {
+    bool finished, steady;
+    bool unmarked; /* it holds the set-up too: the whole program, or all outside the regions */
+    int rank;
+    uint64_t host_ns; /* or 0 */
 };
 
 /* `name` must outlive it. */
 void region_sum_start(struct region_sum *sum, const char *name, struct terms terms);
 void region_sum_release(struct region_sum *sum);
-void region_sum_add(struct region_sum *sum, struct activity *visit, bool finished, int rank);
+void region_sum_add(struct region_sum *sum, struct activity *visit, struct visit_end end);
 void region_sum_skip(struct region_sum *sum, const struct activity *visit);
 
 /* The region as the report has it, with its arrays in that report. */

@@ -6,12 +6,13 @@
 #include "fold/catalog.h"
 #include "fold/fold.h"
 #include "fold/region_sum.h"
+#include "fold/turns.h"
 
 enum {
     MAX_REGIONS = 250000,
     MAX_OPEN_VISITS = 4096,
     MAX_LIVE_THREADS = 65536,
-    RECENT_OPERATIONS = 512,
+    RECENT_OPERATIONS = 1024,
     /* Beside the marker_kinds. */
     VISIT_STEP = MARKER_KINDS,
     VISIT_UNMARKED
@@ -24,6 +25,7 @@ struct visit {
     uint64_t key;
     uint32_t thread;
     bool skipped;
+    struct history *history; /* of a marked one */
     uint64_t began;
     struct visit_clock *clock; /* under --verify */
     struct visit *older, *newer;
@@ -34,6 +36,7 @@ struct thread {
     struct activity work; /* since the last marker of its process */
     bool has_work;
     struct thread *next_with_work;
+    struct turns turns;
     struct graph_walk *walk; /* the graph that it is describing */
     UT_hash_handle hh;
 };
@@ -47,7 +50,8 @@ struct process {
     int rank;
     struct counts total;
     struct visit whole, outside;
-    struct visits_made *visits_made; /* of regions that skip some */
+    struct history *histories; /* for each region that it visited */
+    uint64_t first_time, last_time;
     UT_hash_handle hh;
 };
 
@@ -61,16 +65,21 @@ struct image {
     uint32_t open_visits;
     struct graph *graphs;
     bool device_may_launch;
+    bool has_launching_kernel;
     bool did_work;
     uint64_t time; /* of its last timed event */
     struct awaited_launch *awaited;
     uint64_t kernels_counted, kernels_run;
+    uint32_t last_python_stack;
     char *query;
     uint32_t query_ticket;
     struct recent_operation {
         uint64_t ids;
+        uint32_t cause; /* the stack that it is put beneath, or ID_NONE */
+        uint32_t borrowed_depth;
         uint16_t kind_and_detail;
-        const struct operation *operation;
+        bool borrows, lends; /* last_python_stack */
+        const struct operation *operation, *loop;
     } recent[RECENT_OPERATIONS];
     struct image *prev, *next;
 };

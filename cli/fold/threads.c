@@ -29,6 +29,7 @@ struct thread *threads_find_or_add(struct image *image, uint32_t id)
 static void release_thread(struct thread *thread)
 {
     activity_release(&thread->work);
+    turns_release(&thread->turns);
     free(thread->walk);
     free(thread);
 }

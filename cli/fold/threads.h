@@ -2,7 +2,7 @@
 #ifndef GPUFLIGHT_THREADS_H
 #define GPUFLIGHT_THREADS_H
 
-#include "fold/state.h"
+#include "fold/visits.h"
 
 struct thread *threads_find_or_add(struct image *image, uint32_t id);
 
@@ -16,6 +16,10 @@ static inline struct thread *threads_get(struct image *image, uint32_t id)
 /* The activity to add the thread's work to, which the next marker will take in. */
 static inline struct activity *threads_work(struct image *image, struct thread *thread)
 {
+    /* While a visit is still noting the order of work, threads hand theirs over in that order. */
+    if (image->with_work && (image->with_work != thread || thread->next_with_work) &&
+        visits_need_order(image))
+        visits_flush(image);
     if (!thread->has_work) {
         thread->has_work = true;
         thread->next_with_work = image->with_work;

@@ -1,13 +1,8 @@
 #include "fold/visits.h"
 
 #include "fold/gpu_time.h"
+#include "fold/warm_up.h"
 #include "fold/windows.h"
-
-struct visits_made {
-    const struct region_sum *region;
-    uint64_t count;
-    UT_hash_handle hh;
-};
 
 struct region_sum *visits_region(struct fold *fold, const char *name, size_t length)
 {
@@ -28,18 +23,16 @@ struct region_sum *visits_region(struct fold *fold, const char *name, size_t len
     return fold->last_region = sum;
 }
 
-static bool is_warm_up(struct process *process, const struct region_sum *region)
+static struct history *history_of(struct process *process, const void *region)
 {
-    if (!region->terms.skip)
-        return false;
-    struct visits_made *made;
-    HASH_FIND_PTR(process->visits_made, &region, made);
-    if (!made) {
-        made = must_calloc(1, sizeof *made);
-        made->region = region;
-        HASH_ADD_PTR(process->visits_made, region, made);
+    struct history *history;
+    HASH_FIND_PTR(process->histories, &region, history);
+    if (!history) {
+        history = must_calloc(1, sizeof *history);
+        history->region = region;
+        HASH_ADD_PTR(process->histories, region, history);
     }
-    return made->count++ < region->terms.skip;
+    return history;
 }
 
 static void flush_thread(struct image *image, struct thread *thread)
@@ -101,7 +94,8 @@ void visits_open(struct image *image, struct region_sum *region, int kind, uint6
     visit->kind = kind;
     visit->key = key;
     visit->thread = thread;
-    visit->skipped = is_warm_up(image->process, region);
+    visit->history = history_of(image->process, region);
+    visit->skipped = visit->history->opened++ < region->terms.skip;
     visit->began = image->time;
     visit->older = older;
     visit->newer = NULL;
@@ -111,12 +105,13 @@ void visits_open(struct image *image, struct region_sum *region, int kind, uint6
     image->open_visits++;
 }
 
-static void add_to_region(struct visit *visit, bool finished, int rank, uint64_t time)
+static void add_to_region(struct visit *visit, struct visit_end end, uint64_t time)
 {
+    end.steady = visit->history && warm_up_is_over(visit->history, &visit->work.tally);
     if (visit->skipped)
         region_sum_skip(visit->region, &visit->work);
     else
-        region_sum_add(visit->region, &visit->work, finished, rank);
+        region_sum_add(visit->region, &visit->work, end);
     if (visit->clock)
         gpu_time_close_visit(visit, time);
 }
@@ -125,7 +120,10 @@ void visits_close(struct image *image, struct visit *visit, bool finished)
 {
     struct fold *fold = image->fold;
     visits_flush(image);
-    add_to_region(visit, finished, image->process->rank, image->time);
+    uint64_t host_ns = visit->began && image->time > visit->began ? image->time - visit->began : 0;
+    add_to_region(visit,
+                  (struct visit_end){finished, .rank = image->process->rank, .host_ns = host_ns},
+                  image->time);
     if (fold->options->timeline)
         fold_tell(image,
                   (struct moment){MOMENT_VISIT, .thread = visit->thread, .start = visit->began,
@@ -141,8 +139,10 @@ void visits_close(struct image *image, struct visit *visit, bool finished)
     fold->spare_visits = visit;
 }
 
-void visits_begin_step(struct image *image, uint32_t thread)
+void visits_begin_step(struct image *image, uint32_t thread, uint64_t time)
 {
+    if (image->fold->options->timeline)
+        image->time = time;
     struct visit *last = image->newest;
     while (last && (last->kind != VISIT_STEP || !visit_takes(last, thread)))
         last = last->older;
@@ -156,6 +156,7 @@ void visits_begin_step(struct image *image, uint32_t thread)
 void visits_close_all(struct image *image, bool finished)
 {
     visits_flush(image);
+    image->process->last_time = larger_of(image->process->last_time, image->time);
     while (image->newest)
         visits_close(image, image->newest, finished);
 }
@@ -169,13 +170,18 @@ void visits_begin_process(struct fold *fold, struct process *process)
 
 void visits_end_process(struct process *process, bool finished)
 {
+    struct visit_end end = {finished, .unmarked = true, .rank = process->rank,
+                            .host_ns = process->first_time
+                                           ? process->last_time -
+                                                 smaller_of(process->first_time, process->last_time)
+                                           : 0};
     if (counts_hold_work(&process->total))
-        add_to_region(&process->whole, finished, process->rank, 0);
+        add_to_region(&process->whole, end, 0);
     if (process->outside.work.tally.count)
-        add_to_region(&process->outside, finished, process->rank, 0);
+        add_to_region(&process->outside, end, 0);
     activity_release(&process->whole.work);
     activity_release(&process->outside.work);
-    HASH_RELEASE(process->visits_made, free);
+    HASH_RELEASE(process->histories, warm_up_release);
 }
 
 void visits_release(struct fold *fold)

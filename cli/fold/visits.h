@@ -11,11 +11,17 @@ struct region_sum *visits_region(struct fold *fold, const char *name, size_t len
 void visits_open(struct image *image, struct region_sum *region, int kind, uint64_t key,
                  uint32_t thread);
 void visits_close(struct image *image, struct visit *visit, bool finished);
-void visits_begin_step(struct image *image, uint32_t thread);
+void visits_begin_step(struct image *image, uint32_t thread, uint64_t time);
 void visits_close_all(struct image *image, bool finished);
 
 /* Merges the work since the last marker into the open visits and windows. */
 void visits_flush(struct image *image);
+
+static inline bool visits_need_order(const struct image *image)
+{
+    const struct visit *youngest = image->newest ? image->newest : &image->process->outside;
+    return !youngest->work.sequence.cut && youngest->region->terms.scope == SCOPE_PROCESS;
+}
 
 static inline bool visit_takes(const struct visit *visit, uint32_t thread)
 {

@@ -62,12 +62,13 @@ struct report *windows_report(struct window *window, const char *name, const str
 {
     const struct fold *fold = window->owner->fold;
     struct report *report = report_new();
+    report->places.lender = &fold->report->places;
     struct region_sum sum;
     region_sum_start(&sum, report_strdup(report, name), policy_terms(policy, name));
     /* Measuring writes to the tally, and the window goes on. */
     struct activity visit = {0};
     activity_copy(&visit, &window->work);
-    region_sum_add(&sum, &visit, true, NO_RANK);
+    region_sum_add(&sum, &visit, (struct visit_end){.finished = true, .rank = NO_RANK});
     activity_release(&visit);
     report->region_count = 2;
     report->regions = report_alloc(report, report->region_count, sizeof *report->regions);
@@ -85,7 +86,7 @@ struct report *windows_report(struct window *window, const char *name, const str
     report->program.exit_code = 0;
     report->devices = fold->devices;
     report->device_count = fold->device_count;
-    report->lines = fold->report->lines;
+    report->lines = report->stacks = fold->report->lines;
     report->pinned_sms = fold->report->pinned_sms;
     return report;
 }

@@ -11,7 +11,7 @@ static void write_bound(struct json_writer *writer, const struct json_shape *sha
                         const void *value)
 {
     const struct finding *finding = value;
-    if (finding->has_limit)
+    if (finding->has_limit || (shape == &json_actual && finding->has_actual))
         json_write_number(writer, shape == &json_limit ? finding->limit : finding->actual);
     else
         json_write_word(writer, "null");
@@ -22,7 +22,7 @@ static void read_bound(struct json_reader *reader, const struct json_shape *shap
     struct finding *finding = value;
     if (json_read_null(reader))
         return;
-    finding->has_limit = true;
+    *(shape == &json_limit ? &finding->has_limit : &finding->has_actual) = true;
     *(shape == &json_limit ? &finding->limit : &finding->actual) =
         json_read_number(reader, INT64_MAX);
 }
@@ -33,6 +33,10 @@ static const struct json_field culprit_fields[] = {
     REQUIRED("work", what, json_text),
     OPTIONAL("blocks", blocks, json_text),
     OPTIONAL("advice", advice, json_text),
+    OPTIONAL("node", stack, json_node),
+    OPTIONAL("cost_ns", cost_ns, json_u64),
+    OPTIONAL("out_of_ns", out_of_ns, json_u64),
+    OPTIONAL("per_step", per_step, json_bool),
     {0},
 };
 static const struct json_shape json_culprit = {JSON_OBJECT_OF(THIS, culprit_fields)};
@@ -46,6 +50,7 @@ static const struct json_field finding_fields[] = {
     JSON_DERIVED("limit", json_limit, JSON_DETAIL),
     JSON_DERIVED("actual", json_actual, JSON_DETAIL),
     REQUIRED("message", message, json_text),
+    OPTIONAL("rule", rule, json_text),
     OPTIONAL("rank", rank, RANK),
     OPTIONAL("site", site, json_site),
     LIST("details", details, detail_count, json_text, JSON_OPTIONAL),

@@ -6,5 +6,6 @@ cli_sources += files(
   'report_json.c',
   'schema.c',
   'site_json.c',
+  'stack_json.c',
   'writer.c',
 )

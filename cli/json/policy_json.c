@@ -1,6 +1,7 @@
 #include "json/policy_json.h"
 
 #include "policy/budget.h"
+#include "util/bytes.h"
 #include "util/memory.h"
 
 #include <inttypes.h>
@@ -8,6 +9,7 @@
 
 const struct json_shape json_work_kind = {JSON_ENUM_OF(work_kind_names)};
 const struct json_shape json_direction = {JSON_ENUM_OF(direction_names)};
+const struct json_shape json_loop_rule = {JSON_ENUM_OF(loop_rule_names)};
 const struct json_shape json_scope = {JSON_ENUM_OF(scope_names)};
 
 static void write_threshold(struct json_writer *writer, UNUSED const struct json_shape *shape,
@@ -35,14 +37,34 @@ static void read_threshold(struct json_reader *reader, UNUSED const struct json_
 static const struct json_shape json_threshold = {write_threshold, read_threshold,
                                                  .size = sizeof(int64_t)};
 
+static void read_bytes(struct json_reader *reader, UNUSED const struct json_shape *shape,
+                       void *value)
+{
+    if (json_read_peek(reader) != '"') {
+        *(uint64_t *)value = json_read_number(reader, INT64_MAX);
+        return;
+    }
+    const char *text = json_read_text(reader), *problem = bytes_parse(text, value);
+    if (problem)
+        json_read_fail(reader, "\"%.200s\" for \"%s\" %s", text, reader->key, problem);
+}
+
+static const struct json_shape json_bytes = {write_threshold, read_bytes, .size = sizeof(int64_t)};
+
 /* Both objects that hold a struct settings start with it. */
 _Static_assert(offsetof(struct budget_entry, settings) == 0, "one list of fields serves both");
 #define SETTING(key, member, shape) JSON_FIELD(struct settings, key, member, shape, JSON_OPTIONAL)
-#define AS_MAXIMUM(name, key, ...) SETTING("max_" key, max[COUNT_##name], json_u64),
+#define UNIT_TIMES_SHAPE json_u64
+#define UNIT_BYTES_SHAPE json_bytes
+#define AS_MAXIMUM(name, key, one, many, flag, unit, ...)                                          \
+    SETTING("max_" key, max[COUNT_##name], unit##_SHAPE),
+#define AS_STEADY_MAXIMUM(name, key, one, many, flag, unit, ...)                                   \
+    SETTING("steady_max_" key, steady_max[COUNT_##name], unit##_SHAPE),
 #define SETTINGS_FIELDS                                                                            \
     COUNT_TABLE(AS_MAXIMUM)                                                                        \
-    SETTING("min_kernels", min_kernels, json_u64), SETTING("skip", skip, json_u64),                \
-        SETTING("scope", scope, json_scope),                                                       \
+    COUNT_TABLE(AS_STEADY_MAXIMUM) SETTING("min_kernels", min_kernels, json_u64),                  \
+        SETTING("skip", skip, json_u64), SETTING("scope", scope, json_scope),                      \
+        SETTING("loop_rule", loop_rule, json_loop_rule),                                           \
         SETTING("loop_threshold", loop_threshold, json_threshold)
 
 static const struct settings no_settings = NO_SETTINGS;
@@ -71,18 +93,30 @@ static const struct json_shape json_allowance = {JSON_OBJECT_OF(struct allowance
                                                  .one_line = true, .strict = true,
                                                  .check = check_allowance};
 
+/* The file gives a copy's direction in its name. */
+static void check_baseline_item(UNUSED struct json_reader *reader, void *value)
+{
+    struct work *work = &((struct baseline_item *)value)->work;
+    for (int direction = 0; copy_labels[direction]; direction++)
+        if (strcmp(work->name, copy_labels[direction]) == 0)
+            work->direction = direction;
+}
+
 static const struct json_field baseline_fields[] = {
     JSON_FIELD(struct baseline_item, "count", work.max_per_visit, json_u64, JSON_REQUIRED),
     JSON_FIELD(struct baseline_item, "kind", work.kind, json_work_kind, JSON_REQUIRED),
     JSON_FIELD(struct baseline_item, "name", work.name, json_text, JSON_REQUIRED),
     JSON_FIELD(struct baseline_item, "in_graph", work.in_graph, json_bool, JSON_OPTIONAL),
     JSON_FIELD(struct baseline_item, "blocking", work.blocking, json_bool, JSON_OPTIONAL),
+    JSON_FIELD(struct baseline_item, "pageable", work.pageable, json_bool, JSON_OPTIONAL),
+    JSON_FIELD(struct baseline_item, "bytes", work.max_bytes, json_u64, JSON_OPTIONAL),
     JSON_FIELD(struct baseline_item, "of_name", work.max_of_name, json_u64, JSON_OPTIONAL),
     JSON_FIELD(struct baseline_item, "from", from, json_text, JSON_OPTIONAL),
     {0},
 };
 static const struct json_shape json_baseline_item = {
-    JSON_OBJECT_OF(struct baseline_item, baseline_fields), .one_line = true, .strict = true};
+    JSON_OBJECT_OF(struct baseline_item, baseline_fields), .one_line = true, .strict = true,
+    .check = check_baseline_item};
 
 static const struct budget_entry empty_entry = {.settings = NO_SETTINGS};
 static const struct json_field entry_fields[] = {
@@ -95,6 +129,8 @@ static const struct json_field entry_fields[] = {
               json_allowance, JSON_OPTIONAL),
     JSON_LIST(struct budget_entry, "baseline", baseline.items, baseline.count, json_baseline_item,
               JSON_OPTIONAL),
+    JSON_LIST(struct budget_entry, "steady_baseline", steady_baseline.items, steady_baseline.count,
+              json_baseline_item, JSON_OPTIONAL),
     {0},
 };
 static const struct json_shape json_entry = {JSON_OBJECT_OF(struct budget_entry, entry_fields),
@@ -154,6 +190,7 @@ static const struct json_shape json_version = {.write = write_version, .read = r
 static const struct json_field budget_fields[] = {
     JSON_DERIVED("version", json_version, JSON_REQUIRED),
     JSON_FIELD(struct budget, "reason", reason, json_text, JSON_OPTIONAL),
+    JSON_FIELD(struct budget, "loop_rule", loop_rule, json_loop_rule, JSON_OPTIONAL),
     JSON_FIELD(struct budget, "gpu", gpu, json_text, JSON_OPTIONAL),
     JSON_DERIVED("regions", json_entries, JSON_REQUIRED),
     {0},

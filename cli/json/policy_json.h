@@ -7,7 +7,7 @@
 
 /* For a `struct policy *`. */
 extern const struct json_shape json_policy;
-extern const struct json_shape json_work_kind, json_direction, json_scope;
+extern const struct json_shape json_work_kind, json_direction, json_scope, json_loop_rule;
 
 /* NULL on bad input, with the cause in `*error`, which the caller frees. */
 struct budget *budget_parse(const char *text, size_t size, char **error);

@@ -19,6 +19,7 @@ struct json_reader {
     bool has_items; /* the open container */
     char *error;
     struct arena *memory;       /* receives the text that is read */
+    uint32_t highest_node;      /* of the stacks that were referred to */
     void *context;              /* the caller's */
     const char *missing_detail; /* the first JSON_DETAIL key that an object lacked, or NULL */
     char *converted, *key_buffer;

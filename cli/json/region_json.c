@@ -79,10 +79,15 @@ static const struct json_field work_fields[] = {
     OPTIONAL("max_of_name", max_of_name, json_u64),
     OPTIONAL("in_graph", in_graph, json_bool),
     OPTIONAL("blocking", blocking, json_bool),
+    OPTIONAL("pageable", pageable, json_bool),
     JSON_DERIVED("direction", json_copy_direction, JSON_REQUIRED),
     OPTIONAL("size_min", size_min, json_u64),
     OPTIONAL("size_max", size_max, json_u64),
     OPTIONAL("size_total", size_total, json_u64),
+    OPTIONAL("max_bytes", max_bytes, json_u64),
+    OPTIONAL("host_ns", host_ns, json_u64),
+    OPTIONAL("blocked_ns", blocked_ns, json_u64),
+    OPTIONAL("first_use_ns", first_use_ns, json_u64),
     OPTIONAL("gpu_ns", gpu_ns, json_u64),
     OPTIONAL("geometry", geometry, json_geometry),
     OPTIONAL("site", site, json_site),
@@ -141,7 +146,9 @@ static void check_region(struct json_reader *reader, void *value)
         for (size_t j = 0; j < loop->cycles[i].step_count; j++)
             sound = sound && loop->cycles[i].steps[j].work < region->work_count;
     }
-    if (!sound)
+    for (size_t i = 0; i < region->path_count; i++)
+        sound = sound && region->paths[i].work < region->work_count;
+    if (!sound || (region->steady && region->steady->steady))
         json_read_fail(reader, "the numbers of this region contradict each other");
 }
 
@@ -157,6 +164,22 @@ static const struct json_shape json_ranks = {JSON_OBJECT_OF(THIS, rank_fields), 
                                              .initial = empty_region.max_rank};
 #undef THIS
 
+static void write_steady(struct json_writer *writer, UNUSED const struct json_shape *shape,
+                         const void *value)
+{
+    json_write_object(writer, &json_region, *(struct region *const *)value);
+}
+
+static void read_steady(struct json_reader *reader, UNUSED const struct json_shape *shape,
+                        void *value)
+{
+    struct region *steady = *(struct region **)value =
+        arena_alloc(reader->memory, 1, sizeof *steady);
+    json_read_object(reader, &json_region, steady);
+}
+
+static const struct json_shape json_steady = {write_steady, read_steady, .size = sizeof(void *)};
+
 #define THIS struct region
 static const struct json_field region_fields[] = {
     REQUIRED("name", name, json_text),
@@ -164,6 +187,7 @@ static const struct json_field region_fields[] = {
     REQUIRED("verdict", verdict, json_verdict),
     REQUIRED("total", total, json_counts),
     REQUIRED("max", max, json_counts),
+    OPTIONAL("min", min, json_counts),
     DETAIL("min_kernels", min_kernels, json_u64),
     DETAIL("max_syncs_judged", max_syncs_judged, json_u64),
     DETAIL("unfinished", unfinished, json_u64),
@@ -173,6 +197,7 @@ static const struct json_field region_fields[] = {
     OPTIONAL("max_rank", max_rank, json_ranks),
     OPTIONAL("min_rank", min_rank, RANK),
     OPTIONAL("loop_rank", loop_rank, RANK),
+    OPTIONAL("host_ns", host_ns, json_u64),
     OPTIONAL("busy_ns", busy_ns, json_u64),
     OPTIONAL("span_ns", span_ns, json_u64),
     DETAIL("skip", folded.skip, json_u64),
@@ -181,8 +206,12 @@ static const struct json_field region_fields[] = {
     OPTIONAL("bounded", folded.bounded, json_bool),
     OPTIONAL("allow_digest", folded.allow_digest, json_u64),
     LIST("shape_warnings", shape_warnings.items, shape_warnings.count, json_finding, JSON_OPTIONAL),
+    OPTIONAL("loop_rule", loop_rule, json_loop_rule),
+    LIST("loops", loops, loop_count, json_source_loop, JSON_LATER),
     DETAIL("loop", loop, json_loop),
     LIST("work", work, work_count, json_work, JSON_DETAIL),
+    LIST("paths", paths, path_count, json_path, JSON_OPTIONAL),
+    OPTIONAL("steady", steady, json_steady),
     {0},
 };
 

@@ -131,15 +131,12 @@ static void write_only_rank(struct json_writer *writer, UNUSED const struct json
     RANK.write(writer, &RANK, &(int){report->rank_count == 1 ? report->ranks[0] : NO_RANK});
 }
 
-static void skip_derived(struct json_reader *reader, UNUSED const struct json_shape *shape,
-                         UNUSED void *value)
-{
-    json_read_skip(reader);
-}
-
 static void check_report(struct json_reader *reader, void *value)
 {
     const struct report *report = value;
+    if (reader->highest_node > report->places.node_count)
+        json_read_fail(reader, "node %" PRIu32 " is not in the \"call_tree\"",
+                       reader->highest_node);
     if (report->verdict == VERDICT_NOT_JUDGED)
         json_read_fail(reader, "\"not-judged\" is no verdict for a whole report");
     for (size_t i = 0; i < report->rank_count; i++)
@@ -154,7 +151,8 @@ static void check_report(struct json_reader *reader, void *value)
 
 #define THIS struct report
 static const struct json_shape json_schema = {.write = write_schema, .read = read_schema};
-static const struct json_shape json_only_rank = {.write = write_only_rank, .read = skip_derived};
+static const struct json_shape json_only_rank = {.write = write_only_rank,
+                                                 .read = json_skip_derived};
 static const struct json_field report_fields[] = {
     JSON_DERIVED("schema", json_schema, JSON_REQUIRED),
     REQUIRED("verdict", verdict, json_verdict),
@@ -169,6 +167,8 @@ static const struct json_field report_fields[] = {
     LIST("devices", devices, device_count, json_device, JSON_DETAIL),
     OPTIONAL("pinned_sms", pinned_sms, json_u32),
     DETAIL("lines", lines, json_bool),
+    OPTIONAL("stacks", stacks, json_bool),
+    OPTIONAL("stacks_cut", places.stacks_cut, json_bool),
     OPTIONAL("lines_sampled", lines_sampled, json_bool),
     OPTIONAL("threads_overlap", threads_overlap, json_bool),
     DETAIL("judged_program_instead", judged_program_instead, json_bool),
@@ -178,6 +178,7 @@ static const struct json_field report_fields[] = {
     OPTIONAL("scale", growth, json_growth),
     LIST("regions", regions, region_count, json_region, JSON_REQUIRED),
     DETAIL("outside", outside, json_region),
+    JSON_DERIVED("call_tree", json_call_tree, JSON_LATER),
     OPTIONAL("policy", policy, json_policy),
     {0},
 };
@@ -187,7 +188,7 @@ static const struct json_shape json_report = {JSON_OBJECT_OF(THIS, report_fields
 
 void report_write_json(const struct report *report, FILE *out)
 {
-    json_write_object(&(struct json_writer){.out = out}, &json_report, report);
+    json_write_object(&(struct json_writer){.out = out, .context = report}, &json_report, report);
 }
 
 struct report *report_parse_json(const char *text, size_t size, char **error)

@@ -204,3 +204,9 @@ void json_read_object(struct json_reader *reader, const struct json_shape *shape
     if (shape->check && !reader->error)
         shape->check(reader, value);
 }
+
+void json_skip_derived(struct json_reader *reader, UNUSED const struct json_shape *shape,
+                       UNUSED void *value)
+{
+    json_read_skip(reader);
+}

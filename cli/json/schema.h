@@ -30,6 +30,7 @@ struct json_shape {
 enum json_presence {
     JSON_REQUIRED,
     JSON_OPTIONAL, /* left out while it has its initial value */
+    JSON_LATER,    /* always written, but files of an earlier release lack it */
     JSON_DETAIL    /* always written; a file without it can be shown, but not judged */
 };
 
@@ -66,6 +67,9 @@ void json_write_object(struct json_writer *writer, const struct json_shape *shap
 void json_read_object(struct json_reader *reader, const struct json_shape *shape, void *value);
 void json_write_enum(struct json_writer *writer, const struct json_shape *shape, const void *value);
 void json_read_enum(struct json_reader *reader, const struct json_shape *shape, void *value);
+
+/* Reads a value that is only ever written, as others imply it. */
+void json_skip_derived(struct json_reader *reader, const struct json_shape *shape, void *value);
 
 extern const struct json_shape json_u64, json_u32, json_bool;
 extern const struct json_shape json_text, json_text_or_null;

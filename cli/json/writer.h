@@ -9,6 +9,7 @@
 /* Starts as {.out = file}. */
 struct json_writer {
     FILE *out;
+    const void *context; /* the caller's */
     int depth;
     int one_line_depth; /* of the outermost container that is written on one line, or 0 */
     bool has_items;     /* the open container */

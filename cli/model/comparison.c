@@ -60,7 +60,7 @@ void comparison_add(struct comparison *comparison, size_t side, const struct wor
     struct compared *name =
         row_of(comparison, &comparison->name_numbers, &comparison->names, &comparison->name_count);
     AUTO_FREE char *place = comparison->by_site ? site_place(work->site) : NULL;
-    work_key_form(&comparison->line_numbers, work);
+    (comparison->by_form ? work_key_form : work_key_name)(&comparison->line_numbers, work);
     index_key_text(&comparison->line_numbers, from);
     index_key_text(&comparison->line_numbers, place);
     struct compared *line =
@@ -68,11 +68,12 @@ void comparison_add(struct comparison *comparison, size_t side, const struct wor
     line->from = from;
     line->name = name->name = (size_t)(name - comparison->names);
 
-    uint64_t amount = new_at_site(comparison, side, work);
+    uint64_t amount = comparison->in_bytes ? work->max_bytes : new_at_site(comparison, side, work);
     struct compared *rows[] = {name, line};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         keep_busiest(rows[i], side, work);
-        add_to(rows[i], side, amount, work->max_of_name ? work->max_of_name : INT64_MAX);
+        add_to(rows[i], side, amount,
+               work->max_of_name && !comparison->in_bytes ? work->max_of_name : INT64_MAX);
     }
 }
 

@@ -21,6 +21,8 @@ struct compared {
 struct comparison {
     size_t sides;
     bool by_site; /* the sides ran the same code, so equal text does not join two lines */
+    bool by_form; /* a line is split by how its work was submitted */
+    bool in_bytes;
     struct compared *names, *lines; /* in order of first appearance */
     size_t name_count, line_count;
 

@@ -39,7 +39,17 @@ enum release {
     COUNT(MEMSETS, "memsets", "memset", "memsets", "memsets", UNIT_TIMES, FIRST_RELEASE,           \
           IS_GPU_WORK | IN_GRAPHS | GROWTH_WARNS, "memsets, direct or in graphs")                  \
     COUNT(SYNCS, "syncs", "sync", "syncs", "syncs", UNIT_TIMES, FIRST_RELEASE,                     \
-          GROWTH_FAILS | ALWAYS_SHOWN, "waits for the GPU, blocking copies included")
+          GROWTH_FAILS | ALWAYS_SHOWN, "waits for the GPU, blocking copies included")             \
+    COUNT(STALLS, "stalls", "stall", "stalls", "stalls", UNIT_TIMES, SECOND_RELEASE, 0,            \
+          "frees and pageable copies, which can wait too")                                         \
+    COUNT(ALLOCATIONS, "allocations", "allocation", "allocations", "allocations", UNIT_TIMES,      \
+          SECOND_RELEASE, 0, "device and pinned memory taken from the driver")                     \
+    COUNT(BUILDS, "builds", "build", "builds", "builds", UNIT_TIMES, SECOND_RELEASE, 0,            \
+          "module loads and graph instantiations")                                                 \
+    COUNT(BYTES_TO_DEVICE, "bytes_to_device", "to device", "to device", "bytes-to-device",         \
+          UNIT_BYTES, SECOND_RELEASE, IN_GRAPHS, "bytes copied to the GPU, such as 64MiB")         \
+    COUNT(BYTES_TO_HOST, "bytes_to_host", "to host", "to host", "bytes-to-host", UNIT_BYTES,       \
+          SECOND_RELEASE, IN_GRAPHS, "bytes copied from the GPU")
 /* clang-format on */
 
 #define AS_COUNT_KIND(name, ...) COUNT_##name,

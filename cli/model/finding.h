@@ -14,6 +14,10 @@ struct culprit {
     const char *what;   /* the loop's body, or the line's work */
     const char *blocks; /* against the SMs, or NULL */
     const char *advice; /* or NULL */
+    uint32_t stack;     /* the number of its call path, or 0 */
+    /* The most that a fix can save, out of the time of a visit or of a step; 0 when unknown. */
+    uint64_t cost_ns, out_of_ns;
+    bool per_step;
 };
 
 /* A reason for the verdict, a doubt or a warning. Codes are stable; messages are not. */
@@ -21,7 +25,8 @@ struct finding {
     const char *code;
     const char *message;
     const char *region; /* or NULL */
-    bool has_limit;
+    const char *rule;   /* the loop rule that made it, or NULL */
+    bool has_limit, has_actual;
     uint64_t limit, actual;
     int rank;                /* or NO_RANK */
     const struct site *site; /* the line to look at, or NULL */

@@ -13,6 +13,10 @@ struct merger {
     struct index regions, ranks, devices, notes;
     struct index work;     /* of all regions */
     size_t *work_position; /* by that number: where it is in its region's list */
+    struct index parts;    /* the paths and loops of all regions */
+    size_t *part_position;
+    const struct report *other;  /* that is being added */
+    const struct stack **stacks; /* for stack_adopt() */
     size_t files;
 };
 
@@ -28,6 +32,10 @@ static void name_region_ranks(struct region *region, int rank)
         name_rank(&region->max_rank[kind], rank);
     name_rank(&region->loop_rank, rank);
     name_rank(&region->min_rank, rank);
+    for (size_t i = 0; i < region->loop_count; i++)
+        name_rank(&region->loops[i].rank, rank);
+    if (region->steady)
+        name_region_ranks(region->steady, rank);
 }
 
 void report_name_only_rank(struct report *report)
@@ -82,6 +90,59 @@ static void adopt_loop(struct arena *memory, struct loop *loop)
         cycle->steps = arena_copy(memory, cycle->steps, cycle->step_count, sizeof *cycle->steps);
 }
 
+static uint32_t adopt_stack(struct merger *merger, uint32_t number)
+{
+    return stack_number(stack_adopt(
+        &merger->report->places, stack_numbered(&merger->other->places, number), merger->stacks));
+}
+
+/* Where the path or loop with this key is in its region's list: `count` for a new one. */
+static size_t part_position(struct merger *merger, size_t region, uint32_t stack, size_t detail,
+                            size_t count)
+{
+    const uint64_t key[] = {region, stack, detail};
+    for (size_t i = 0; i < COUNT_OF(key); i++)
+        index_key_number(&merger->parts, key[i]);
+    size_t known = merger->parts.count, number = index_add(&merger->parts);
+    if (number == known)
+        *APPEND(merger->part_position, known) = count;
+    return merger->part_position[number];
+}
+
+static void merge_path(struct merger *merger, struct region *sum, size_t number, struct path path)
+{
+    path.stack = adopt_stack(merger, path.stack);
+    size_t at = part_position(merger, number, path.stack, path.work, sum->path_count);
+    if (at == sum->path_count) {
+        *ARENA_APPEND(merger->report->memory, sum->paths, sum->path_count) = path;
+        return;
+    }
+    struct path *known = &sum->paths[at];
+    known->count = saturating_add(known->count, path.count);
+    known->host_ns = saturating_add(known->host_ns, path.host_ns);
+    known->max_per_visit = larger_of(known->max_per_visit, path.max_per_visit);
+}
+
+static void merge_source_loop(struct merger *merger, struct region *sum, size_t number,
+                              struct source_loop loop)
+{
+    struct report *report = merger->report;
+    loop.stack = adopt_stack(merger, loop.stack);
+    size_t at = part_position(merger, number, loop.stack,
+                              SIZE_MAX - (loop.kind == LOOP_UNEXPLAINED), sum->loop_count);
+    if (at == sum->loop_count)
+        (void)ARENA_APPEND(report->memory, sum->loops, sum->loop_count);
+    else if (!source_loop_is_worse(&loop, &sum->loops[at]))
+        return;
+    loop.site = site_intern(&report->places, loop.site);
+    loop.busiest = site_intern(&report->places, loop.busiest);
+    loop.body = report_strdup(report, loop.body);
+    loop.blocks = report_strdup(report, loop.blocks);
+    loop.advice = report_strdup(report, loop.advice);
+    sum->loops[at] = loop;
+}
+
+/* `number` is even, and the next is that of its steady part. */
 static void merge_region(struct merger *merger, struct region *sum, size_t number,
                          const struct region *more)
 {
@@ -93,6 +154,27 @@ static void merge_region(struct merger *merger, struct region *sum, size_t numbe
         adopt_loop(merger->report->memory, &sum->loop);
         loop_renumber(&sum->loop, positions);
     }
+    for (size_t i = 0; i < more->path_count; i++) {
+        struct path path = more->paths[i];
+        path.work = positions[path.work];
+        merge_path(merger, sum, number, path);
+    }
+    for (size_t i = 0; i < more->loop_count; i++)
+        merge_source_loop(merger, sum, number, more->loops[i]);
+    if (more->steady && !sum->steady) {
+        sum->steady = arena_copy(merger->report->memory, &empty_region, 1, sizeof empty_region);
+        sum->steady->name = sum->name;
+    }
+    if (more->steady)
+        merge_region(merger, sum->steady, number + 1, more->steady);
+}
+
+static void sort_region(struct region *region)
+{
+    region_sort_work(region);
+    region->loop_count = source_loops_sort(region->loops, region->loop_count);
+    if (region->steady)
+        region_sort_work(region->steady);
 }
 
 static struct region empty_like(struct report *report, const struct region *region)
@@ -119,11 +201,11 @@ static char *merge_regions(struct merger *merger, const struct report *other)
             return must_format("it counted '%s' with another skip, scope, threshold or allow-list; "
                                "run all with the same options",
                                more->name);
-        merge_region(merger, sum, number, more);
+        merge_region(merger, sum, 2 * number + 2, more);
     }
     if (merger->files == 0)
         report->outside = empty_like(report, &other->outside);
-    merge_region(merger, &report->outside, SIZE_MAX, &other->outside);
+    merge_region(merger, &report->outside, 0, &other->outside);
     return NULL;
 }
 
@@ -200,6 +282,9 @@ char *merge_add(struct merger *merger, struct report *other)
     if (merger->files && report->pinned_sms != other->pinned_sms)
         return must_strdup("it was run with another --sms; run all with the same options");
     report_name_only_rank(other);
+    AUTO_FREE const struct stack **stacks = must_calloc(other->places.node_count, sizeof *stacks);
+    merger->other = other;
+    merger->stacks = stacks;
     char *error = merge_ranks(merger, other);
     if (error || (error = merge_regions(merger, other)))
         return error;
@@ -210,6 +295,8 @@ char *merge_add(struct merger *merger, struct report *other)
     report->processes = saturating_add(report->processes, other->processes);
     report->pinned_sms = other->pinned_sms;
     report->lines |= other->lines;
+    report->stacks = other->stacks && (report->stacks || !merger->files);
+    report->places.stacks_cut |= other->places.stacks_cut;
     report->lines_sampled |= other->lines_sampled;
     report->threads_overlap |= other->threads_overlap;
     report->verify.asked = other->verify.asked && (report->verify.asked || !merger->files);
@@ -229,16 +316,17 @@ struct report *merge_end(struct merger *merger)
 {
     struct report *report = merger->report;
     for (size_t i = 0; i < report->region_count; i++)
-        region_sort_work(&report->regions[i]);
-    region_sort_work(&report->outside);
+        sort_region(&report->regions[i]);
+    sort_region(&report->outside);
     if (report->rank_count)
         qsort(report->ranks, report->rank_count, sizeof *report->ranks, ascending);
 
-    struct index *indexes[] = {&merger->regions, &merger->ranks, &merger->devices, &merger->notes,
-                               &merger->work};
+    struct index *indexes[] = {&merger->regions, &merger->ranks, &merger->devices,
+                               &merger->notes,   &merger->work,  &merger->parts};
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         index_clear(indexes[i]);
     free(merger->work_position);
+    free(merger->part_position);
     free(merger);
     return report;
 }

@@ -5,6 +5,8 @@ cli_sources += files(
   'region.c',
   'report.c',
   'site.c',
+  'source_loop.c',
+  'stack_facts.c',
   'tally.c',
   'work.c',
 )

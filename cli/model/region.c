@@ -4,6 +4,8 @@ const char *const verdict_names[] = {"pass",           "fail",       "error", "i
                                      "program-failed", "not-judged", NULL};
 const char *const scope_names[] = {"process", "thread", NULL};
 
+const char *const loop_rule_names[] = {"off", "share", "source", NULL};
+
 #define AS_NO_RANK(...) NO_RANK,
 static struct work no_work[1];
 const struct region empty_region = {.max_rank = {COUNT_TABLE(AS_NO_RANK)},
@@ -31,7 +33,23 @@ static int compare_loops(const struct loop *a, const struct loop *b)
                                       : compare(a->operations, b->operations);
 }
 
-static void add_extremes(struct region *sum, const struct region *more)
+static void add_minima(struct region *sum, const struct region *more)
+{
+    bool first = sum->visits == sum->unfinished;
+    for (int kind = 0; kind < COUNT_KINDS; kind++) {
+        uint64_t *least = &sum->min.of[kind];
+        if (first || more->min.of[kind] == COUNT_UNKNOWN ||
+            (more->min.of[kind] < *least && *least != COUNT_UNKNOWN))
+            *least = more->min.of[kind];
+    }
+    if (first ||
+        takes_blame(compare(sum->min_kernels, more->min_kernels), more->min_rank, sum->min_rank)) {
+        sum->min_kernels = more->min_kernels;
+        sum->min_rank = more->min_rank;
+    }
+}
+
+static void add_maxima(struct region *sum, const struct region *more)
 {
     for (int kind = 0; kind < COUNT_KINDS; kind++) {
         uint64_t most = region_judged_max(more, kind);
@@ -41,12 +59,6 @@ static void add_extremes(struct region *sum, const struct region *more)
         sum->max.of[kind] = larger_of(sum->max.of[kind], more->max.of[kind]);
     }
     sum->max_syncs_judged = larger_of(sum->max_syncs_judged, more->max_syncs_judged);
-    if (more->visits > more->unfinished &&
-        (sum->visits == sum->unfinished || takes_blame(compare(sum->min_kernels, more->min_kernels),
-                                                       more->min_rank, sum->min_rank))) {
-        sum->min_kernels = more->min_kernels;
-        sum->min_rank = more->min_rank;
-    }
 }
 
 static bool add_loop(struct region *sum, const struct region *more)
@@ -68,11 +80,14 @@ static bool add_loop(struct region *sum, const struct region *more)
 bool region_add(struct region *sum, const struct region *more)
 {
     bool worse = add_loop(sum, more);
-    add_extremes(sum, more);
+    add_maxima(sum, more);
+    if (more->visits > more->unfinished)
+        add_minima(sum, more);
     counts_add(&sum->total, &more->total);
     sum->visits = saturating_add(sum->visits, more->visits);
     sum->unfinished = saturating_add(sum->unfinished, more->unfinished);
     sum->skipped = saturating_add(sum->skipped, more->skipped);
+    sum->host_ns = saturating_add(sum->host_ns, more->host_ns);
     sum->busy_ns = saturating_add(sum->busy_ns, more->busy_ns);
     sum->span_ns = saturating_add(sum->span_ns, more->span_ns);
     sum->lower_bound |= more->lower_bound;
@@ -113,4 +128,6 @@ void region_sort_work(struct region *region)
         positions[order[i]] = i;
     }
     loop_renumber(&region->loop, positions);
+    for (size_t i = 0; i < region->path_count; i++)
+        region->paths[i].work = positions[region->paths[i].work];
 }

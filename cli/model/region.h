@@ -3,6 +3,7 @@
 #define GPUFLIGHT_REGION_H
 
 #include "model/finding.h"
+#include "model/source_loop.h"
 #include "model/work.h"
 
 #define PROGRAM_REGION "(program)"
@@ -53,6 +54,19 @@ struct loop {
     bool sequence_cut;
 };
 
+/* The part of some work that came from one call stack. */
+struct path {
+    uint32_t stack; /* a number of the report's stacks */
+    size_t work;    /* index into region.work */
+    uint64_t count, max_per_visit, host_ns;
+};
+
+enum loop_rule {
+    LOOP_RULE_NONE,
+    LOOP_RULE_SHARE,
+    LOOP_RULE_SOURCE
+};
+
 /* How a region was folded. To change one of these takes a new run. */
 struct folding {
     uint64_t skip;
@@ -68,6 +82,7 @@ struct region {
     uint64_t visits;
     uint64_t unfinished; /* visits cut short */
     struct counts total, max;
+    struct counts min;         /* over the finished visits */
     int max_rank[COUNT_KINDS]; /* the rank of the visit behind each maximum, or NO_RANK */
     int loop_rank;             /* and of the visit behind `loop` */
     uint64_t min_kernels;      /* over the finished visits; 0 when there is none */
@@ -81,6 +96,13 @@ struct region {
     struct work *work; /* the highest count first; never NULL, even when empty */
     size_t work_count;
     struct loop loop;
+    struct path *paths;
+    size_t path_count;
+    struct source_loop *loops; /* the failing ones first, then the costliest */
+    size_t loop_count;
+    uint64_t host_ns; /* from the begin to the end of each visit */
+    /* Its visits after warm-up, with their counts, work and paths; NULL if there are none. */
+    struct region *steady;
     /* Under --verify: how long kernels ran, out of the time from each visit's begin to the later
      * of its end and its last kernel's end. */
     uint64_t busy_ns, span_ns;
@@ -89,11 +111,12 @@ struct region {
 
     /* Set by judging. */
     enum verdict verdict;
+    enum loop_rule loop_rule;
     struct findings shape_warnings;
 };
 
 /* By the value of each enum, ending with NULL. */
-extern const char *const verdict_names[], *const scope_names[];
+extern const char *const verdict_names[], *const scope_names[], *const loop_rule_names[];
 /* What a region starts as. */
 extern const struct region empty_region;
 

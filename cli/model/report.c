@@ -91,6 +91,7 @@ struct finding *report_adopt_finding(struct report *report, struct findings *lis
     struct finding *copy = report_add_finding(report, list, finding->code, "%s", finding->message);
     copy->region = report_strdup(report, finding->region);
     copy->has_limit = finding->has_limit;
+    copy->has_actual = finding->has_actual;
     copy->limit = finding->limit;
     copy->actual = finding->actual;
     copy->rank = finding->rank;

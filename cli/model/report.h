@@ -84,6 +84,7 @@ struct report {
     size_t device_count;
     uint32_t pinned_sms;  /* --sms, or 0 */
     bool lines;           /* sites were asked for */
+    bool stacks;          /* and every part of it has whole stacks, with their loops */
     bool lines_sampled;   /* some work has a SITE_NOT_SAMPLED */
     bool threads_overlap; /* process-wide visits of different threads were open at once */
     struct verification verify;

@@ -10,6 +10,7 @@ void places_release(struct places *places)
     index_clear(&places->frame_numbers);
     free(places->sites);
     free(places->frames);
+    free(places->nodes);
     HASH_CLEAR(hh, places->stacks);
 }
 
@@ -86,11 +87,49 @@ const struct stack *stack_push(struct places *places, const struct stack *parent
     }
     stack = arena_alloc(places->memory, 1, sizeof *stack);
     *stack =
-        (struct stack){parent, frame, .depth = parent ? parent->depth + 1 : 1, .number = count};
+        (struct stack){parent, frame, .depth = parent ? parent->depth + 1 : 1, .number = count + 1};
     if (parent)
         stack->loop = parent->frame->kind == FRAME_LOOP ? parent : parent->loop;
+    *APPEND(places->nodes, places->node_count) = stack;
     HASH_ADD(hh, places->stacks, parent, sizeof key, stack);
     return stack;
+}
+
+const struct stack **stack_nodes(const struct stack *stack)
+{
+    const struct stack **nodes = must_calloc((stack ? stack->depth : 0) + 1, sizeof *nodes);
+    for (; stack; stack = stack->parent)
+        nodes[stack->depth - 1] = stack;
+    return nodes;
+}
+
+const struct stack *stack_adopt(struct places *places, const struct stack *stack,
+                                const struct stack **copies)
+{
+    if (!stack || copies[stack->number - 1])
+        return stack ? copies[stack->number - 1] : NULL;
+    const struct stack *copy = NULL;
+    AUTO_FREE const struct stack **nodes = stack_nodes(stack);
+    for (const struct stack **node = nodes; *node; node++) {
+        const struct stack **known = &copies[(*node)->number - 1];
+        if (!*known)
+            *known = stack_push(places, copy, frame_intern(places, (*node)->frame));
+        copy = *known;
+    }
+    return copy;
+}
+
+const struct stack *stack_users_call(const struct stack *stack)
+{
+    const struct stack *typed = NULL;
+    for (; stack; stack = stack->parent) {
+        const struct frame *frame = stack->frame;
+        if (frame->kind == FRAME_CALL && frame->origin == ORIGIN_USER)
+            return stack;
+        if (!typed && frame->kind == FRAME_CALL && frame->origin == ORIGIN_TYPED)
+            typed = stack;
+    }
+    return typed;
 }
 
 char *site_place(const struct site *site)

@@ -68,13 +68,13 @@ struct stack {
     const struct frame *frame;
     const struct stack *loop; /* the innermost FRAME_LOOP outside this node, or NULL */
     uint32_t depth;           /* 1 for an outermost frame */
-    uint32_t number;          /* counts up from 0, parents first */
+    uint32_t number;          /* counts up from 1, parents first; 0 stands for no stack */
     UT_hash_handle hh;
 };
 
 enum {
     MAX_SITES = 1000000,
-    MAX_STACK_NODES = 1000000
+    MAX_STACK_NODES = 500000
 };
 
 struct places {
@@ -82,8 +82,11 @@ struct places {
     struct index site_numbers, frame_numbers;
     const struct site **sites;
     const struct frame **frames;
-    struct stack *stacks; /* in order of number */
-    bool stacks_cut;      /* some stack ends in a FRAME_CUT for want of room */
+    struct stack *stacks;
+    const struct stack **nodes; /* by number, less one */
+    size_t node_count;
+    const struct places *lender; /* whose stacks the numbers mean, if not its own */
+    bool stacks_cut;             /* some stack ends in a FRAME_CUT for want of room */
 };
 
 void places_release(struct places *places);
@@ -98,6 +101,27 @@ const struct frame *frame_intern(struct places *places, const struct frame *fram
  * FRAME_CUT. */
 const struct stack *stack_push(struct places *places, const struct stack *parent,
                                const struct frame *frame);
+
+/* A copy of another report's stack. `copies` has a place for each of that report's nodes, starts as
+ * all NULL, and makes copying them all linear. */
+const struct stack *stack_adopt(struct places *places, const struct stack *stack,
+                                const struct stack **copies);
+
+/* NULL for 0. */
+static inline const struct stack *stack_numbered(const struct places *places, uint32_t number)
+{
+    return number ? (places->lender ? places->lender : places)->nodes[number - 1] : NULL;
+}
+
+static inline uint32_t stack_number(const struct stack *stack)
+{
+    return stack ? stack->number : 0;
+}
+
+/* Its nodes, outermost first, ending with NULL. The caller frees the array. */
+const struct stack **stack_nodes(const struct stack *stack);
+/* Its innermost call in the user's own code, or NULL. */
+const struct stack *stack_users_call(const struct stack *stack);
 
 /* "solve.py:7", "main+0x1c" or "thread autograd"; NULL when the site says nothing. The caller
  * frees it. */

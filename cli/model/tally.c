@@ -61,17 +61,32 @@ struct tally_entry *tally_entry(struct tally *tally, const struct operation *ope
     return entry ? entry : add_entry(tally, operation);
 }
 
+static void add_entries(struct tally_entry *to, const struct tally_entry *from, bool ruled)
+{
+    work_add(&to->work, &from->work);
+    to->calls += from->calls;
+    if (!ruled)
+        return;
+    to->ruled += from->ruled;
+    to->ruled_small += from->ruled_small;
+    to->ruled_modest += from->ruled_modest;
+    to->ruled_heavy += from->ruled_heavy;
+    to->ruled_calls += from->ruled_calls;
+    to->inner += from->inner;
+}
+
 void tally_merge(struct tally *tally, const struct tally *other, bool ruled)
 {
     tally->lower_bound |= other->lower_bound;
-    for (uint32_t i = 0; i < other->count; i++) {
-        const struct tally_entry *from = &other->entries[i];
-        struct tally_entry *to = tally_entry(tally, from->operation);
-        work_add(&to->work, &from->work);
-        to->calls += from->calls;
-        to->ruled += ruled ? from->ruled : 0;
-        to->ruled_small += ruled ? from->ruled_small : 0;
-    }
+    TALLY_EACH (from, other)
+        add_entries(tally_entry(tally, from->operation), from, ruled);
+}
+
+void tally_merge_plain(struct tally *tally, const struct tally *other)
+{
+    tally->lower_bound |= other->lower_bound;
+    TALLY_EACH (from, other)
+        add_entries(tally_entry(tally, from->operation->plain), from, true);
 }
 
 void tally_count(const struct tally *tally, struct counts *counts)
@@ -120,11 +135,12 @@ void sequence_extend(struct sequence *sequence, const struct operation *const *i
     sequence->length += length;
 }
 
-void activity_merge(struct activity *stretch, const struct activity *other, bool ruled)
+void activity_merge(struct activity *activity, const struct activity *other, bool ruled)
 {
-    tally_merge(&stretch->tally, &other->tally, ruled);
-    sequence_extend(&stretch->sequence, other->sequence.items, other->sequence.length);
-    stretch->sequence.cut |= other->sequence.cut;
+    tally_merge(&activity->tally, &other->tally, ruled);
+    tally_merge(&activity->loops, &other->loops, ruled);
+    sequence_extend(&activity->sequence, other->sequence.items, other->sequence.length);
+    activity->sequence.cut |= other->sequence.cut;
 }
 
 void activity_copy(struct activity *activity, const struct activity *other)
@@ -135,15 +151,17 @@ void activity_copy(struct activity *activity, const struct activity *other)
         activity->tally.entries[i].repeats = other->tally.entries[i].repeats;
 }
 
-void activity_clear(struct activity *stretch)
+void activity_clear(struct activity *activity)
 {
-    tally_clear(&stretch->tally);
-    sequence_clear(&stretch->sequence);
-    stretch->holds_nested = false;
+    tally_clear(&activity->tally);
+    tally_clear(&activity->loops);
+    sequence_clear(&activity->sequence);
+    activity->holds_nested = false;
 }
 
-void activity_release(struct activity *stretch)
+void activity_release(struct activity *activity)
 {
-    tally_release(&stretch->tally);
-    free(stretch->sequence.items);
+    tally_release(&activity->tally);
+    tally_release(&activity->loops);
+    free(activity->sequence.items);
 }

@@ -2,6 +2,7 @@
 #ifndef GPUFLIGHT_TALLY_H
 #define GPUFLIGHT_TALLY_H
 
+#include "model/stack_facts.h"
 #include "model/work.h"
 
 enum {
@@ -13,22 +14,34 @@ struct group {
     uint64_t sum; /* zero between two visits */
 };
 
-/* One kind of work from one place, stored once for a run. */
+/* One kind of work from one call stack, or else a loop, stored once for a run. */
 struct operation {
-    struct work is;       /* with no amounts */
-    uint32_t counted;     /* a bit for each count that it adds to */
-    uint64_t small_below; /* in blocks or bytes; 0 for what is never small, or on an unknown GPU */
+    struct work is;                /* with no amounts */
+    const struct stack *stack;     /* or NULL; of a loop, its own node */
+    const struct operation *plain; /* the same without its stack */
+    const struct operation *loop;  /* the innermost that it lies in, or NULL */
+    uint32_t loop_depth;           /* how many it lies in */
+    uint32_t counted;              /* a bit for each count that it adds to */
+    /* In blocks or bytes; docs/verdicts.md defines the three. The first two are 0 for what is never
+     * small, or on an unknown GPU. */
+    uint64_t small_below, modest_below, heavy_from;
     /* Its kernel, direction or memsets, for the share rule; and what work.max_at_site and
      * work.max_of_name stand for. */
     struct group *alike, *at_site, *of_name;
+    struct stack_facts facts;
 };
 
+/* Of a loop: `work.count` is its turns, `calls` its entries, and `work.size_max` the most turns
+ * since an entry; its times leave out inner loops. */
 struct tally_entry {
     const struct operation *operation;
     struct work work;
-    uint64_t calls;              /* a batch of copies is one */
-    uint64_t ruled, ruled_small; /* calls that the loop rules look at */
-    bool repeats;                /* by the share rule, once that has measured the visit */
+    uint64_t calls; /* a batch of copies is one */
+    /* The calls that the loop rules look at, and those of them that are of each size. */
+    uint64_t ruled, ruled_small, ruled_modest, ruled_heavy;
+    uint64_t ruled_calls; /* as `ruled`, but for work of any kind */
+    uint64_t inner;       /* small ones that repeat inside one native call of a library */
+    bool repeats;         /* by the share rule, once that has measured the visit */
 };
 
 struct tally {
@@ -53,6 +66,7 @@ struct sequence {
 /* The work of one visit, or of one thread between two markers. */
 struct activity {
     struct tally tally;
+    struct tally loops;
     struct sequence sequence;
     bool holds_nested;
 };
@@ -77,6 +91,8 @@ static inline void tally_entry_add(struct tally_entry *entry, uint64_t size, con
 
 /* Without `ruled`, the loop rule will not look at what is added. */
 void tally_merge(struct tally *tally, const struct tally *other, bool ruled);
+/* Adds up the entries that differ only in their stack. */
+void tally_merge_plain(struct tally *tally, const struct tally *other);
 void tally_count(const struct tally *tally, struct counts *counts);
 void tally_clear(struct tally *tally);
 void tally_release(struct tally *tally);

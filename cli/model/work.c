@@ -2,7 +2,8 @@
 
 const char *const direction_names[] = {"host-to-device", "device-to-host", "device-to-device",
                                        "host-to-host", NULL};
-const char *const work_kind_names[] = {"kernel", "graph", "copy", "memset", "sync", NULL};
+const char *const work_kind_names[] = {"kernel",     "graph", "copy",  "memset", "sync",
+                                       "allocation", "free",  "build", NULL};
 
 bool work_counts_as(const struct work *work, enum count_kind kind)
 {
@@ -17,6 +18,16 @@ bool work_counts_as(const struct work *work, enum count_kind kind)
         return work->kind == WORK_MEMSET;
     case COUNT_SYNCS:
         return work->kind == WORK_SYNC || work->blocking;
+    case COUNT_STALLS:
+        return work->kind == WORK_FREE || work->pageable;
+    case COUNT_ALLOCATIONS:
+        return work->kind == WORK_ALLOCATION;
+    case COUNT_BUILDS:
+        return work->kind == WORK_BUILD;
+    case COUNT_BYTES_TO_DEVICE:
+        return work->kind == WORK_COPY && work->direction == HOST_TO_DEVICE;
+    case COUNT_BYTES_TO_HOST:
+        return work->kind == WORK_COPY && work->direction == DEVICE_TO_HOST;
     case COUNT_KINDS:
         break;
     }
@@ -35,16 +46,19 @@ void work_add(struct work *sum, const struct work *more)
     sum->max_of_name = larger_of(sum->max_of_name, more->max_of_name);
     sum->count = saturating_add(sum->count, more->count);
     sum->size_total = saturating_add(sum->size_total, more->size_total);
+    sum->max_bytes = larger_of(sum->max_bytes, more->max_bytes);
+    sum->host_ns = saturating_add(sum->host_ns, more->host_ns);
+    sum->blocked_ns = saturating_add(sum->blocked_ns, more->blocked_ns);
+    sum->first_use_ns = saturating_add(sum->first_use_ns, more->first_use_ns);
     sum->gpu_ns = saturating_add(sum->gpu_ns, more->gpu_ns);
 }
 
+const char *const copy_labels[] = {"host-to-device copy", "device-to-host copy",
+                                   "device-to-device copy", "host-to-host copy", NULL};
+
 const char *work_label(const struct work *work)
 {
-    static const char *const copies[] = {"host-to-device copy", "device-to-host copy",
-                                         "device-to-device copy", "host-to-host copy"};
-    /* A budget's baseline holds the label in place of the name, and no direction. */
-    bool plain_copy = work->kind == WORK_COPY && strcmp(work->name, "copy") == 0;
-    return plain_copy ? copies[work->direction] : work->name;
+    return work->kind == WORK_COPY ? copy_labels[work->direction] : work->name;
 }
 
 void work_key_name(struct index *index, const struct work *work)
@@ -56,7 +70,7 @@ void work_key_name(struct index *index, const struct work *work)
 void work_key_form(struct index *index, const struct work *work)
 {
     work_key_name(index, work);
-    index_key_number(index, work->in_graph * 2U + work->blocking);
+    index_key_number(index, work->pageable * 4U + work->in_graph * 2U + work->blocking);
 }
 
 struct work work_adopt(struct places *places, const struct work *work)

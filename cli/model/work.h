@@ -10,7 +10,10 @@ enum work_kind {
     WORK_GRAPH,
     WORK_COPY,
     WORK_MEMSET,
-    WORK_SYNC
+    WORK_SYNC,
+    WORK_ALLOCATION,
+    WORK_FREE,
+    WORK_BUILD
 };
 
 enum direction {
@@ -35,6 +38,7 @@ struct work {
     enum work_kind kind;
     bool in_graph; /* a node that graph launches ran; the site is that of the graph launch */
     bool blocking; /* a copy that also counts as a sync */
+    bool pageable; /* an Async copy that pageable memory can make wait */
     /* Readable: "mul", "scale_rows", "copy", "memset", "graph", "stream sync", "event sync" or
      * "context sync". */
     const char *name;
@@ -49,11 +53,16 @@ struct work {
     uint64_t max_at_site, max_of_name;
     /* Blocks of a kernel, bytes of a copy or memset, kernels of a graph. */
     uint64_t size_min, size_max, size_total;
+    uint64_t max_bytes; /* of copies, in one visit */
+    /* The host's time up to the end of each call, since the call before; the part of it that was
+     * spent inside calls that can wait or build; and, apart from both, one-off costs of first use.
+     */
+    uint64_t host_ns, blocked_ns, first_use_ns;
     uint64_t gpu_ns; /* kernels, under --verify */
 };
 
 /* By the value of each enum, ending with NULL. */
-extern const char *const direction_names[], *const work_kind_names[];
+extern const char *const direction_names[], *const work_kind_names[], *const copy_labels[];
 
 /* Whether it adds to that count. */
 bool work_counts_as(const struct work *work, enum count_kind kind);
@@ -67,6 +76,12 @@ void work_key_name(struct index *index, const struct work *work);
 void work_key_form(struct index *index, const struct work *work);
 /* A copy whose text and site belong to `places`. */
 struct work work_adopt(struct places *places, const struct work *work);
+
+/* The most that it added to the count in one visit. */
+static inline uint64_t work_most(const struct work *work, enum count_kind kind)
+{
+    return count_table[kind].unit == UNIT_BYTES ? work->max_bytes : work->max_per_visit;
+}
 
 /* A launch, or a direct copy or memset. */
 static inline bool work_is_operation(const struct work *work)

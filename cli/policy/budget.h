@@ -41,14 +41,15 @@ struct budget_entry {
     const char *reason;
 
     struct allow_list allowed_repeats, allowed_syncs;
-    struct baseline baseline;
+    struct baseline baseline, steady_baseline;
 };
 
 struct budget {
     struct arena *memory;
     unsigned references;
     const char *reason;
-    const char *gpu; /* that it was recorded on, or NULL */
+    enum loop_rule loop_rule; /* LOOP_RULE_NONE in a file that names none */
+    const char *gpu;          /* that it was recorded on, or NULL */
     struct budget_entry *entries;
     size_t entry_count;
     /* Set by budget_index(). */

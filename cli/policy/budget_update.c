@@ -28,7 +28,8 @@ static void refresh_maxima(struct settings *settings, const struct members *memb
         bool exact = true;
         for (size_t i = 0; i < members->count; i++) {
             most = larger_of(most, region_judged_max(members->regions[i], kind));
-            exact = exact && !region_count_is_lower_bound(members->regions[i], kind);
+            exact = exact && most != COUNT_UNKNOWN &&
+                    !region_count_is_lower_bound(members->regions[i], kind);
         }
         if (settings->max[kind] != NO_LIMIT || (fill && exact))
             settings->max[kind] = (int64_t)most;

@@ -63,6 +63,13 @@ void settings_overlay(struct settings *settings, const struct settings *top)
     for (int kind = 0; kind < COUNT_KINDS; kind++)
         if (top->max[kind] != NO_LIMIT)
             settings->max[kind] = top->max[kind];
+    for (int kind = 0; kind < COUNT_KINDS; kind++) {
+        /* A maximum that is laid over a budget stands for every visit. */
+        if (top->steady_max[kind] != NO_LIMIT || top->max[kind] != NO_LIMIT)
+            settings->steady_max[kind] = top->steady_max[kind];
+    }
+    if (top->loop_rule != NO_LIMIT)
+        settings->loop_rule = top->loop_rule;
     if (top->min_kernels != NO_LIMIT)
         settings->min_kernels = top->min_kernels;
     overlay_folding(settings, top);
@@ -107,6 +114,18 @@ static bool is_selected(const struct policy *policy, const struct budget_entry *
     return strcmp(region, PROGRAM_REGION) != 0 || (entry && strcmp(entry->name, region) == 0);
 }
 
+enum loop_rule policy_loop_rule(const struct policy *policy, const struct budget_entry *entry)
+{
+    if (policy->flags.loop_rule != NO_LIMIT)
+        return policy->flags.loop_rule;
+    if (entry && entry->settings.loop_rule != NO_LIMIT)
+        return entry->settings.loop_rule;
+    /* A budget that names no rule is from the first release, and must pass what it passed. */
+    if (policy->budget)
+        return policy->budget->loop_rule ? policy->budget->loop_rule : LOOP_RULE_SHARE;
+    return LOOP_RULE_SOURCE;
+}
+
 struct terms policy_terms(const struct policy *policy, const char *region)
 {
     const struct budget_entry *entry = policy->budget ? budget_find(policy->budget, region) : NULL;
@@ -123,7 +142,9 @@ struct terms policy_terms(const struct policy *policy, const char *region)
         .min_kernels = settings.min_kernels,
         .skip = settings.skip == NO_LIMIT ? 0 : (uint64_t)settings.skip,
         .scope = settings.scope == SCOPE_THREAD ? SCOPE_THREAD : SCOPE_PROCESS,
-        .loop_rule = has_threshold || (settings.loop_threshold == NO_LIMIT && !has_maximum),
+        .loop_rule = has_threshold || (settings.loop_threshold == NO_LIMIT && !has_maximum)
+                         ? policy_loop_rule(policy, entry)
+                         : LOOP_RULE_NONE,
         .loop_threshold =
             has_threshold ? (uint64_t)settings.loop_threshold : DEFAULT_LOOP_THRESHOLD,
         .allowed_repeats = entry && entry->allowed_repeats.count ? &entry->allowed_repeats : NULL,
@@ -131,6 +152,7 @@ struct terms policy_terms(const struct policy *policy, const char *region)
         .entry = entry,
     };
     memcpy(terms.max, settings.max, sizeof terms.max);
+    memcpy(terms.steady_max, settings.steady_max, sizeof terms.steady_max);
     return terms;
 }
 

@@ -16,8 +16,10 @@ struct budget_entry;
 /* What flags, or one entry of a budget, say. NO_LIMIT stands for "not said" in every field. */
 struct settings {
     int64_t max[COUNT_KINDS];
+    int64_t steady_max[COUNT_KINDS]; /* for the visits after warm-up */
     int64_t min_kernels;
     int64_t skip;
+    int loop_rule;          /* an enum loop_rule */
     int scope;              /* an enum scope */
     int64_t loop_threshold; /* or LOOP_THRESHOLD_OFF */
 };
@@ -25,7 +27,8 @@ struct settings {
 #define AS_NO_LIMIT(...) NO_LIMIT,
 #define NO_SETTINGS                                                                                \
     {                                                                                              \
-        {COUNT_TABLE(AS_NO_LIMIT)}, NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT                         \
+        {COUNT_TABLE(AS_NO_LIMIT)}, {COUNT_TABLE(AS_NO_LIMIT)}, NO_LIMIT, NO_LIMIT, NO_LIMIT,      \
+            NO_LIMIT, NO_LIMIT                                                                     \
     }
 
 struct policy {
@@ -43,12 +46,12 @@ struct terms {
     /* A selector or the budget picks it, or there is no selector and it is a marked region.
      * Whether PROGRAM_REGION stands in for marked regions is known only to judging. */
     bool selected;
-    int64_t max[COUNT_KINDS]; /* or NO_LIMIT */
-    int64_t min_kernels;      /* or NO_LIMIT */
+    int64_t max[COUNT_KINDS], steady_max[COUNT_KINDS]; /* or NO_LIMIT */
+    int64_t min_kernels;                               /* or NO_LIMIT */
     uint64_t skip;
     enum scope scope;
-    bool loop_rule;          /* the batched-or-loop rule judges it */
-    uint64_t loop_threshold; /* also when the rule does not judge it */
+    enum loop_rule loop_rule; /* that judges it, where the report has stacks */
+    uint64_t loop_threshold;  /* also when the rule does not judge it */
     const struct allow_list *allowed_repeats, *allowed_syncs; /* or NULL */
     const struct budget_entry *entry;                         /* or NULL */
 };
@@ -79,6 +82,8 @@ bool policy_selects(const struct policy *policy, const char *region);
 /* Whether a selector or the budget names this NVTX domain, as in "domain:*". */
 bool policy_names_domain(const struct policy *policy, const char *domain);
 
+/* The rule that is asked for, whether or not a region is exempt from it. */
+enum loop_rule policy_loop_rule(const struct policy *policy, const struct budget_entry *entry);
 /* The list may be NULL. */
 bool policy_allows(const struct allow_list *list, const struct work *work);
 /* What folding under these terms settles for good. */

@@ -1,6 +1,7 @@
 cli_sources += files(
   'annotations.c',
   'chart.c',
+  'folded.c',
   'html.c',
   'html_pictures.c',
   'junit.c',

@@ -13,6 +13,8 @@ void render_text(const struct report *report, FILE *out, bool colour);
 void render_html(const struct report *report, FILE *out);
 void render_markdown(const struct report *report, FILE *out);
 void render_junit(const struct report *report, FILE *out);
+/* The call tree of the whole run, as flame graph tools read it. */
+void render_folded(const struct report *report, FILE *out);
 /* GitHub Actions workflow commands that annotate the guilty lines. */
 void render_annotations(const struct report *report, FILE *out);
 

@@ -49,11 +49,6 @@ static const struct {
                "the steps are independent, batch them."},
 };
 
-struct makeup {
-    uint64_t kernels, elementwise, copies, reads, memsets, syncs;
-    bool python;
-};
-
 static bool is_python(const struct work *work)
 {
     const struct site *site = work->site;
@@ -73,20 +68,15 @@ static bool is_elementwise(const struct work *work)
                                strstr(work->full_name, "transform_kernel"));
 }
 
-static struct makeup makeup_of(const struct region *region, const struct cycle *cycle)
+void makeup_add(struct makeup *makeup, const struct work *work)
 {
-    struct makeup makeup = {0};
-    for (size_t i = 0; i < cycle->step_count; i++) {
-        const struct work *work = &region->work[cycle->steps[i].work];
-        makeup.python |= is_python(work);
-        makeup.kernels += work->kind == WORK_KERNEL || work->kind == WORK_GRAPH;
-        makeup.elementwise += is_elementwise(work);
-        makeup.copies += work->kind == WORK_COPY;
-        makeup.reads += work->kind == WORK_COPY && work->direction == DEVICE_TO_HOST;
-        makeup.memsets += work->kind == WORK_MEMSET;
-        makeup.syncs += work->kind == WORK_SYNC;
-    }
-    return makeup;
+    makeup->python |= is_python(work);
+    makeup->kernels += work->kind == WORK_KERNEL || work->kind == WORK_GRAPH;
+    makeup->elementwise += is_elementwise(work);
+    makeup->copies += work->kind == WORK_COPY;
+    makeup->reads += work->kind == WORK_COPY && work->direction == DEVICE_TO_HOST;
+    makeup->memsets += work->kind == WORK_MEMSET;
+    makeup->syncs += work->kind == WORK_SYNC;
 }
 
 static enum remedy remedy_for(const struct makeup *makeup)
@@ -104,9 +94,16 @@ static enum remedy remedy_for(const struct makeup *makeup)
     return makeup->kernels >= LONG_BODY ? GRAPH : BATCH;
 }
 
+const char *advice_for_makeup(const struct makeup *makeup)
+{
+    enum remedy remedy = remedy_for(makeup);
+    return makeup->python ? wording[remedy].python : wording[remedy].cuda;
+}
+
 const char *advice_for_cycle(const struct region *region, const struct cycle *cycle)
 {
-    struct makeup makeup = makeup_of(region, cycle);
-    enum remedy remedy = remedy_for(&makeup);
-    return makeup.python ? wording[remedy].python : wording[remedy].cuda;
+    struct makeup makeup = {0};
+    for (size_t i = 0; i < cycle->step_count; i++)
+        makeup_add(&makeup, &region->work[cycle->steps[i].work]);
+    return advice_for_makeup(&makeup);
 }

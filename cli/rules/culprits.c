@@ -34,8 +34,12 @@ static void add_site(struct arena *memory, struct culprit *culprit, const struct
 static struct culprit cycle_culprit(struct arena *memory, const struct region *region,
                                     const struct cycle *cycle)
 {
+    struct work kernels = {0};
+    for (size_t i = 0; i < cycle->step_count; i++)
+        if (region->work[cycle->steps[i].work].kind == WORK_KERNEL)
+            work_add(&kernels, &region->work[cycle->steps[i].work]);
     struct culprit culprit = {.what = phrase_cycle(memory, region, cycle),
-                              .blocks = phrase_cycle_blocks(memory, region, cycle),
+                              .blocks = phrase_blocks(memory, &kernels),
                               .advice = advice_for_cycle(region, cycle)};
     /* The kinds of site are declared from the most telling to the least. */
     for (enum site_kind kind = SITE_SOURCE; kind <= SITE_NOT_SAMPLED; kind++) {
@@ -154,6 +158,34 @@ void culprits_of_share(struct report *report, struct finding *finding, const str
 {
     if (!add_cycles(report->memory, region, COUNT_KINDS, 0, NULL, finding))
         add_busiest_lines(report->memory, region, COUNT_KINDS, NULL, finding);
+}
+
+static struct culprit loop_culprit(struct arena *memory, const struct source_loop *loop)
+{
+    uint64_t steps = larger_of(loop->steps, 1);
+    struct culprit culprit = {.what = loop->body ? loop->body : "",
+                              .blocks = loop->blocks,
+                              .advice = loop->advice,
+                              .stack = loop->stack,
+                              .cost_ns = loop_cost_ns(loop) / steps,
+                              .out_of_ns = loop->visit_ns / steps,
+                              .per_step = loop->steps};
+    add_site(memory, &culprit, loop->site);
+    add_site(memory, &culprit, loop->busiest);
+    return culprit;
+}
+
+void culprits_of_loops(struct report *report, struct finding *finding, const struct region *region)
+{
+    for (size_t i = 0; i < region->loop_count && loop_is_guilty(&region->loops[i]); i++) {
+        /* With no loop to go by, the order of work says most. */
+        const struct source_loop *loop = &region->loops[i];
+        if (loop->kind == LOOP_UNEXPLAINED && !loop->stack && loop_is_loop(&region->loop))
+            culprits_of_share(report, finding, region);
+        else
+            *ARENA_APPEND(report->memory, finding->culprits, finding->culprit_count) =
+                loop_culprit(report->memory, loop);
+    }
 }
 
 void culprits_of_count(struct report *report, struct finding *finding, const struct region *region,

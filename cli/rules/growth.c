@@ -62,7 +62,8 @@ static void gather_series(struct gathering *gathering, const char *name)
                                 report_alloc(report, gathering->size_count, sizeof(struct counts)),
                             .point_count = gathering->size_count};
     AUTO_FREE uint64_t *visits = must_calloc(gathering->size_count, sizeof *visits);
-    AUTO_COMPARISON struct comparison comparison = {gathering->size_count, .by_site = true};
+    AUTO_COMPARISON struct comparison comparison = {gathering->size_count, .by_site = true,
+                                                    .by_form = true};
     for (size_t run = 0; run < gathering->size_count; run++) {
         const struct region *region = region_in_run(gathering, run, name);
         if (!region) {

@@ -23,7 +23,7 @@ struct rule {
 };
 
 /* Every rule, in the order of their findings. */
-#define RULES(RULE) RULE(limit) RULE(budget) RULE(share) RULE(growth) RULE(visit) RULE(shape)
+#define RULES(RULE) RULE(limit) RULE(budget) RULE(loop) RULE(growth) RULE(visit) RULE(shape)
 
 #define AS_DECLARATION(name) extern const struct rule name##_rule;
 RULES(AS_DECLARATION)
@@ -34,7 +34,7 @@ struct finding *judging_add(struct judging *judging, struct findings *list, cons
 
 static inline void finding_set_limit(struct finding *finding, uint64_t limit, uint64_t actual)
 {
-    finding->has_limit = true;
+    finding->has_limit = finding->has_actual = true;
     finding->limit = limit;
     finding->actual = actual;
 }

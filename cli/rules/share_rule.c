@@ -1,7 +1,7 @@
 #include "rules/share_rule.h"
 
-#include "rules/culprits.h"
 #include "rules/cycles.h"
+#include "words/phrases.h"
 
 #include <inttypes.h>
 
@@ -55,7 +55,7 @@ void share_describe(struct report *report, struct region *region, const struct t
     AUTO_FREE struct cycle_member *members = must_calloc(worst->tally.count, sizeof *members);
     size_t count = 0;
     TALLY_EACH (entry, &worst->tally) {
-        if (entry->calls)
+        if (entry->calls && entry->work.kind <= WORK_SYNC)
             members[count++] =
                 (struct cycle_member){position_in(all, entry->operation), entry->calls,
                                       entry->repeats, entry->work.count / entry->calls};
@@ -74,47 +74,23 @@ const struct site *share_site(const struct region *region)
     return region->work[cycle->steps[0].work].site;
 }
 
-static void judge_share(struct judging *judging, struct region *region, const struct terms *terms)
+const char *share_words(struct arena *memory, uint64_t repeated, uint64_t operations)
+{
+    return phrase_format(memory, "a loop of small launches (%" PRIu64 " of %" PRIu64 " operations)",
+                         repeated, operations);
+}
+
+void share_warn_of_repeats(struct judging *judging, const struct region *region)
 {
     const struct loop *loop = &region->loop;
-    if (!terms->loop_rule)
+    if (!loop->repeated || loop_is_loop(loop))
         return;
-    if (loop->size_unknown)
-        judging_add(judging, &judging->doubts, "unknown-device", region,
-                    "the driver did not tell how many SMs the GPU has, so small launches cannot be "
-                    "told from large ones; give --sms");
-    if (!loop->repeated)
-        return;
-    bool fails = loop_is_loop(loop);
-    struct finding *finding = judging_add(
-        judging, fails ? &judging->failures : &judging->report->warnings,
-        fails ? "loop" : "repeats", region, "%s (%" PRIu64 " of %" PRIu64 " operations)",
-        fails ? "a loop of small launches"
-              : "small launches repeat, but are no more than half of the work",
-        loop->repeated, loop->operations);
+    struct finding *finding =
+        judging_add(judging, &judging->report->warnings, "repeats", region,
+                    "small launches repeat, but are no more than half of the work (%" PRIu64
+                    " of %" PRIu64 " operations)",
+                    loop->repeated, loop->operations);
     finding_set_limit(finding, loop->operations / 2, loop->repeated);
     finding->site = share_site(region);
     finding->rank = region->loop_rank;
-    if (fails)
-        culprits_of_share(judging->report, finding, region);
 }
-
-static void warn_of_outside(struct judging *judging)
-{
-    struct report *report = judging->report;
-    const struct loop *loop = &report->outside.loop;
-    bool program_judged =
-        report->judged_program_instead || policy_terms(judging->policy, PROGRAM_REGION).selected;
-    if (!loop_is_loop(loop) || program_judged ||
-        judging->policy->flags.loop_threshold == LOOP_THRESHOLD_OFF)
-        return;
-    struct finding *finding =
-        report_add_finding(report, &report->warnings, "loop-outside",
-                           "a loop of small launches outside all regions (%" PRIu64 " of %" PRIu64
-                           " operations) is not judged",
-                           loop->repeated, loop->operations);
-    finding->site = share_site(&report->outside);
-    finding->rank = report->outside.loop_rank;
-}
-
-const struct rule share_rule = {judge_share, warn_of_outside};

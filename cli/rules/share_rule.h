@@ -14,4 +14,7 @@ void share_describe(struct report *report, struct region *region, const struct t
 /* The site of the first cycle's main work, or NULL. */
 const struct site *share_site(const struct region *region);
 
+const char *share_words(struct arena *memory, uint64_t repeated, uint64_t operations);
+void share_warn_of_repeats(struct judging *judging, const struct region *region);
+
 #endif

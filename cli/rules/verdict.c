@@ -80,6 +80,7 @@ static void judge_regions(struct survey *survey)
         struct region *region = &report->regions[i];
         struct terms terms = policy_terms(policy, region->name);
         region->verdict = VERDICT_NOT_JUDGED;
+        region->loop_rule = LOOP_RULE_NONE;
         if (!terms.selected && !(stand_in && region_is_program(region)))
             continue;
         report->judged_program_instead |= !terms.selected;

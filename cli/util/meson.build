@@ -1,5 +1,6 @@
 cli_sources += files(
   'arena.c',
+  'bytes.c',
   'escape.c',
   'fatal.c',
   'index.c',

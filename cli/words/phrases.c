@@ -1,6 +1,7 @@
 #include "words/phrases.h"
 
 #include "model/work.h"
+#include "symbols/names.h"
 #include "util/escape.h"
 
 #include <inttypes.h>
@@ -155,13 +156,19 @@ const char *phrase_source(const struct site *site)
     return *text ? text : NULL;
 }
 
+const char *phrase_name(const struct work *work)
+{
+    bool torch = work->full_name && strstr(work->full_name, "at::native::");
+    return torch && work->site ? names_on_line(work->name, work->site->source) : work->name;
+}
+
 const char *phrase_work(struct arena *arena, const struct work *work)
 {
     static const char *const directions[] = {[HOST_TO_DEVICE] = " to device",
                                              [DEVICE_TO_HOST] = " to host",
                                              [DEVICE_TO_DEVICE] = "",
                                              [HOST_TO_HOST] = " on host"};
-    const char *name = phrase_clip(arena, work->name, NAME_COLUMNS);
+    const char *name = phrase_clip(arena, phrase_name(work), NAME_COLUMNS);
     if (work->kind != WORK_COPY && work->kind != WORK_MEMSET)
         return name;
     return phrase_format(arena, "%s %s%s%s", name, work->size_min < work->size_max ? "up to " : "",
@@ -169,40 +176,38 @@ const char *phrase_work(struct arena *arena, const struct work *work)
                          work->kind == WORK_COPY ? directions[work->direction] : "");
 }
 
+const char *phrase_step(struct arena *arena, const struct work *work, uint64_t repeats,
+                        uint64_t batch)
+{
+    const char *step = batch > 1 && work->kind == WORK_COPY
+                           ? phrase_amount(arena, batch, "copy", "copies")
+                           : phrase_work(arena, work);
+    return repeats > 1 ? phrase_format(arena, "%" PRIu64 " x %s", repeats, step) : step;
+}
+
 const char *phrase_cycle(struct arena *arena, const struct region *region,
                          const struct cycle *cycle)
 {
     const char *steps = NULL;
     for (size_t i = 0; i < cycle->step_count && i < MAX_CYCLE_STEPS; i++) {
-        const char *step = phrase_work(arena, &region->work[cycle->steps[i].work]);
-        if (cycle->steps[i].batch)
-            step = phrase_amount(arena, cycle->steps[i].batch, "copy", "copies");
-        if (cycle->steps[i].repeats > 1)
-            step = phrase_format(arena, "%" PRIu64 " x %s", cycle->steps[i].repeats, step);
-        steps = phrase_join(arena, steps, ", ", step);
+        const struct cycle_step *step = &cycle->steps[i];
+        steps =
+            phrase_join(arena, steps, ", ",
+                        phrase_step(arena, &region->work[step->work], step->repeats, step->batch));
     }
     if (cycle->step_count > MAX_CYCLE_STEPS)
         steps = phrase_format(arena, "%s and %zu more", steps, cycle->step_count - MAX_CYCLE_STEPS);
     return phrase_format(arena, "%" PRIu64 " x [ %s ]", cycle->times, steps ? steps : "");
 }
 
-const char *phrase_cycle_blocks(struct arena *arena, const struct region *region,
-                                const struct cycle *cycle)
+const char *phrase_blocks(struct arena *arena, const struct work *kernels)
 {
-    uint64_t least = UINT64_MAX, most = 0;
-    uint32_t sms = 0;
-    for (size_t i = 0; i < cycle->step_count; i++) {
-        const struct work *work = &region->work[cycle->steps[i].work];
-        if (work->kind != WORK_KERNEL)
-            continue;
-        least = work->size_min < least ? work->size_min : least;
-        most = larger_of(most, work->size_max);
-        sms = work->geometry.sms;
-    }
-    if (!most)
+    if (!kernels->size_max)
         return NULL;
     const char *blocks = phrase_format(arena, "%s block%s a launch",
-                                       phrase_range(arena, least, most), most == 1 ? "" : "s");
+                                       phrase_range(arena, kernels->size_min, kernels->size_max),
+                                       kernels->size_max == 1 ? "" : "s");
+    uint32_t sms = kernels->geometry.sms;
     return sms ? phrase_format(arena, "%s, on a GPU with %" PRIu32 " SMs", blocks, sms) : blocks;
 }
 

@@ -32,14 +32,18 @@ const char *phrase_site(struct arena *arena, const struct site *site, const char
 /* The site's source text without its indentation, or NULL. */
 const char *phrase_source(const struct site *site);
 
+/* Its name, made more exact by its line where that can be. */
+const char *phrase_name(const struct work *work);
 /* "mul", "copy 4 KiB", "copy 4 B to host". */
 const char *phrase_work(struct arena *arena, const struct work *work);
 /* "256 x [ mul, add, copy 4 KiB ]". */
 const char *phrase_cycle(struct arena *arena, const struct region *region,
                          const struct cycle *cycle);
-/* "1 block a launch, on a GPU with 132 SMs"; NULL for a cycle without kernels. */
-const char *phrase_cycle_blocks(struct arena *arena, const struct region *region,
-                                const struct cycle *cycle);
+/* "2 x mul", or "8 copies" for a batch. */
+const char *phrase_step(struct arena *arena, const struct work *work, uint64_t repeats,
+                        uint64_t batch);
+/* "1 block a launch, on a GPU with 132 SMs", for the sum of some kernels; NULL for none. */
+const char *phrase_blocks(struct arena *arena, const struct work *kernels);
 /* "solve: 512 kernels, limit 4 (rank 3)". */
 const char *phrase_finding(struct arena *arena, const struct finding *finding);
 

@@ -1,0 +1,44 @@
+/* Follows one thread through the program's loops, and counts their entries and turns. */
+#ifndef GPUFLIGHT_TURNS_H
+#define GPUFLIGHT_TURNS_H
+
+#include "model/tally.h"
+
+/* Starts as all zeros. */
+struct turns {
+    struct open_loop {
+        const struct operation *loop;
+        uint64_t turns;
+        uint64_t turn_began; /* as `now` */
+    } * open;                /* outermost first */
+    uint32_t depth, capacity;
+    uint64_t now; /* counts the thread's events */
+    /* The native call of a library that is running, its first operation, and when that came. */
+    const struct stack *call;
+    const struct operation *call_opener;
+    uint64_t call_began;
+    struct sighting *sightings;
+};
+
+/* Where a thread is now. */
+struct move {
+    const struct operation *operation; /* NULL where it only made an autograd node */
+    const struct operation *loop;      /* the innermost that it is in, or NULL */
+    /* The frames down to this depth are another thread's, whose loops this one does not turn. */
+    uint32_t borrowed_depth;
+    uint32_t renewed_depth; /* of the Python node that began again, or 0 */
+    bool next_turn;
+};
+
+struct move_outcome {
+    const struct operation
+        *timed_loop; /* that the time since the last event was spent in, or NULL */
+    bool first_time; /* on this thread */
+    bool inner;      /* it repeats inside one native call of a library */
+};
+
+/* Adds the entries and turns to `loops`. */
+struct move_outcome turns_follow(struct turns *turns, const struct move *move, struct tally *loops);
+void turns_release(struct turns *turns);
+
+#endif

@@ -1,0 +1,235 @@
+#include "fold/work_events.h"
+
+#include "fold/definitions.h"
+#include "fold/gpu_time.h"
+#include "fold/graphs.h"
+#include "fold/threads.h"
+#include "fold/visits.h"
+
+enum {
+    /* An operation's first occurrence that takes longer is loading, tuning or compiling. */
+    FIRST_USE_NS = 200000,
+    /* A wait costs this much on an idle GPU. The rest of it is earlier work running. */
+    ROUND_TRIP_NS = 25000
+};
+
+static struct operation_key key_of(struct image *image, const struct work_event *event)
+{
+    unsigned detail = event->head.detail;
+    switch (event->head.kind) {
+    case EVENT_KERNEL:
+        return (struct operation_key){definitions_kernel(image, event->kernel),
+                                      .kind = WORK_KERNEL};
+    case EVENT_COPY:
+        return (struct operation_key){.kind = WORK_COPY,
+                                      .detail = direction_of(detail),
+                                      .blocking = detail & COPY_BLOCKING,
+                                      .pageable = detail & COPY_PAGEABLE};
+    case EVENT_MEMSET:
+        return (struct operation_key){.kind = WORK_MEMSET};
+    case EVENT_SYNC:
+        return (struct operation_key){.kind = WORK_SYNC, .detail = detail % SYNC_KINDS};
+    case EVENT_MEMORY:
+        detail %= MEMORY_CALLS;
+        return (struct operation_key){.kind = detail < MEMORY_FREE ? WORK_ALLOCATION : WORK_FREE,
+                                      .detail = detail};
+    case EVENT_BUILD:
+        return (struct operation_key){.kind = WORK_BUILD, .detail = detail % BUILD_KINDS};
+    default:
+        return (struct operation_key){.kind = WORK_GRAPH};
+    }
+}
+
+static bool has_no_python(const struct place *place)
+{
+    return place->site && place->site->kind == SITE_THREAD;
+}
+
+/* Puts work beneath the stack that caused it. Returns the depth at which its own frames follow. */
+static uint32_t graft(struct places *places, struct place *own, struct place cause, bool backward)
+{
+    const struct stack *stack = cause.stack;
+    if (backward)
+        stack = stack_push(places, stack,
+                           frame_intern(places, &(struct frame){.kind = FRAME_BACKWARD}));
+    uint32_t depth = stack->depth;
+    AUTO_FREE const struct stack **nodes = stack_nodes(has_no_python(own) ? NULL : own->stack);
+    for (const struct stack **node = nodes; *node; node++)
+        stack = stack_push(places, stack, (*node)->frame);
+    if (!stack_users_call(own->stack))
+        own->site = cause.site;
+    own->stack = stack;
+    return depth;
+}
+
+static __attribute__((noinline)) void look_up(struct image *image, const struct work_event *event,
+                                              struct recent_operation *recent)
+{
+    struct catalog *catalog = &image->fold->catalog;
+    struct operation_key key = key_of(image, event);
+    struct place place = definitions_place(image, event->stack, key.kernel);
+    recent->borrows = has_no_python(&place) && !event->forward;
+    recent->lends = place.stack && !has_no_python(&place) && !event->forward;
+    /* A framework's own thread works for whatever Python asked for last. */
+    recent->cause = recent->borrows ? image->last_python_stack : event->forward;
+    struct place cause = definitions_place(image, recent->cause, NULL);
+    recent->borrowed_depth =
+        cause.stack ? graft(&catalog->report->places, &place, cause, event->forward) : 0;
+
+    key.site = place.site;
+    key.stack = place.stack;
+    recent->operation =
+        event->head.kind == EVENT_POSITION ? NULL : definitions_operation(image, key);
+    recent->loop = recent->operation
+                       ? recent->operation->loop
+                       : catalog_loop(catalog, place.stack ? place.stack->loop : NULL);
+}
+
+static const struct recent_operation *recall(struct image *image, const struct work_event *event)
+{
+    uint64_t ids = (uint64_t)event->stack << 32 | event->kernel;
+    uint16_t kind_and_detail = (uint16_t)(event->head.kind << 8 | event->head.detail);
+    uint64_t hash = (ids ^ (uint64_t)kind_and_detail << 16) * 0x9e3779b97f4a7c15ULL +
+                    event->forward * 0xc2b2ae3d27d4eb4fULL;
+    struct recent_operation *recent = &image->recent[(hash >> 48) % RECENT_OPERATIONS];
+    if (recent->ids != ids || recent->kind_and_detail != kind_and_detail ||
+        recent->cause !=
+            (recent->borrows && !event->forward ? image->last_python_stack : event->forward) ||
+        (recent->borrows && event->forward)) {
+        *recent = (struct recent_operation){ids, .kind_and_detail = kind_and_detail};
+        look_up(image, event, recent);
+    }
+    if (recent->lends)
+        image->last_python_stack = event->stack;
+    return recent;
+}
+
+static struct move_outcome follow(struct image *image, struct thread *thread,
+                                  const struct work_event *event,
+                                  const struct recent_operation *recent)
+{
+    const struct stack *renewed =
+        event->renewed ? definitions_node(image, event->renewed & ~RENEWED_NEXT_TURN) : NULL;
+    const struct move move = {recent->operation, recent->loop, recent->borrowed_depth,
+                              renewed ? recent->borrowed_depth + renewed->depth : 0,
+                              event->renewed & RENEWED_NEXT_TURN};
+    return turns_follow(&thread->turns, &move, &threads_work(image, thread)->loops);
+}
+
+/* One clock serves all threads of the process, so that the times add up to the visit's. `work` is
+ * NULL for an event that is no work. */
+static void spend_time(struct image *image, const struct work_event *event,
+                       struct activity *activity, struct work *work, struct move_outcome outcome)
+{
+    if (event->time <= image->time)
+        return;
+    uint64_t spent = image->time ? event->time - image->time : 0;
+    uint64_t blocked = smaller_of(event->call_us * 1000ULL, spent);
+    image->time = event->time;
+    if (!image->process->first_time)
+        image->process->first_time = event->time;
+    bool waits = work && (work_waits(work) || work_counts_as(work, COUNT_STALLS));
+    if (work && outcome.first_time && spent - (waits ? blocked : 0) > FIRST_USE_NS) {
+        work->first_use_ns += spent;
+        return;
+    }
+    if (work) {
+        work->host_ns += spent;
+        work->blocked_ns += blocked;
+    }
+    if (outcome.timed_loop) {
+        struct work *loop = &tally_entry(&activity->loops, outcome.timed_loop)->work;
+        loop->host_ns += spent;
+        loop->blocked_ns += waits && blocked > ROUND_TRIP_NS ? blocked - ROUND_TRIP_NS : 0;
+    }
+}
+
+static const struct graph_content *
+launched_graph(struct image *image, const struct work_event *event, const struct site *site)
+{
+    static const struct graph_content unknown = {.work.lower_bound = true};
+    const struct graph_content *content = graphs_content(image, event->graph, site);
+    if (!content)
+        fold_doubt(image->fold, "unknown-function",
+                   "a graph was launched whose making was not seen, so its nodes are not counted");
+    return content ? content : &unknown;
+}
+
+static bool may_launch_unseen(const struct image *image, const struct kernel_name *kernel,
+                              const struct graph_content *graph)
+{
+    if (!graph)
+        return kernel && (image->device_may_launch || kernel->launches_kernels);
+    for (uint32_t i = 0; image->has_launching_kernel && i < graph->work.count; i++) {
+        const struct kernel_name *node = catalog_kernel_of(graph->work.entries[i].operation);
+        if (node && node->launches_kernels)
+            return true;
+    }
+    return image->device_may_launch;
+}
+
+static void count_call(struct activity *activity, struct tally_entry *entry, uint64_t size,
+                       bool inner)
+{
+    const struct operation *operation = entry->operation;
+    entry->calls++;
+    entry->ruled_calls++;
+    if (operation->is.kind <= WORK_SYNC)
+        sequence_append(&activity->sequence, operation->plain);
+    if (!work_is_operation(&operation->is))
+        return;
+    bool small = size < operation->small_below;
+    entry->ruled++;
+    entry->ruled_small += small;
+    entry->ruled_modest += size < operation->modest_below;
+    entry->ruled_heavy += size >= operation->heavy_from;
+    entry->inner += small && inner;
+}
+
+void work_events_fold(struct image *image, const struct work_event *event)
+{
+    const struct recent_operation *recent = recall(image, event);
+    const struct operation *operation = recent->operation;
+    struct thread *thread = threads_get(image, event->head.thread);
+    if (!thread)
+        return;
+    if (!operation) {
+        struct move_outcome outcome = follow(image, thread, event, recent);
+        spend_time(image, event, &thread->work, NULL, outcome);
+        return;
+    }
+
+    enum work_kind kind = operation->is.kind;
+    const struct kernel_name *kernel = catalog_kernel_of(operation);
+    const struct graph_content *graph =
+        kind == WORK_GRAPH ? launched_graph(image, event, operation->is.site) : NULL;
+    uint64_t size = kernel ? blocks_in(event->grid) : graph ? graph->kernels : event->bytes;
+    if (graph ? graph->starts_step : kernel && kernel->starts_step)
+        visits_begin_step(image, thread->id, event->time);
+
+    /* A batch of copies is one call, and its head comes last. */
+    unsigned batch = kind == WORK_COPY ? event->head.detail : 0;
+    struct move_outcome outcome =
+        batch & COPY_BATCH_TAIL ? (struct move_outcome){0} : follow(image, thread, event, recent);
+    struct activity *activity = threads_work(image, thread);
+    struct tally_entry *entry = tally_entry(&activity->tally, operation);
+    tally_entry_add(entry, size, event->grid);
+    if (!(batch & COPY_BATCH_TAIL)) {
+        count_call(activity, entry, batch & COPY_BATCH_HEAD ? event->batch_bytes : size,
+                   outcome.inner);
+        spend_time(image, event, activity, &entry->work, outcome);
+    }
+    if (graph)
+        tally_merge(&activity->tally, &graph->work, false);
+    activity->tally.lower_bound |= may_launch_unseen(image, kernel, graph);
+
+    if (work_is_operation(&operation->is)) {
+        image->did_work = true;
+        image->fold->work_seen++;
+        if (image->fold->options->verify)
+            gpu_time_expect(image, event, operation->plain, graph);
+    }
+    if (image->fold->options->timeline)
+        fold_tell(image, (struct moment){MOMENT_WORK, .thread = thread->id, .start = event->time,
+                                         .work = &operation->is, .size = size});
+}

@@ -1,0 +1,60 @@
+/* A loop of the program's source, as the loop rule found it in a region. */
+#ifndef GPUFLIGHT_SOURCE_LOOP_H
+#define GPUFLIGHT_SOURCE_LOOP_H
+
+#include "model/site.h"
+
+/* The row of the rule's table that fitted. docs/verdicts.md has the table. */
+enum loop_kind {
+    LOOP_SHORT, /* too few turns to matter */
+    LOOP_LAYERS,
+    LOOP_STEPS,
+    LOOP_SET_UP,
+    LOOP_COMPILED,
+
+    /* From here on they fail. */
+    LOOP_WAITS,
+    LOOP_SMALL,
+    LOOP_INDEPENDENT,
+    LOOP_UNEXPLAINED /* no loop of the source: recursion, map or unrolled code */
+};
+
+/* The figures are those of its worst visit. */
+struct source_loop {
+    uint32_t stack; /* a number of the report's stacks */
+    const struct site *site;
+    enum loop_kind kind;
+    int rank;
+    uint64_t turns; /* each time it is entered, at most */
+    uint64_t entries, all_turns;
+    uint64_t steps; /* turns of the step loop that it lies in, or 0 */
+    uint64_t operations, launches, waits;
+    uint64_t out_of; /* LOOP_UNEXPLAINED: all operations, of which it has over half */
+    uint64_t host_ns;
+    uint64_t blocked_ns; /* the part of that spent waiting for earlier work to finish */
+    uint64_t visit_ns;
+    /* These are NULL for a loop that is no fault. */
+    const char *body, *blocks, *advice;
+    const struct site *busiest; /* the line in it with the most work */
+};
+
+extern const char *const loop_kind_names[];
+
+static inline bool loop_is_guilty(const struct source_loop *loop)
+{
+    return loop->kind >= LOOP_WAITS;
+}
+
+/* The most that batching it can save. A wait for earlier work would only move. */
+static inline uint64_t loop_cost_ns(const struct source_loop *loop)
+{
+    return loop->host_ns > loop->blocked_ns ? loop->host_ns - loop->blocked_ns : 0;
+}
+
+/* Between two visits of one loop: by counts; among equals the faster, which paid least for first
+ * use. */
+bool source_loop_is_worse(const struct source_loop *a, const struct source_loop *b);
+/* The failing ones first, then the costliest. Returns how many a report keeps. */
+size_t source_loops_sort(struct source_loop *loops, size_t count);
+
+#endif

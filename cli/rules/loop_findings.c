@@ -1,0 +1,225 @@
+#include "rules/loop_findings.h"
+
+#include "rules/loop_advice.h"
+#include "rules/loop_survey.h"
+#include "rules/unexplained.h"
+#include "words/phrases.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_BODY_PARTS = 8
+};
+
+struct kept_loop {
+    struct kept_key {
+        const struct operation *loop;
+        uint64_t unexplained; /* the repeats in that loop which no inner one explains */
+    } key;
+    struct source_loop figures;
+    struct tally body; /* of a guilty one */
+    UT_hash_handle hh;
+};
+
+static void release_kept(struct kept_loop *kept)
+{
+    tally_release(&kept->body);
+    free(kept);
+}
+
+void loop_findings_release(struct loop_findings *findings)
+{
+    HASH_RELEASE(findings->kept, release_kept);
+}
+
+/* The kept loop, if its body is now to be filled in. */
+static struct kept_loop *keep(struct loop_findings *findings, const struct operation *loop,
+                              struct source_loop figures, struct visit_facts facts)
+{
+    struct kept_key key = {loop, figures.kind == LOOP_UNEXPLAINED};
+    figures.rank = facts.rank;
+    figures.visit_ns = facts.host_ns;
+    struct kept_loop *kept;
+    HASH_FIND(hh, findings->kept, &key, sizeof key, kept);
+    if (!kept) {
+        kept = must_calloc(1, sizeof *kept);
+        kept->key = key;
+        HASH_ADD(hh, findings->kept, key, sizeof key, kept);
+    } else if (!source_loop_is_worse(&figures, &kept->figures)) {
+        return NULL;
+    }
+    kept->figures = figures;
+    tally_clear(&kept->body);
+    return loop_is_guilty(&figures) ? kept : NULL;
+}
+
+/* In one pass for all loops, however many are guilty. */
+static void fill_bodies(const struct loop_survey *survey, struct kept_loop *const *to_fill)
+{
+    TALLY_EACH (entry, &survey->visit->tally) {
+        for (const struct operation *loop = entry->operation->loop; loop; loop = loop->loop) {
+            struct kept_loop *kept = to_fill[loop_survey_find(survey, loop) - survey->loops];
+            if (kept && loop_survey_counts(survey, entry, loop))
+                *tally_entry(&kept->body, entry->operation) = *entry;
+        }
+    }
+}
+
+void loop_findings_add(struct loop_findings *findings, struct activity *visit,
+                       const struct terms *terms, struct visit_facts facts)
+{
+    /* Most visits of a run with very many are this small. */
+    uint64_t operations = 0, turns = 0;
+    TALLY_EACH (entry, &visit->tally)
+        operations += entry->ruled;
+    TALLY_EACH (entry, &visit->loops)
+        turns = larger_of(turns, entry->work.count);
+    if (operations <= terms->loop_threshold && turns < 2)
+        return;
+
+    struct loop_survey survey = loop_survey(visit, terms, facts.whole_program);
+    AUTO_FREE struct kept_loop **to_fill = must_calloc(survey.count, sizeof *to_fill);
+    for (size_t i = 0; i < survey.count; i++) {
+        const struct surveyed_loop *loop = &survey.loops[i];
+        bool mere_guess =
+            loop->loop->stack->frame->traits & LOOP_GUESSED && !loop_is_guilty(&loop->figures);
+        if (loop->figures.turns >= 2 && loop->figures.operations && !mere_guess)
+            to_fill[i] = keep(findings, loop->loop, loop->figures, facts);
+    }
+    fill_bodies(&survey, to_fill);
+
+    struct unexplained found = unexplained_find(&survey, facts.whole_program);
+    struct kept_loop *kept =
+        found.body.count ? keep(findings, found.scope, found.figures, facts) : NULL;
+    if (kept)
+        tally_merge(&kept->body, &found.body, true);
+    tally_release(&found.body);
+    free(survey.loops);
+}
+
+/* The site with the most operations, by `site_of`. */
+static const struct site *busiest(const struct tally *body, const struct operation *loop,
+                                  const struct site *(*site_of)(const struct operation *,
+                                                                const struct operation *))
+{
+    struct index sites = {0};
+    AUTO_FREE uint64_t *sums = must_calloc(body->count, sizeof *sums);
+    const struct site *best = NULL;
+    uint64_t most = 0;
+    TALLY_EACH (entry, body) {
+        const struct site *site = site_of(entry->operation, loop);
+        index_key_number(&sites, (uintptr_t)site);
+        uint64_t *sum = &sums[index_add(&sites)];
+        *sum += entry->ruled;
+        if (*sum > most && site) {
+            most = *sum;
+            best = site;
+        }
+    }
+    index_clear(&sites);
+    return best;
+}
+
+static const struct site *own_site(const struct operation *operation, const struct operation *loop)
+{
+    (void)loop;
+    return operation->is.site;
+}
+
+static const struct site *call_in_loop(const struct operation *operation,
+                                       const struct operation *loop)
+{
+    const struct site *site = NULL;
+    for (const struct stack *node = operation->stack; node != loop->stack; node = node->parent)
+        site = node->frame->kind == FRAME_CALL ? node->frame->site : site;
+    return site;
+}
+
+/* "mul, 2 x add, copy 4 KiB": what most turns hold. NULL if that is too much to list. */
+static const char *list_parts(struct arena *memory, const struct tally *body, uint64_t turns)
+{
+    struct work parts[MOST_BODY_PARTS];
+    size_t count = 0;
+    struct tally by_site = {0};
+    tally_merge_plain(&by_site, body);
+    TALLY_EACH (entry, &by_site) {
+        if (2 * entry->work.count <= turns || count > MOST_BODY_PARTS)
+            continue;
+        /* A batch of copies is one call. */
+        struct work part = entry->work;
+        part.max_per_visit = entry->calls;
+        if (count &&
+            strcmp(phrase_work(memory, &parts[count - 1]), phrase_work(memory, &part)) == 0) {
+            parts[count - 1].count += part.count;
+            parts[count - 1].max_per_visit += part.max_per_visit;
+        } else if (count++ < MOST_BODY_PARTS) {
+            parts[count - 1] = part;
+        }
+    }
+    tally_release(&by_site);
+    const char *list = NULL;
+    for (size_t i = 0; count <= MOST_BODY_PARTS && i < count; i++) {
+        uint64_t calls = larger_of(parts[i].max_per_visit, 1);
+        list = phrase_join(
+            memory, list, ", ",
+            phrase_step(memory, &parts[i], (calls + turns / 2) / turns, parts[i].count / calls));
+    }
+    return list;
+}
+
+static const char *word_body(struct arena *memory, const struct source_loop *loop,
+                             const struct tally *body)
+{
+    uint64_t turns = larger_of(loop->all_turns, 1);
+    const char *parts = list_parts(memory, body, turns);
+    if (!parts) {
+        struct counts counts = {0};
+        tally_count(body, &counts);
+        for (int kind = 0; kind < COUNT_KINDS; kind++)
+            counts.of[kind] = kind == COUNT_KERNELS || count_table[kind].unit == UNIT_BYTES
+                                  ? 0
+                                  : (counts.of[kind] + turns / 2) / turns;
+        parts = phrase_counts(memory, &counts);
+    }
+    const char *text = phrase_format(memory, "%" PRIu64 " x [ %s ]", loop->turns, parts);
+    uint64_t entries = loop->entries / larger_of(loop->steps, 1);
+    return entries > 1 ? phrase_format(memory, "%s, entered %" PRIu64 " times%s", text, entries,
+                                       loop->steps ? " a step" : "")
+                       : text;
+}
+
+static const char *word_blocks(struct arena *memory, const struct tally *body)
+{
+    struct work all = {0};
+    TALLY_EACH (entry, body) {
+        if (entry->work.kind == WORK_KERNEL)
+            work_add(&all, &entry->work);
+    }
+    return phrase_blocks(memory, &all);
+}
+
+void loop_findings_export(const struct loop_findings *findings, struct report *report,
+                          struct region *region)
+{
+    region->loops = report_alloc(report, HASH_COUNT(findings->kept), sizeof *region->loops);
+    for (const struct kept_loop *kept = findings->kept; kept; kept = kept->hh.next) {
+        struct source_loop *loop = &region->loops[region->loop_count++];
+        *loop = kept->figures;
+        if (!loop_is_guilty(loop))
+            continue;
+        const struct operation *source = kept->key.unexplained ? NULL : kept->key.loop;
+        loop->busiest = busiest(&kept->body, source, own_site);
+        if (!source)
+            loop->site = loop->busiest;
+        else if (!source->stack->frame->python)
+            loop->site = busiest(&kept->body, source, call_in_loop);
+        TALLY_EACH (entry, &kept->body) {
+            if (!source && !loop->stack && entry->work.site == loop->site)
+                loop->stack = stack_number(stack_users_call(entry->operation->stack));
+        }
+        loop->body = word_body(report->memory, loop, &kept->body);
+        loop->blocks = word_blocks(report->memory, &kept->body);
+        loop->advice = loop_advice(loop, source, &kept->body);
+    }
+    region->loop_count = source_loops_sort(region->loops, region->loop_count);
+}

@@ -1,0 +1,93 @@
+#include "rules/loop_rule.h"
+
+#include "rules/culprits.h"
+#include "rules/share_rule.h"
+#include "words/phrases.h"
+
+#include <inttypes.h>
+
+static enum loop_rule applicable(const struct report *report, enum loop_rule rule)
+{
+    return rule == LOOP_RULE_SOURCE && !report->stacks ? LOOP_RULE_SHARE : rule;
+}
+
+static const char *word_loop(struct arena *memory, const struct source_loop *loop)
+{
+    if (loop->kind == LOOP_UNEXPLAINED)
+        return share_words(memory, loop->operations, loop->out_of);
+    if (loop->kind == LOOP_WAITS)
+        return phrase_format(
+            memory, "a loop that waits for the GPU on each of its %" PRIu64 " turns", loop->turns);
+    return phrase_format(
+        memory, "a loop of small launches (%" PRIu64 " turns, %" PRIu64 " operations%s)",
+        loop->turns, loop->operations / larger_of(loop->steps, 1), loop->steps ? " a step" : "");
+}
+
+struct finding *loop_rule_find(struct report *report, struct findings *list,
+                               const struct region *region, enum loop_rule rule, const char *code,
+                               const char *format)
+{
+    bool by_share = applicable(report, rule) == LOOP_RULE_SHARE;
+    const struct source_loop *loop = region->loop_count ? region->loops : NULL;
+    if (by_share ? !loop_is_loop(&region->loop) : !loop || !loop_is_guilty(loop))
+        return NULL;
+    const char *words =
+        by_share ? share_words(report->memory, region->loop.repeated, region->loop.operations)
+                 : word_loop(report->memory, loop);
+    struct finding *finding = report_add_finding(report, list, code, format, words);
+    finding->rule = loop_rule_names[by_share || loop->kind == LOOP_UNEXPLAINED ? LOOP_RULE_SHARE
+                                                                               : LOOP_RULE_SOURCE];
+    finding->site = by_share ? share_site(region) : loop->site;
+    finding->rank = by_share ? region->loop_rank : loop->rank;
+    return finding;
+}
+
+static void fail_loops(struct judging *judging, const struct region *region)
+{
+    struct report *report = judging->report;
+    struct finding *finding =
+        loop_rule_find(report, &judging->failures, region, region->loop_rule, "loop", "%s");
+    if (!finding)
+        return;
+    finding->region = region->name;
+    if (region->loop_rule == LOOP_RULE_SHARE) {
+        finding_set_limit(finding, region->loop.operations / 2, region->loop.repeated);
+        culprits_of_share(report, finding, region);
+        return;
+    }
+    finding->has_actual = true;
+    finding->actual = region->loops->operations;
+    if (region->loops->kind == LOOP_UNEXPLAINED)
+        finding_set_limit(finding, region->loops->out_of / 2, finding->actual);
+    culprits_of_loops(report, finding, region);
+}
+
+static void judge_loops(struct judging *judging, struct region *region, const struct terms *terms)
+{
+    region->loop_rule = applicable(judging->report, terms->loop_rule);
+    if (!region->loop_rule)
+        return;
+    if (region->loop.size_unknown)
+        judging_add(judging, &judging->doubts, "unknown-device", region,
+                    "the driver did not tell how many SMs the GPU has, so small launches cannot be "
+                    "told from large ones; give --sms");
+    fail_loops(judging, region);
+    if (region->loop_rule == LOOP_RULE_SHARE)
+        share_warn_of_repeats(judging, region);
+}
+
+static void warn_of_outside(struct judging *judging)
+{
+    struct report *report = judging->report;
+    const struct policy *policy = judging->policy;
+    bool program_judged =
+        report->judged_program_instead || policy_terms(policy, PROGRAM_REGION).selected;
+    /* `scale` turns the rule off for its regions, but is as blind to what lies outside them. */
+    if (program_judged ||
+        (policy->flags.loop_threshold == LOOP_THRESHOLD_OFF && !report->growth.size_count))
+        return;
+    loop_rule_find(report, &report->warnings, &report->outside, policy_loop_rule(policy, NULL),
+                   "loop-outside", "outside all regions, %s is not judged");
+}
+
+const struct rule loop_rule = {judge_loops, warn_of_outside};
