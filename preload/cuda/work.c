@@ -147,28 +147,32 @@ void work_copy_batch(copy_reader *read_copy, const void *batch, size_t count, CU
     if (!recorder)
         return;
     timing_end_call(&head, started);
-    locate(recorder, &head, NULL);
-    uint32_t call_us = head.call_us;
     bool stalled = false;
-    tail = head;
     /* The head is written last, when the size of the whole operation is known. */
     for (size_t i = 0; i < count; i++) {
         struct copy copy = read_copy(batch, i);
         if (!copy.bytes)
             continue;
         bool first = head.batch_bytes == 0;
+        if (first)
+            locate(recorder, &head, NULL);
         /* One call is one stall, which goes to its first pageable copy. */
         bool stalls = !stalled && copy_is_pageable(&copy);
         stalled |= stalls;
         struct work_event *event = first ? &head : &tail;
+        if (!first) {
+            tail = head;
+            tail.call_us = 0;
+        }
         event->head.detail = (uint8_t)(copy.direction | (stalls ? COPY_PAGEABLE : 0) |
                                        (first ? COPY_BATCH_HEAD : COPY_BATCH_TAIL));
-        event->call_us = stalls ? call_us : 0;
         event->bytes = copy.bytes;
         head.batch_bytes += copy.bytes;
         if (!first)
             finish(recorder, &tail);
     }
+    if (!stalled)
+        head.call_us = 0;
     if (head.batch_bytes)
         finish(recorder, &head);
 }
