@@ -125,12 +125,33 @@ static bool read_native(const struct image *image, struct part *part,
     return read_parent(image, part, event->parent);
 }
 
+static void note_unread_python(struct report *report, const char *version)
+{
+    static const char code[] = "python-unread";
+    for (size_t i = 0; i < report->notes.count; i++) {
+        if (strcmp(report->notes.items[i].code, code) == 0)
+            return;
+    }
+    report_add_finding(report, &report->notes, code,
+                       "Python %.*s%s has no lines or loops here, only counts: gpuflight reads the "
+                       "releases of CPython 3.10 to 3.15 and the free-threaded 3.13 and 3.14, but "
+                       "no debug build",
+                       (int)strcspn(version, " "), version,
+                       strstr(version, "free-threading") ? " (free-threaded)" : "");
+}
+
 struct part *stacks_read_part(struct image *image, const struct event_head *event)
 {
     static const size_t head_bytes[STACK_PARTS] = {
-        sizeof(struct part_event),   sizeof(struct part_event),   sizeof(struct loop_code_event),
-        sizeof(struct python_event), sizeof(struct python_event), sizeof(struct native_event),
-        sizeof(struct cut_event)};
+        [PART_MODULE] = sizeof(struct part_event),
+        [PART_FUNCTION] = sizeof(struct part_event),
+        [PART_LOOP_CODE] = sizeof(struct loop_code_event),
+        [PART_UNREAD_PYTHON] = sizeof(struct part_event),
+        [PART_CALL] = sizeof(struct python_event),
+        [PART_LOOP] = sizeof(struct python_event),
+        [PART_NATIVE] = sizeof(struct native_event),
+        [PART_CUT] = sizeof(struct cut_event),
+    };
     if (event->detail >= STACK_PARTS || event->bytes < head_bytes[event->detail])
         return NULL;
     enum stack_part kind = event->detail;
@@ -147,6 +168,8 @@ struct part *stacks_read_part(struct image *image, const struct event_head *even
         makes_sense = read_function(part, tail, bytes);
     else if (kind == PART_LOOP_CODE)
         makes_sense = read_loop_code(part, (const struct loop_code_event *)event, bytes);
+    else if (kind == PART_UNREAD_PYTHON)
+        note_unread_python(image->fold->report, tail);
     else if (kind == PART_NATIVE)
         makes_sense = read_native(image, part, (const struct native_event *)event, bytes);
     else if (kind == PART_CUT)

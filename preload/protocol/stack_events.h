@@ -18,9 +18,10 @@ enum {
 
 /* The detail of the event. */
 enum stack_part {
-    PART_MODULE,    /* part_event and the path */
-    PART_FUNCTION,  /* part_event; the file, the name and the qualified name, each with a NUL */
-    PART_LOOP_CODE, /* loop_code_event, its loop_steps, and their names, each with a NUL */
+    PART_MODULE,        /* part_event and the path */
+    PART_FUNCTION,      /* part_event; the file, the name and the qualified name, each with a NUL */
+    PART_LOOP_CODE,     /* loop_code_event, its loop_steps, and their names, each with a NUL */
+    PART_UNREAD_PYTHON, /* part_event and the version of an interpreter whose layout is unknown */
     /* The rest are nodes. */
     PART_CALL,   /* python_event */
     PART_LOOP,   /* python_event */

@@ -27,13 +27,18 @@ static const struct cpython_layout *layout_of(unsigned long minor, bool free_thr
     return NULL;
 }
 
-static const struct cpython_layout *find_layout(void)
+const char *cpython_version(void)
 {
     const char *(*get_version)(void) = (const char *(*)(void))find_symbol("Py_GetVersion");
+    return get_version ? get_version() : NULL;
+}
+
+static const struct cpython_layout *find_layout(void)
+{
+    const char *version = cpython_version();
     /* Debug builds can have larger object headers. */
-    if (!get_version || find_symbol("_Py_NegativeRefcount"))
+    if (!version || find_symbol("_Py_NegativeRefcount"))
         return NULL;
-    const char *version = get_version();
     if (strncmp(version, "3.", 2) != 0)
         return NULL;
     char *end;

@@ -99,6 +99,8 @@ struct cpython {
     const void *code_type, *int_type, *float_type, *dict_type;
 };
 
+/* As sys.version; NULL when the process has no interpreter. */
+const char *cpython_version(void);
 /* False when the process has no interpreter, or one whose layout is not known. */
 bool cpython_find(struct cpython *python);
 

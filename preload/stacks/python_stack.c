@@ -325,11 +325,23 @@ static ALWAYS_INLINE struct position locate(struct recorder *recorder, struct py
     return (struct position){node, renewed_node(cache, renewal)};
 }
 
+static void tell_unread_version(struct recorder *recorder)
+{
+    const char *version = cpython_version();
+    struct part_event event = {.head = recorder_head(EVENT_DEFINE_STACK, PART_UNREAD_PYTHON)};
+    if (version)
+        recorder_define(recorder, &event, sizeof event, version, strnlen(version, UINT8_MAX));
+}
+
 static __attribute__((noinline)) struct python_cache *new_cache(struct recorder *recorder)
 {
     KEEP_ERRNO;
     struct cpython python;
-    struct python_cache *cache = cpython_find(&python) ? recorder_new_thread_cache() : NULL;
+    struct python_cache *cache = NULL;
+    if (cpython_find(&python))
+        cache = recorder_new_thread_cache();
+    else
+        tell_unread_version(recorder);
     if (cache) {
         const char *native = environment_get(environ, "GPUFLIGHT_NATIVE_LINES");
         cache->wants_native = native && *native;

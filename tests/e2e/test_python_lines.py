@@ -156,7 +156,10 @@ def test_an_unknown_interpreter_is_not_read(run, compile_c):
     program = compile_c("interpreter", source, "-g -rdynamic")
     assert run(["3.12.1 (main)"], program=program).json["program"]["exit_code"] == 7
     for version in "3.9.1 (main)", "3.16.0 (main)", "3.14.0rc1 (", "3.12.0 free-threading build":
-        assert places(run([version], program=program)) == {("k", "interpreter.c:10"): 1}
+        result = run([version], program=program)
+        assert places(result) == {("k", "interpreter.c:10"): 1}
+        [note] = [w for w in result.json["warnings"] if w["code"] == "python-unread"]
+        assert note["message"].startswith(f"Python {version.split()[0]} ")
 
 
 def test_native_lines_on_request(run, compile_c):
