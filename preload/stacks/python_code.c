@@ -93,8 +93,13 @@ static void mark_head(const struct bytecode *bytecode, const struct flow *flow, 
             spots[i].flags |= SPOT_FETCHES;
         return;
     }
-    uint32_t marked = head;
-    for (uint32_t i = head; i < flow[head].last && all[i].line == flow[head].line; i++) {
+    /* Before 3.14, a loop of one line begins with its body and ends with its condition. */
+    uint32_t end = head, marked = head;
+    while (end < flow[head].last && all[end].line == flow[head].line)
+        end++;
+    if (end == flow[head].last && bytecode->python->layout.minor < 14)
+        return;
+    for (uint32_t i = head; i < end; i++) {
         bool may_leave = all[i].target != NO_INSTRUCTION && !flow_is_in(flow, all[i].target, head);
         for (; may_leave && marked <= i; marked++)
             spots[marked].flags |= flow[marked].loop == head ? SPOT_TESTS : 0;

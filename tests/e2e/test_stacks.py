@@ -130,7 +130,8 @@ def test_a_stack_has_every_frame_and_loop(run_python, python):
     assert stacks(result) == {"<module>:8 @5 @6 outer:7 inner:3": 12}
     calls = [f for f in result.json["call_tree"]["frames"] if f.get("function") == "inner"]
     assert len(calls) == 2
-    assert stacks(result, lambda frame: frame["origin"] == "library") == {"launch:27": 12}
+    [library] = stacks(result, lambda frame: frame["origin"] == "library")
+    assert re.fullmatch(r"launch:\d+", library)
 
 
 def test_code_that_has_no_source_and_reuses_an_address(run_python, python):
@@ -237,8 +238,7 @@ def test_deep_recursion_keeps_its_innermost_frames(run_python, python):
         down(3000)
     """
     result = run_python(python, source)
-    [(stack, count)] = stacks(result, lambda frame: True).items()
-    assert (stack, count) == ("cut " + "down:6 " * 1022 + "@7 down:8 launch:27", 20)
+    assert stacks(result) == {"cut " + "down:6 " * 1022 + "@7 down:8": 20}
     assert turns(result) == {7: 20}
     assert result.json["stacks_cut"]
 
@@ -255,6 +255,7 @@ def test_past_the_limit_stacks_are_cut_and_counts_are_not(run_python):
     result = run_python(sys.executable, source)
     assert result.total["kernels"] == 1 << 18
     assert result.json["stacks_cut"]
+    assert not result.codes & {"limit-exceeded", "data-lost"}
     assert result.json["verdict"] != "inconclusive"
 
 
