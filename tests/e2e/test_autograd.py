@@ -38,6 +38,120 @@ def script(tmp_path):
     return write
 
 
+@pytest.fixture
+def labels(run, script):
+    """Runs the source. Gives, for each kernel, the comments on the lines that it is blamed on."""
+
+    def go(source):
+        result = run(["user.py"], "--report-only", **script(source))
+        assert result.status == 0, result.stderr
+        assert result.total == result.truth.counts
+        found = {}
+        for work in result.regions["(program)"]["work"]:
+            line = work["site"].get("source") or str(work["site"])
+            found.setdefault(work["name"], set()).add(line.rpartition("# ")[2])
+        return {kernel: " and ".join(sorted(lines)) for kernel, lines in found.items()}
+
+    return go
+
+
+ONE_PASS = """
+    torch = Torch()
+    launch("forward")  # first
+    weight = torch.node("accumulate", accumulates=True)
+    a = torch.node("conv_backward")  # conv
+    b = torch.node("relu_backward")  # relu
+    torch.backward(weight, a, b, on_own_thread=True)  # backward
+    launch("update")  # last
+"""
+ROUND_THE_PASS = {"forward": "first", "accumulate": "backward", "update": "last"}
+
+
+@pytest.mark.parametrize("offset", [16, 24])
+def test_backward_work_has_its_forward_line(libtorch, labels, offset):
+    libtorch(f"-DNUMBER_OFFSET={offset}")
+    assert labels(ONE_PASS) == {**ROUND_THE_PASS, "conv_backward": "conv", "relu_backward": "relu"}
+
+
+@pytest.mark.parametrize("offset", [8, 32, 48])
+def test_nodes_of_an_unknown_layout_have_the_line_of_backward(libtorch, labels, offset):
+    libtorch(f"-DNUMBER_OFFSET={offset}")
+    unknown = {"conv_backward": "backward", "relu_backward": "backward"}
+    assert labels(ONE_PASS) == {**ROUND_THE_PASS, **unknown}
+
+
+def test_threads_that_make_the_same_numbers_keep_their_lines(libtorch, labels):
+    libtorch()
+    source = """
+        torch = Torch()
+        launch("forward")  # first
+        nodes = [torch.node("mine")]  # main
+        def replica():
+            nodes.append(torch.node("theirs"))  # replica
+        for _ in range(9):
+            thread = threading.Thread(target=replica)
+            thread.start()
+            thread.join()
+        assert {torch.number(node) for node in nodes} == {0}
+        torch.backward(*nodes, on_own_thread=True)
+    """
+    assert labels(source) == {"forward": "first", "mine": "main", "theirs": "replica"}
+
+
+def test_a_forgotten_node_has_the_line_of_backward(libtorch, labels):
+    libtorch()
+    source = """
+        torch = Torch()
+        launch("forward")  # first
+        old = torch.node("old")
+        torch.library.skip_numbers(1 << 18)
+        new = torch.node("new")  # new
+        torch.backward(old, new, on_own_thread=True)  # backward
+    """
+    assert labels(source) == {"forward": "first", "old": "backward", "new": "new"}
+
+
+def test_exceptions_and_nested_passes_leave_the_outer_line_in_place(libtorch, labels):
+    libtorch()
+    source = """
+        import functools
+        torch = Torch()
+        launch("forward")  # first
+        failing = torch.node("failing", throws=True)  # failing
+        nested = torch.node("nested", throws=True)  # nested
+        caller = torch.node("caller", first=functools.partial(torch.backward, nested))  # caller
+        block = torch.recomputed("outer", "inner")  # checkpoint
+        assert torch.backward(failing, caller, block, on_own_thread=True) == 1
+        launch("update")  # last
+    """
+    assert labels(source) == {
+        "forward": "first",
+        "failing": "failing",
+        "nested": "nested",
+        "caller": "caller",
+        "outer": "checkpoint",
+        "inner": "checkpoint",
+        "update": "last",
+    }
+
+
+def test_a_fork_child_does_not_use_the_stacks_of_its_parent(libtorch, labels):
+    libtorch()
+    source = """
+        torch = Torch()
+        launch("forward")  # first
+        inherited = torch.node("inherited")
+        if os.fork() == 0:
+            launch("child")  # child
+            own = torch.node("own")  # own
+            torch.backward(inherited, own, on_own_thread=True)  # backward
+            os._exit(0)
+        os.wait()
+    """
+    expected = {"forward": "first", "child": "child", "own": "own", "inherited": "backward"}
+    assert labels(source) == expected
+
+
 @pytest.mark.parametrize(
     ("first", "second", "numbers"),
     [
