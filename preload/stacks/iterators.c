@@ -81,8 +81,7 @@ void iterators_start(struct iterators *iterators, struct python_reader *reader)
     }
 }
 
-/* While an exception unwinds a frame, its iterators are freed before it leaves their loops. So a
- * type that is not known is not followed, only peeked at. */
+/* Python code can rename a class, so its name is only peeked at. */
 static __attribute__((noinline)) struct known_type name_type(const struct cpython *python,
                                                              const char *type)
 {
@@ -124,7 +123,7 @@ static ALWAYS_INLINE struct known_type type_of(struct iterators *iterators, cons
     return pair[0];
 }
 
-static ALWAYS_INLINE bool is_private(const struct cpython *python, const char *object, int owners)
+static ALWAYS_INLINE int64_t references_to(const struct cpython *python, const char *object)
 {
     enum {
         LOCAL_COUNT = 12,
@@ -134,6 +133,12 @@ static ALWAYS_INLINE bool is_private(const struct cpython *python, const char *o
     int64_t count = cpython_int(object, python->layout.free_threaded ? LOCAL_COUNT : 0);
     if (python->layout.free_threaded)
         count += (intptr_t)cpython_field(object, SHARED_COUNT) >> SHARED_SHIFT;
+    return count;
+}
+
+static ALWAYS_INLINE bool is_private(const struct cpython *python, const char *object, int owners)
+{
+    int64_t count = references_to(python, object);
     return count >= 1 && count <= owners;
 }
 
@@ -301,6 +306,25 @@ struct progress iterators_progress(struct iterators *iterators, struct running_l
     for (size_t i = 0; i < words; i++)
         bookmark->words[i] = cpython_word(python, iterator, i);
     return progress;
+}
+
+bool iterators_is_ending(struct iterators *iterators, struct running_loop running,
+                         const char *callee, const struct python_code *callee_code)
+{
+    const struct cpython *python = &iterators->reader->python;
+    const char *iterator = running.loop->slot == NO_SLOT
+                               ? NULL
+                               : cpython_untag(stack_value(python, running, running.loop->slot));
+    if (!iterator)
+        return false;
+    if (references_to(python, iterator) == 0)
+        return true;
+    if (!callee)
+        return false;
+    /* A generator is being closed, or __del__ is running. */
+    if (forms[type_of(iterators, iterator).form].kind == GENERATOR)
+        return generator_frame(python, iterator, callee) == callee;
+    return callee_code->variable_count > 0 && cpython_variable(python, callee, 0) == iterator;
 }
 
 static unsigned sources_of_loop(struct iterators *iterators, struct running_loop running,

@@ -62,6 +62,11 @@ static ALWAYS_INLINE bool iterators_at_rest(const struct cpython *python,
     return true;
 }
 
+/* An exception frees a frame's iterators from the inside out, before the frame leaves their loops.
+ * So when one is being destroyed, which can do GPU work, those inside it are gone. */
+bool iterators_is_ending(struct iterators *iterators, struct running_loop running,
+                         const char *callee, const struct python_code *callee_code);
+
 /* As loop_source bits. `callee` is the frame beneath the loop's, or NULL. */
 unsigned iterators_sources(struct iterators *iterators, struct running_loop running,
                            const char *callee);

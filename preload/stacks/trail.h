@@ -39,6 +39,7 @@ struct trail_loop {
     struct sighting before, now;
     struct bookmark bookmark; /* of `now` */
     bool at_rest; /* its iterator and its frame are as they were, and `before` is not kept up */
+    bool is_gone; /* its iterator may have been freed */
     bool unread;  /* `now` has the testimony of before */
     /* Since it was entered: */
     bool turned, items_changed;

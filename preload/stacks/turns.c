@@ -132,6 +132,18 @@ static struct renewal decide(const struct trail *trail)
     return (struct renewal){RENEWED_NOTHING, 0, trail->shared_loops};
 }
 
+static bool is_gone(const struct trail *trail, struct iterators *iterators, uint32_t index)
+{
+    const struct trail_loop *loop = &trail->loops[index];
+    if (LIKELY(!loop->is->outer))
+        return false;
+    const struct trail_frame *callee =
+        loop->frame + 1 < trail->frame_count ? &trail->frames[loop->frame + 1] : NULL;
+    return loop[-1].is_gone ||
+           iterators_is_ending(iterators, trail_running(trail, &loop[-1]),
+                               callee ? callee->live : NULL, callee ? callee->code : NULL);
+}
+
 /* Variables in a dict are slow to read, and seldom tell more than the rest. So they are left as
  * they were while their frame stands still. Returns the innermost such loop, or NO_LOOP. */
 static uint32_t sight_loops(struct trail *trail, struct iterators *iterators)
@@ -141,6 +153,14 @@ static uint32_t sight_loops(struct trail *trail, struct iterators *iterators)
         struct trail_loop *loop = &trail->loops[i];
         struct running_loop running = trail_running(trail, loop);
         loop->unread = false;
+        loop->is_gone = is_gone(trail, iterators, i);
+        if (UNLIKELY(loop->is_gone)) {
+            loop->at_rest = true;
+            if (i >= trail->shared_loops)
+                loop->now = (struct sighting){0};
+            loop->bookmark.iterator = NULL;
+            continue;
+        }
         loop->at_rest =
             i < trail->shared_loops && !has_moved(trail, loop) &&
             !(spot_now(trail, loop)->flags & SPOT_FETCHES) &&
