@@ -6,8 +6,9 @@
 
 enum {
     HASH_DIGITS = 4,
-    /* So that it fits in a query. The busiest work is kept. */
-    MAX_WORDS = 1000
+    HASHES = 1 << 4 * HASH_DIGITS,
+    /* Of each kind, so that it fits in a query. */
+    MAX_WORDS = 700
 };
 
 struct word {
@@ -22,11 +23,17 @@ struct words {
     size_t count;
 };
 
-static void hash_into(char *digits, const char *text)
+static unsigned hash_of(const char *text)
 {
     unsigned hash;
     HASH_FNV(text, strlen(text), hash);
-    snprintf(digits, HASH_DIGITS + 1, "%04x", (hash ^ hash >> 16) & 0xffff);
+    return (hash ^ hash >> 16) % HASHES;
+}
+
+static unsigned hash_of_line(const struct site *site)
+{
+    const char *signature = site_signature(site);
+    return hash_of(signature ? signature : "");
 }
 
 static struct word word_of(const struct work *work)
@@ -40,13 +47,12 @@ static struct word word_of(const struct work *work)
         word.bytes = count_table[kind].unit == UNIT_BYTES ? work->size_total : word.bytes;
     }
     AUTO_FREE char *name = must_format("%x %s", counted, work_label(work));
-    const char *line = site_signature(work->site);
-    hash_into(word.name, name);
-    hash_into(word.line, line ? line : "");
+    snprintf(word.name, sizeof word.name, "%04x", hash_of(name));
+    snprintf(word.line, sizeof word.line, "%04x", hash_of_line(work->site));
     return word;
 }
 
-/* In the region's order, which has the busiest first. */
+/* The busiest first, as in the region. */
 static struct words words_of(const struct region *region)
 {
     struct words words = {0};
@@ -67,23 +73,49 @@ static struct words words_of(const struct region *region)
     return words;
 }
 
-static struct words words_read(const char *text)
+/* Also fills `beneath`, which has a place for each hash. */
+static struct words words_read(const char *text, uint64_t *beneath)
 {
     struct words words = {0};
-    while (*(text += strspn(text, " "))) {
-        struct word word = {0};
+    for (; *(text += strspn(text, " ")); text += strcspn(text, " ")) {
         size_t digits = strspn(text, "0123456789abcdef");
-        if (digits == 2UL * HASH_DIGITS && text[digits] == ':') {
-            char *end;
+        if (text[digits] != ':')
+            continue;
+        char *end;
+        struct word word = {.count = smaller_of(strtoull(text + digits + 1, &end, 10), INT64_MAX)};
+        if (digits == HASH_DIGITS) {
+            beneath[strtoul(text, NULL, 16)] = word.count;
+        } else if (digits == 2UL * HASH_DIGITS) {
             memcpy(word.name, text, HASH_DIGITS);
             memcpy(word.line, text + HASH_DIGITS, HASH_DIGITS);
-            word.count = smaller_of(strtoull(text + digits + 1, &end, 10), INT64_MAX);
             word.bytes = *end == '/' ? smaller_of(strtoull(end + 1, NULL, 10), INT64_MAX) : 0;
             *APPEND(words.items, words.count) = word;
         }
-        text += strcspn(text, " ");
     }
     return words;
+}
+
+static struct call_path path_of(const struct report *report, const struct path *path,
+                                const char *below)
+{
+    return (struct call_path){stack_numbered(&report->places, path->stack), below};
+}
+
+/* By the hash of each line of the user's. The caller frees it. */
+static uint64_t *work_beneath_lines(const struct report *report, const char *below)
+{
+    const struct region *region = &report->regions[0];
+    uint64_t *beneath = must_calloc(HASHES, sizeof *beneath);
+    for (size_t i = 0; i < region->path_count; i++) {
+        struct call_path path = path_of(report, &region->paths[i], below);
+        CALL_PATH_EACH (node, path) {
+            if (call_path_users_line(node)) {
+                uint64_t *sum = &beneath[hash_of_line(node->frame->site)];
+                *sum = saturating_add(*sum, region->paths[i].count);
+            }
+        }
+    }
+    return beneath;
 }
 
 static int by_hashes(const void *a, const void *b)
@@ -93,9 +125,20 @@ static int by_hashes(const void *a, const void *b)
     return order ? order : strcmp(first->line, second->line);
 }
 
-char *fingerprint_of(const struct region *region)
+/* All or none, as a line that is left out would later seem new. */
+static void write_lines(const uint64_t *beneath, FILE *out)
 {
-    struct words words = words_of(region);
+    size_t count = 0;
+    for (unsigned hash = 0; hash < HASHES; hash++)
+        count += beneath[hash] > 0;
+    for (unsigned hash = 0; hash < HASHES && count <= MAX_WORDS; hash++)
+        if (beneath[hash])
+            fprintf(out, " %04x:%" PRIu64, hash, beneath[hash]);
+}
+
+char *fingerprint_of(const struct report *report, const char *below)
+{
+    struct words words = words_of(&report->regions[0]);
     size_t count = smaller_of(words.count, MAX_WORDS), size;
     if (words.items)
         qsort(words.items, count, sizeof *words.items, by_hashes);
@@ -107,6 +150,8 @@ char *fingerprint_of(const struct region *region)
         if (word->bytes)
             fprintf(out, "/%" PRIu64, word->bytes);
     }
+    AUTO_FREE uint64_t *beneath = work_beneath_lines(report, below);
+    write_lines(beneath, out);
     fclose(out);
     free(words.items);
     return text;
@@ -137,10 +182,56 @@ static int largest_rise_first(const void *a, const void *b, void *comparison)
                         : by_hashes(word_behind(first), word_behind(second));
 }
 
-size_t fingerprint_rises(const char *fingerprint, const struct region *region, enum count_kind kind,
-                         struct rise *rises, size_t most)
+/* The least that any of its lines gained: 0 or less for a path that is as it was. */
+static int64_t gain_of(struct call_path path, const uint64_t *before, const uint64_t *now)
 {
-    struct words before = words_read(fingerprint), now = words_of(region);
+    int64_t least = INT64_MAX;
+    CALL_PATH_EACH (node, path) {
+        if (!call_path_users_line(node))
+            continue;
+        unsigned hash = hash_of_line(node->frame->site);
+        int64_t gain = (int64_t)now[hash] - (int64_t)before[hash];
+        least = gain < least ? gain : least;
+    }
+    return least;
+}
+
+/* A new call of an old function adds work to that function's line, but the call is to blame. */
+static void find_path(struct rise *rise, const struct report *report, const uint64_t *before,
+                      const uint64_t *now)
+{
+    const struct region *region = &report->regions[0];
+    struct word word = word_of(rise->work);
+    int64_t best_gain = INT64_MIN;
+    uint64_t best_count = 0;
+    for (size_t i = 0; i < region->path_count; i++) {
+        const struct path *each = &region->paths[i];
+        struct word other = word_of(&region->work[each->work]);
+        struct call_path path = path_of(report, each, rise->path.below);
+        if (by_hashes(&word, &other) != 0)
+            continue;
+        int64_t gain = gain_of(path, before, now);
+        if (gain > best_gain || (gain == best_gain && each->count > best_count)) {
+            best_gain = gain;
+            best_count = each->count;
+            rise->path = path;
+            rise->work = other.work;
+        }
+    }
+    const struct site *new_line = NULL;
+    CALL_PATH_EACH (node, rise->path)
+        if (!new_line && call_path_users_line(node) && !before[hash_of_line(node->frame->site)])
+            new_line = node->frame->site;
+    rise->guilty = new_line ? new_line : rise->work->site;
+}
+
+size_t fingerprint_rises(const struct report *report, const char *below, const char *fingerprint,
+                         enum count_kind kind, struct rise *rises, size_t most)
+{
+    AUTO_FREE uint64_t *beneath_before = must_calloc(HASHES, sizeof *beneath_before);
+    AUTO_FREE uint64_t *beneath_now = work_beneath_lines(report, below);
+    struct words before = words_read(fingerprint, beneath_before),
+                 now = words_of(&report->regions[0]);
     AUTO_COMPARISON struct comparison comparison = {.sides = 2};
     compare(&comparison, 0, &before, kind);
     compare(&comparison, 1, &now, kind);
@@ -154,8 +245,11 @@ size_t fingerprint_rises(const char *fingerprint, const struct region *region, e
         const struct compared *line = &comparison.lines[i];
         int64_t on_line = compared_change(&comparison, line);
         int64_t in_all = compared_change(&comparison, &comparison.names[line->name]);
-        if (on_line > 0 && in_all > 0)
-            rises[count++] = (struct rise){word_behind(line)->work, smaller_of(on_line, in_all)};
+        if (on_line <= 0 || in_all <= 0)
+            continue;
+        rises[count] = (struct rise){word_behind(line)->work, smaller_of(on_line, in_all),
+                                     .path.below = below};
+        find_path(&rises[count++], report, beneath_before, beneath_now);
     }
     free(before.items);
     free(now.items);

@@ -1,6 +1,5 @@
 #include "query/reading.h"
 
-#include "query/call_path.h"
 #include "query/fingerprint.h"
 #include "render/render.h"
 #include "rules/verdict.h"
@@ -14,7 +13,7 @@ enum {
 };
 
 struct wishes {
-    const char *name;
+    const char *name, *below;
     int judge, quiet, fingerprint;
     json_t *limits, *recorded_limits;
     const char *recorded_work;
@@ -74,8 +73,7 @@ static uint64_t count_frees(const struct region *region)
     uint64_t frees = 0;
     for (size_t i = 0; i < region->work_count; i++) {
         const struct work *work = &region->work[i];
-        frees +=
-            work->kind > WORK_SYNC && work_counts_as(work, count_named("stalls")) ? work->count : 0;
+        frees += work->kind == WORK_FREE ? work->count : 0;
     }
     return frees;
 }
@@ -91,9 +89,10 @@ static void write_text(const struct report *report, struct json_writer *reply)
     json_put_text(reply, "text", text);
 }
 
-static void write_growth(const struct region *region, const struct wishes *wishes,
+static void write_growth(const struct report *report, const struct wishes *wishes,
                          struct json_writer *reply)
 {
+    const struct region *region = &report->regions[0];
     json_write_key(reply, "growth");
     json_write_open(reply, '[', true);
     for (int kind = 0; kind < COUNT_KINDS; kind++) {
@@ -102,12 +101,14 @@ static void write_growth(const struct region *region, const struct wishes *wishe
             region->total.of[kind] <= (uint64_t)json_integer_value(limit))
             continue;
         struct rise rises[MAX_RISES];
-        size_t count = fingerprint_rises(wishes->recorded_work, region, kind, rises, MAX_RISES);
+        size_t count =
+            fingerprint_rises(report, wishes->below, wishes->recorded_work, kind, rises, MAX_RISES);
         for (size_t i = 0; i < count && ftell(reply->out) < MAX_GROWTH_BYTES; i++) {
             json_write_open(reply, '{', true);
             json_put_text(reply, "count", count_name(kind));
             json_put_number(reply, "more", rises[i].more);
-            call_path_write(rises[i].work, reply);
+            json_put_text(reply, "what", work_label(rises[i].work));
+            call_path_write(rises[i].path, rises[i].guilty, reply);
             json_write_close(reply, '}');
         }
     }
@@ -137,22 +138,22 @@ static void write_reading(const struct report *report, const struct wishes *wish
             write_text(report, reply);
     }
     if (wishes->fingerprint) {
-        AUTO_FREE char *fingerprint = fingerprint_of(region);
+        AUTO_FREE char *fingerprint = fingerprint_of(report, wishes->below);
         json_put_text(reply, "work", fingerprint);
     }
     if (wishes->recorded_work)
-        write_growth(region, wishes, reply);
+        write_growth(report, wishes, reply);
 }
 
 const char *reading_write(struct window *window, json_t *request, struct json_writer *reply)
 {
     struct wishes wishes = {.name = "window", .judge = true};
-    if (json_unpack(request, "{s?s,s?o,s?b,s?b,s?b,s?{s:o,s:s}}", "name", &wishes.name, "limits",
-                    &wishes.limits, "judge", &wishes.judge, "quiet", &wishes.quiet, "fingerprint",
-                    &wishes.fingerprint, "record", "limits", &wishes.recorded_limits, "work",
-                    &wishes.recorded_work) != 0 ||
+    if (json_unpack(request, "{s?s,s?s,s?o,s?b,s?b,s?b,s?{s:o,s:s}}", "name", &wishes.name, "below",
+                    &wishes.below, "limits", &wishes.limits, "judge", &wishes.judge, "quiet",
+                    &wishes.quiet, "fingerprint", &wishes.fingerprint, "record", "limits",
+                    &wishes.recorded_limits, "work", &wishes.recorded_work) != 0 ||
         strcmp(wishes.name, PROGRAM_REGION) == 0)
-        return "a read may take close, name, limits, judge, quiet, fingerprint and record";
+        return "a read may take close, name, limits, judge, quiet, fingerprint, record and below";
 
     struct policy *policy = policy_new();
     bool understood = read_limits(wishes.limits, policy);

@@ -6,7 +6,8 @@
  *   quiet        true: no text for a pass
  *   fingerprint  true: "work" is the window's fingerprint
  *   record       {"limits": {count: N}, "work": a fingerprint}: "growth" has the lines that added
- *                most to each count that is over its limit */
+ *                most to each count that is over its limit
+ *   below        for these two, the function whose callers are no part of a call path */
 #ifndef GPUFLIGHT_READING_H
 #define GPUFLIGHT_READING_H
 

@@ -11,12 +11,12 @@ from ._shim import NotRunningError, ask
 FIRST_FIVE = ("launches", "kernels", "copies", "memsets", "syncs")
 _WITHOUT_CLI = (*FIRST_FIVE, "stalls", "allocations", "builds", "bytes_to_device", "bytes_to_host")
 _LARGEST = 2**63 - 1
-_UNITS = {"b": 1} | {
+_UNITS = {"": 1, "b": 1} | {
     f"{prefix}{suffix}": base**power
     for power, prefix in enumerate("kmgt", 1)
     for suffix, base in (("b", 1000), ("ib", 1024))
 }
-_SIZE = re.compile(r"([0-9]{1,19}(?:\.[0-9]{1,19})?) ?([a-z]+)")
+_SIZE = re.compile(r"([0-9]{1,19}(?:\.[0-9]{1,19})?) ?([a-z]*)")
 
 
 @functools.cache
@@ -45,8 +45,8 @@ def parse_limit(name: str, value: object) -> int:
     """Raises ValueError, with the cause and the remedy."""
     number = value
     size = _SIZE.fullmatch(value.lower()) if is_bytes(name) and isinstance(value, str) else None
-    if size and size[2] in _UNITS:
-        number = int(Fraction(size[1]) * _UNITS[size[2]])
+    if size and size[2] in _UNITS and not (_UNITS[size[2]] == 1 and "." in size[1]):
+        number = int(Fraction(size[1]) * _UNITS[size[2]] + Fraction(1, 2))
     if isinstance(number, bool) or not isinstance(number, int) or not 0 <= number <= _LARGEST:
         or_size = ', or a size such as "64MiB"' if is_bytes(name) else ""
         raise ValueError(

@@ -23,7 +23,7 @@ _NOT_OBSERVED = (
     f'"{DISPLAY_NAME}".'
 )
 # A report may show any end of a path, so a cell is known by the name of its file.
-_CELL_LINE = re.compile(r"(?:[^\s(]*/)?(\d+\.py)(:\d+)(  )?")
+_CELL_LINE = re.compile(r"(?:[^\s(]*/)?(\d+\.py)(:\d+)( {2,})?")
 
 
 def _remove(folder: Path, kernel: int) -> None:
@@ -66,19 +66,21 @@ class _Cells:
         return str(name)
 
     def rename(self, report: str) -> str:
-        """Gives "In[3]:2" for line 2 of that cell, and keeps columns in line."""
+        """Gives "In[3]:2" for line 2 of that cell."""
 
         def name(found: re.Match[str]) -> str:
             if found[1] not in self._numbers:
                 return found[0]
             place = f"In[{self._numbers[found[1]]}]{found[2]}"
-            return f"{place}  ".ljust(len(found[0])) if found[3] else place
+            return f"{place:10}  " if found[3] else place
 
         return _CELL_LINE.sub(name, report)
 
 
 def _read_limits(line: str) -> dict[str, int]:
     limits = {}
+    # A report's advice names the flags of the command, so "--max-syncs 0" is "syncs=0".
+    line = re.sub(r"--(?:max-)?([\w-]+)[ =]+", lambda flag: flag[1].replace("-", "_") + "=", line)
     for word in line.split():
         name, _, value = word.partition("=")
         try:

@@ -110,6 +110,7 @@ def test_a_cell_shows_its_report_with_its_lines(notebook):
     assert book.run("%%gpuflight\nscale_rows(2)").stdout.startswith("PASS")
     assert book.run("%%gpuflight launches=1\nscale_rows(2)").stdout.startswith("FAIL")
     assert book.run("%%gpuflight\nrow").stdout.startswith("INCONCLUSIVE")
+    assert book.run("%%gpuflight --min-kernels 0 --max-syncs=0\nrow").stdout.startswith("PASS")
 
     mistyped = book.run("%%gpuflight lanches=1\nprint('ran')")
     assert (mistyped.status, mistyped.stdout) == ("error", "")

@@ -5,7 +5,7 @@ import sys
 import textwrap
 
 import pytest
-from harness import BUILD, ERROR, GPUFLIGHT, PASS, ROOT, counts
+from harness import BUILD, ERROR, GPUFLIGHT, PASS, ROOT, STANDIN, counts
 
 ENV = {"PYTHONPATH": f"{ROOT}/python:{ROOT}/tests/standin", "GPUFLIGHT_BUILD": BUILD}
 
@@ -170,3 +170,28 @@ def test_the_module_is_the_command(command, cli):
     assert (lost.status, lost.stderr.count("\n")) == (ERROR, 1)
     on_path = ENV | {"GPUFLIGHT_BUILD": "/no", "PATH": BUILD}
     assert command([*module, "--version"], env=on_path).status == 0
+
+
+def test_every_count_of_the_cli_is_an_attribute(observed):
+    result = observed(f"""
+        import ctypes, json
+        words = b"allocate device 64 3 free device load 2 pageable copy h2d 1024 copy d2h 16".split()
+        script = (ctypes.c_char_p * len(words))(*words)
+        plugin = ctypes.CDLL("{STANDIN}/plugin.so")
+        with gpuflight.count() as c:
+            plugin.script_main(script, ctypes.byref(script, ctypes.sizeof(script)))
+        every = c.as_dict(all=True)
+        assert all(getattr(c, name) == every[name] and name in dir(c) for name in every)
+        assert not hasattr(c, "stals")
+        print(json.dumps([c.as_dict(), every]))
+    """)
+    new = dict(stalls=3, allocations=3, builds=2, bytes_to_device=1024, bytes_to_host=16)
+    assert json.loads(result.stdout) == [counts(copies=2), counts(copies=2) | new]
+
+
+def test_the_package_knows_the_same_counts_without_the_cli(observed, bare):
+    text = "from gpuflight._limits import count_names; print(*count_names())"
+    result = observed(text)
+    assert result.stdout == bare(text).stdout and result.stdout.split() == list(
+        result.json["total"]
+    )

@@ -263,3 +263,43 @@ def test_github_gets_the_guilty_line_and_text_stays_text(recorded):
     page = MarkdownIt().render(summary.read_text())
     assert "1. test_it.py::Cases::test_both" in page and "model.py:13" in page
     assert "&lt;b&gt;" in page and "<b>" not in page
+
+
+def path_in(failure):
+    return [" ".join(line.split()) for line in failure.splitlines() if line.startswith("  ")]
+
+
+@pytest.mark.parametrize("flags", [[], XDIST], ids=["plain", "xdist"])
+def test_a_new_call_of_an_old_function_is_blamed_and_shown_on_its_path(suite, flags):
+    text = """
+        import contextlib, model
+
+        @contextlib.contextmanager
+        def step():
+            model.forward(50)
+            # model.forward(1)
+            yield
+
+        def test_one():
+            with step():
+                model.forward(70)
+    """
+    assert suite(text, RECORD).status == 0
+    failure = suite(text.replace("# ", ""), CHECK, *flags).problems["test_one"]
+    assert path_in(failure) == [
+        "test_it.py:12 with step():",
+        "... 1 frame in libraries",
+        "> test_it.py:8 model.forward(1)",
+        "model.py:11 for _ in range(rows):",
+        'model.py:12 standin.launch("scale")',
+    ]
+
+
+def test_a_deep_path_and_a_test_with_thousands_of_lines_stay_within_bounds(suite):
+    lines = "".join(f"    standin.launch('k{i}')\n" for i in range(5000))
+    calls = "".join(f"def f{i}():\n    f{i + 1}()\n" for i in range(100))
+    text = f"{calls}def f100():\n    pass\ndef test_one():\n    f0()\n{lines}"
+    assert suite(text, RECORD).status == 0
+    failure = suite(text.replace("pass", "standin.sync()"), CHECK).problems["test_one"]
+    path = path_in(failure)
+    assert (len(path), path[6], path[-1]) == (13, "...", "> test_it.py:203 standin.sync()")

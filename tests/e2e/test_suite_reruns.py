@@ -186,3 +186,10 @@ def test_a_rerun_has_a_time_limit_of_its_own(suite):
 def test_a_test_whose_work_grows_is_named(suite):
     text = START + "\n    def test_one(): work() and [standin.launch() for _ in range(5)]"
     assert "counts may not repeat: test_it.py::test_one" in suite(text, RECORD).stdout
+
+
+def test_doctests_are_recorded_beside_the_tests_of_their_file(suite):
+    text = START + "\n    def test_one():\n        '>>> _ = work()'\n        work()"
+    assert suite(text, RECORD, "--doctest-modules").status == 0
+    assert launches(suite) == {"test_it.test_one": 1, "test_one": 1}
+    assert "2 kept, 0 failed\n" in suite.run(CHECK, "--doctest-modules").stdout

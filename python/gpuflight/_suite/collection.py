@@ -35,7 +35,9 @@ class Collection:
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
         report = (yield).get_result()
         if report.passed:
-            self._children[collector.nodeid] = {child.nodeid for child in report.result}
+            # A file has a second collector for its doctests.
+            children = self._children.setdefault(collector.nodeid, set())
+            children.update(child.nodeid for child in report.result)
 
     def _whole_paths(self) -> list[Path]:
         """The files and folders of which this run takes every test."""

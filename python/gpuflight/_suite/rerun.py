@@ -18,6 +18,7 @@ _INTERRUPTS = (KeyboardInterrupt, pytest.exit.Exception)
 # Set once a test was run again: what the teardown of its first run raised, if anything.
 _teardown_error = pytest.StashKey[BaseException | None]()
 _timeout_settings = pytest.StashKey[Any]()
+_doctest_globals = pytest.StashKey[dict[str, Any]]()
 
 
 class _Muted:
@@ -96,6 +97,13 @@ def force_exception(outcome: Any, exception: BaseException) -> None:
 @pytest.hookimpl(optionalhook=True, tryfirst=True)
 def pytest_timeout_set_timer(item: pytest.Item, settings: Any) -> None:
     item.stash[_timeout_settings] = settings
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: Any) -> None:
+    """A doctest empties its globals when it ends."""
+    if hasattr(item, "dtest"):
+        item.dtest.globs.update(item.stash.setdefault(_doctest_globals, dict(item.dtest.globs)))
 
 
 @pytest.hookimpl(hookwrapper=True, trylast=True)

@@ -59,7 +59,7 @@ class Runner:
 
     def _read(self, window: Window, item: pytest.Item, limits: dict[str, int] | None) -> Any:
         assert self._call
-        wishes = self._call.wishes or {}
+        wishes = {"below": "pytest_runtest_call", **(self._call.wishes or {})}
         judge = limits is not None
         return window.read(
             close=True, name=item.name[:1000], limits=limits, judge=judge, quiet=True, **wishes

@@ -58,12 +58,17 @@ def headline(result: Result) -> str:
 
 def grown_lines(result: Result) -> list[tuple[str, list[Any]]]:
     """What each line added, and its call path. The CLI gives a line once for each count."""
-    lines: dict[str, tuple[dict[str, None], list[Any]]] = {}
+    lines: dict[str, tuple[dict[str, str], list[Any]]] = {}
     for growth in result.get("growth", []):
         additions, _ = lines.setdefault(str(growth["path"]), ({}, growth["path"]))
-        unit = " bytes of" if is_bytes(growth["count"]) else ""
-        additions[f"+{growth['more']:,}{unit} {plain(growth['what'])}"] = None
-    return [(", ".join(additions), path) for additions, path in lines.values()][:_MOST_LINES]
+        more, what = growth["more"], plain(growth["what"])[:_MOST_SOURCE]
+        if not is_bytes(growth["count"]):
+            additions.setdefault(what, f"+{more:,} {what}")
+        else:
+            additions.setdefault(what, f"+{more:,} bytes of {what}")
+    return [(", ".join(additions.values()), path) for additions, path in lines.values()][
+        :_MOST_LINES
+    ]
 
 
 def guilty_frame(result: Result) -> Mapping[str, Any] | None:
