@@ -15,14 +15,15 @@ install_subdir('gpuflight_harness', install_dir: data_dir / 'python',
                exclude_directories: '__pycache__')
 
 package_home = wheel ? python.get_install_dir() : data_dir / 'python'
-install_subdir('gpuflight', install_dir: package_home, exclude_directories: '__pycache__')
+caches = ['__pycache__', '_suite/__pycache__']
+install_subdir('gpuflight', install_dir: package_home, exclude_directories: caches)
 install_data(header, install_dir: package_home / 'gpuflight/include')
 
 if wheel
   # The judge may run a Python in which the wheel is not installed, so it gets a copy. A wheel takes
   # each source path only once: this one goes through the link.
   install_subdir(meson.project_build_root() / 'data/python/gpuflight',
-                 install_dir: data_dir / 'python', exclude_directories: '__pycache__')
+                 install_dir: data_dir / 'python', exclude_directories: caches)
 else
   install_headers(header)
   install_data(meson.project_source_root() / 'LICENSE', install_dir: share_dir / 'doc/gpuflight')

@@ -14,7 +14,7 @@ struct call_path {
 
 /* From the innermost node outwards. */
 #define CALL_PATH_EACH(node, path)                                                                 \
-    for (const struct stack *node = (path).stack; (node) && !call_path_starts_at(&(path), node);   \
+    for (const struct stack *(node) = (path).stack; (node) && !call_path_starts_at(&(path), node); \
          (node) = (node)->parent)
 
 bool call_path_starts_at(const struct call_path *path, const struct stack *node);

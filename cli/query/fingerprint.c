@@ -240,7 +240,7 @@ size_t fingerprint_rises(const struct report *report, const char *below, const c
                 largest_rise_first, &comparison);
 
     size_t count = 0;
-    for (size_t i = 0; i < comparison.line_count && count < most; i++) {
+    for (size_t i = 0; comparison.lines && i < comparison.line_count && count < most; i++) {
         /* An edit can move work to another line, so only what its name gained counts. */
         const struct compared *line = &comparison.lines[i];
         int64_t on_line = compared_change(&comparison, line);

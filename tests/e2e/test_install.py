@@ -85,6 +85,8 @@ def check_pip_install(command, succeed, check_prefix, check_header, tmp_path):
         tested = command([venv / "bin/pytest", "--gpuflight", "test_rows.py"], env={"PATH": "/no"})
         assert tested.status == 1
         assert "2 GPU budgets: 1 kept, 1 failed" in tested.stdout
+        recorded = succeed(venv / "bin/pytest", "--gpuflight-record", "test_rows.py::test_rows[2]")
+        assert "recorded 1 test" in recorded
 
     return check
 
@@ -95,7 +97,7 @@ def test_meson_install_gives_a_tree_that_can_be_moved(
     succeed(need("meson"), "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path / "stage")
     (tool,) = (tmp_path / "stage").rglob("bin/gpuflight")
     prefix = tool.parents[1]
-    assert not list(prefix.rglob("libcuda*"))
+    assert not list(prefix.rglob("libcuda*")) and not list(prefix.rglob("__pycache__"))
     env = {"PKG_CONFIG_PATH": prefix / "share/pkgconfig"}
     check_header(prefix, succeed(need("pkg-config"), "--cflags", "gpuflight", env=env).split())
     env = {"PYTHONPATH": prefix / "share/gpuflight/python"}

@@ -175,7 +175,8 @@ def test_the_module_is_the_command(command, cli):
 def test_every_count_of_the_cli_is_an_attribute(observed):
     result = observed(f"""
         import ctypes, json
-        words = b"allocate device 64 3 free device load 2 pageable copy h2d 1024 copy d2h 16".split()
+        text = b"allocate device 64 3 free device load 2 pageable copy h2d 1024 copy d2h 16"
+        words = text.split()
         script = (ctypes.c_char_p * len(words))(*words)
         plugin = ctypes.CDLL("{STANDIN}/plugin.so")
         with gpuflight.count() as c:

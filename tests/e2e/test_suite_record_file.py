@@ -107,8 +107,8 @@ def test_any_bytes_give_a_record_that_can_be_written_back_or_an_error_with_a_lin
 def test_what_is_no_file_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     (tmp_path / "dangling").symlink_to("nowhere")
-    for name in "pipe", "dangling", ".":
-        with pytest.raises(RecordError, match="no regular file|cannot read"):
+    for name, words in ("pipe", "no regular"), (".", "no regular"), ("dangling", "cannot read"):
+        with pytest.raises(RecordError, match=words):
             record_file.load(tmp_path / name)
 
 
