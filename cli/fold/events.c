@@ -31,8 +31,7 @@ static bool define_kernel(struct image *image, const struct kernel_event *event)
 {
     if (!definitions_add(image, &event->head))
         return false;
-    /* The detail says that it is linked with the device runtime. */
-    if (event->head.detail)
+    if (event->head.detail == KERNEL_MAY_LAUNCH)
         definitions_kernel(image, event->id)->is.name->launches_kernels =
             image->has_launching_kernel = true;
     return true;
@@ -63,12 +62,21 @@ static bool fold_rare_event(struct image *image, const struct event_head *event)
     }
 }
 
+/* A rank that only allocates and loads has not shown that it runs on the GPU. */
+static bool is_only_setting_up(unsigned kind)
+{
+    return kind == EVENT_HELLO || kind == EVENT_MEMORY || kind == EVENT_BUILD ||
+           kind == EVENT_POSITION || kind == EVENT_DEFINE_STACK || kind == EVENT_THREAD_END;
+}
+
 bool fold_event(struct image *image, const struct event_head *event)
 {
     unsigned kind = event->kind;
     if (kind == 0 || kind >= COUNT_OF(least_bytes) || event->bytes < least_bytes[kind] ||
         (kind == EVENT_HELLO) != !image->process)
         return false;
+    if (!image->rank_is_reported && !is_only_setting_up(kind))
+        fold_report_rank(image);
     if (kind == EVENT_HELLO)
         fold_join_process(image, (const struct hello_event *)event);
     else if (kind <= EVENT_POSITION)

@@ -88,6 +88,13 @@ static void add_rank(struct fold *fold, int rank, int world_size)
     fold->ranks[at] = rank;
 }
 
+void fold_report_rank(struct image *image)
+{
+    image->rank_is_reported = true;
+    if (image->process->rank != NO_RANK)
+        add_rank(image->fold, image->process->rank, image->world_size);
+}
+
 void fold_join_process(struct image *image, const struct hello_event *hello)
 {
     struct fold *fold = image->fold;
@@ -105,8 +112,7 @@ void fold_join_process(struct image *image, const struct hello_event *hello)
         visits_begin_process(fold, process);
     }
     process->rank = hello->rank < 0 ? NO_RANK : hello->rank;
-    if (process->rank != NO_RANK)
-        add_rank(fold, hello->rank, hello->world_size);
+    image->world_size = hello->world_size;
     image->process = process;
     fold_tell(image, (struct moment){MOMENT_PROCESS, .rank = process->rank,
                                      .timed = fold->options->verify});

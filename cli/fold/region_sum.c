@@ -84,6 +84,9 @@ static void add_work(struct region_sum *sum, const struct tally *by_site,
 
 void region_sum_add(struct region_sum *sum, struct activity *visit, struct visit_end end)
 {
+    loop_findings_add(&sum->loops, visit, &sum->terms,
+                      (struct visit_facts){end.rank, end.host_ns, .first = end.first,
+                                           .whole_program = end.unmarked});
     /* Kept, so that a visit costs no allocation. */
     static struct tally by_site;
     tally_clear(&by_site);
@@ -95,8 +98,6 @@ void region_sum_add(struct region_sum *sum, struct activity *visit, struct visit
         activity_copy(&sum->worst, &plain);
     add_work(sum, &by_site, &visit->tally);
 
-    loop_findings_add(&sum->loops, visit, &sum->terms,
-                      (struct visit_facts){end.rank, end.host_ns, .whole_program = end.unmarked});
     if (!end.steady)
         return;
 

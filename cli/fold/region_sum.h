@@ -17,7 +17,7 @@ struct region_sum {
 };
 
 struct visit_end {
-    bool finished, steady;
+    bool finished, first, steady;
     bool unmarked; /* it holds the set-up too: the whole program, or all outside the regions */
     int rank;
     uint64_t host_ns; /* or 0 */

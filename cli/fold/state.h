@@ -37,6 +37,10 @@ struct thread {
     bool has_work;
     struct thread *next_with_work;
     struct turns turns;
+    struct last_read {
+        uint64_t bytes, address;
+        const struct site *site;
+    } last_read;             /* its last operation, if that was a copy to the host */
     struct graph_walk *walk; /* the graph that it is describing */
     UT_hash_handle hh;
 };
@@ -67,6 +71,8 @@ struct image {
     bool device_may_launch;
     bool has_launching_kernel;
     bool did_work;
+    int world_size; /* from its hello */
+    bool rank_is_reported;
     uint64_t time; /* of its last timed event */
     struct awaited_launch *awaited;
     uint64_t kernels_counted, kernels_run;
@@ -75,8 +81,9 @@ struct image {
     uint32_t query_ticket;
     struct recent_operation {
         uint64_t ids;
-        uint32_t cause; /* the stack that it is put beneath, or ID_NONE */
-        uint32_t borrowed_depth;
+        uint32_t cause;                         /* the stack that it is put beneath, or ID_NONE */
+        uint32_t borrowed_depth, dropped_depth; /* of that stack, and of its own outer frames */
+        const struct stack *stack;
         uint16_t kind_and_detail;
         bool borrows, lends; /* last_python_stack */
         const struct operation *operation, *loop;
@@ -111,5 +118,7 @@ void fold_limit_exceeded(struct fold *fold, const char *what, int limit);
 void fold_tell(const struct image *image, struct moment moment);
 /* The image's hello. */
 void fold_join_process(struct image *image, const struct hello_event *hello);
+/* Lists the image's rank among those that the report covers. */
+void fold_report_rank(struct image *image);
 
 #endif

@@ -4,7 +4,7 @@
 
 struct sighting {
     const struct operation *operation;
-    uint64_t when;
+    uint64_t when, size;
     UT_hash_handle hh;
 };
 
@@ -14,8 +14,8 @@ void turns_release(struct turns *turns)
     free(turns->open);
 }
 
-/* When the thread last had this operation, or 0. */
-static uint64_t sight(struct turns *turns, const struct operation *operation)
+/* When the thread last had this operation, or 0; and its size then. */
+static struct sighting *sighting_of(struct turns *turns, const struct operation *operation)
 {
     unsigned hash = (unsigned)((uintptr_t)operation * 0x9e3779b97f4a7c15ULL >> 32);
     struct sighting *sighting;
@@ -25,9 +25,27 @@ static uint64_t sight(struct turns *turns, const struct operation *operation)
         sighting->operation = operation;
         HASH_ADD_BYHASHVALUE(hh, turns->sightings, operation, sizeof operation, hash, sighting);
     }
-    uint64_t before = sighting->when;
-    sighting->when = turns->now;
-    return before;
+    return sighting;
+}
+
+static void note_recurrence(const struct turns *turns, struct tally_entry *entry, uint64_t seen)
+{
+    for (uint32_t depth = 0; seen && depth < entry->operation->loop_depth && depth < LOOPS_WATCHED;
+         depth++)
+        entry->recurred[depth] += seen < turns->open[depth].turn_began;
+}
+
+/* sum(f(x) for x in xs) adds outside the generator, between two turns of its loop. */
+static bool is_between_turns(const struct turns *turns, const struct move *move)
+{
+    const struct stack *loop = turns->depth ? turns->open[turns->depth - 1].loop->stack : NULL;
+    if (!loop || move->renewed_depth || move->borrowed_depth || !move->stack)
+        return false;
+    const struct stack *consumer = loop;
+    while (consumer && consumer->frame->kind == FRAME_LOOP)
+        consumer = consumer->parent;
+    return consumer == move->stack && loop->frame->function &&
+           strstr(loop->frame->function, "<genexpr>");
 }
 
 /* Closes the loops that the thread has left, or has entered anew. */
@@ -50,7 +68,7 @@ static void begin_turn(const struct turns *turns, struct open_loop *open, struct
     open->turn_began = turns->now;
 }
 
-static void open_new_loops(struct turns *turns, const struct move *move, struct tally *loops)
+static void open_new_loops(struct turns *turns, const struct move *move, struct activity *activity)
 {
     uint32_t depth = move->loop ? move->loop->loop_depth + 1 : 0;
     if (depth > turns->capacity) {
@@ -58,45 +76,82 @@ static void open_new_loops(struct turns *turns, const struct move *move, struct 
         turns->open = must_realloc(turns->open, turns->capacity, sizeof *turns->open);
     }
     for (const struct operation *loop = move->loop; loop && loop->loop_depth >= turns->depth;
-         loop = loop->loop) {
-        struct open_loop *open = &turns->open[loop->loop_depth];
-        *open = (struct open_loop){.loop = loop};
-        if (loop->stack->depth > move->borrowed_depth)
-            begin_turn(turns, open, loops);
+         loop = loop->loop)
+        turns->open[loop->loop_depth] = (struct open_loop){.loop = loop};
+    for (struct open_loop *open = turns->open + turns->depth; turns->depth < depth;
+         turns->depth++, open++) {
+        if (open->loop->stack->depth <= move->borrowed_depth)
+            continue;
+        begin_turn(turns, open, &activity->loops);
+        struct sighting *sighting = sighting_of(turns, open->loop);
+        note_recurrence(turns, tally_entry(&activity->loops, open->loop), sighting->when);
+        sighting->when = turns->now;
     }
-    turns->depth = depth;
 }
 
-struct move_outcome turns_follow(struct turns *turns, const struct move *move, struct tally *loops)
+/* Of the innermost loop that the thread has stayed in. */
+static bool has_turned(const struct turns *turns, const struct move *move, uint64_t seen,
+                       bool same_call)
+{
+    const struct open_loop *kept = &turns->open[turns->depth - 1];
+    const struct stack *node = kept->loop->stack;
+    if (node->depth <= move->borrowed_depth)
+        return false;
+    if (node->frame->python)
+        return kept->paused || (move->next_turn && node->depth == move->renewed_depth);
+    /* A library repeats operations by itself; only its first shows that it was called again. */
+    return seen >= kept->turn_began && (!same_call || move->operation == turns->call_opener);
+}
+
+static void note_sighting(struct turns *turns, const struct move *move, struct sighting *sighting,
+                          struct tally_entry *entry)
+{
+    const struct stack *call = move->operation->facts.library_call;
+    bool in_backward_node = call && call->depth <= move->borrowed_depth;
+    if (sighting->when) {
+        entry->work.rises += move->size > sighting->size;
+        entry->work.falls += move->size < sighting->size;
+        entry->inner += call && move->size < move->operation->small_below &&
+                        (sighting->when >= turns->call_began || in_backward_node);
+    }
+    if (!move->borrowed_depth)
+        note_recurrence(turns, entry, sighting->when);
+    sighting->when = turns->now;
+    sighting->size = move->size;
+}
+
+struct move_outcome turns_follow(struct turns *turns, const struct move *move,
+                                 struct activity *activity)
 {
     const struct operation *operation = move->operation;
     turns->now++;
-    uint64_t seen = operation ? sight(turns, operation) : 0;
+    struct sighting *sighting = operation ? sighting_of(turns, operation) : NULL;
     const struct stack *call = operation ? operation->facts.library_call : NULL;
     bool same_call = call && call == turns->call && !move->renewed_depth;
+    bool pauses = is_between_turns(turns, move);
 
-    close_left_loops(turns, move);
+    if (!pauses)
+        close_left_loops(turns, move);
     struct open_loop *kept = turns->depth ? &turns->open[turns->depth - 1] : NULL;
-    bool turned = false;
-    if (kept && kept->loop->stack->depth > move->borrowed_depth) {
-        /* A library repeats operations by itself; only its first shows that it was called again. */
-        turned = kept->loop->stack->frame->python
-                     ? move->next_turn && kept->loop->stack->depth == move->renewed_depth
-                     : seen >= kept->turn_began && (!same_call || operation == turns->call_opener);
-    }
-    struct move_outcome outcome = {kept ? kept->loop : NULL, .first_time = operation && !seen};
-    if (move->borrowed_depth)
-        outcome.timed_loop = move->loop;
+    struct move_outcome outcome = {move->borrowed_depth ? move->loop
+                                   : kept               ? kept->loop
+                                                        : NULL,
+                                   .first_time = sighting && !sighting->when};
+    bool turned =
+        kept && !pauses && has_turned(turns, move, sighting ? sighting->when : 0, same_call);
     if (turned)
-        begin_turn(turns, kept, loops);
-    open_new_loops(turns, move, loops);
+        begin_turn(turns, kept, &activity->loops);
+    if (kept)
+        kept->paused = pauses;
+    if (!pauses)
+        open_new_loops(turns, move, activity);
 
     if (turned || !same_call) {
         turns->call = call;
         turns->call_opener = operation;
         turns->call_began = turns->now;
     }
-    outcome.inner = call && (seen >= turns->call_began ||
-                             (seen && move->borrowed_depth && call->depth <= move->borrowed_depth));
+    if (sighting)
+        note_sighting(turns, move, sighting, tally_entry(&activity->tally, operation));
     return outcome;
 }

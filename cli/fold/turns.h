@@ -10,6 +10,7 @@ struct turns {
         const struct operation *loop;
         uint64_t turns;
         uint64_t turn_began; /* as `now` */
+        bool paused;         /* a generator, whose consumer is at work */
     } * open;                /* outermost first */
     uint32_t depth, capacity;
     uint64_t now; /* counts the thread's events */
@@ -24,6 +25,8 @@ struct turns {
 struct move {
     const struct operation *operation; /* NULL where it only made an autograd node */
     const struct operation *loop;      /* the innermost that it is in, or NULL */
+    const struct stack *stack;
+    uint64_t size; /* of the operation */
     /* The frames down to this depth are another thread's, whose loops this one does not turn. */
     uint32_t borrowed_depth;
     uint32_t renewed_depth; /* of the Python node that began again, or 0 */
@@ -34,11 +37,11 @@ struct move_outcome {
     const struct operation
         *timed_loop; /* that the time since the last event was spent in, or NULL */
     bool first_time; /* on this thread */
-    bool inner;      /* it repeats inside one native call of a library */
 };
 
-/* Adds the entries and turns to `loops`. */
-struct move_outcome turns_follow(struct turns *turns, const struct move *move, struct tally *loops);
+/* Adds the entries and turns to the activity, and what they show of the operation to its entry. */
+struct move_outcome turns_follow(struct turns *turns, const struct move *move,
+                                 struct activity *activity);
 void turns_release(struct turns *turns);
 
 #endif

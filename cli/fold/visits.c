@@ -107,6 +107,7 @@ void visits_open(struct image *image, struct region_sum *region, int kind, uint6
 
 static void add_to_region(struct visit *visit, struct visit_end end, uint64_t time)
 {
+    end.first = !visit->history || !visit->history->closed;
     end.steady = visit->history && warm_up_is_over(visit->history, &visit->work.tally);
     if (visit->skipped)
         region_sum_skip(visit->region, &visit->work);

@@ -45,21 +45,33 @@ static bool has_no_python(const struct place *place)
     return place->site && place->site->kind == SITE_THREAD;
 }
 
-/* Puts work beneath the stack that caused it. Returns the depth at which its own frames follow. */
-static uint32_t graft(struct places *places, struct place *own, struct place cause, bool backward)
+/* A backward pass can run on the thread that asked for it, whose frames say nothing more. */
+static uint32_t depth_of_engine_entry(const struct stack *stack)
+{
+    while (stack &&
+           !(stack->frame->function && strcmp(stack->frame->function, "_engine_run_backward") == 0))
+        stack = stack->parent;
+    return stack ? stack->depth : 0;
+}
+
+/* Puts work beneath the stack that caused it. */
+static void graft(struct places *places, struct place *own, struct place cause, bool backward,
+                  struct recent_operation *recent)
 {
     const struct stack *stack = cause.stack;
     if (backward)
         stack = stack_push(places, stack,
                            frame_intern(places, &(struct frame){.kind = FRAME_BACKWARD}));
-    uint32_t depth = stack->depth;
+    recent->borrowed_depth = stack->depth;
+    recent->dropped_depth = depth_of_engine_entry(own->stack);
     AUTO_FREE const struct stack **nodes = stack_nodes(has_no_python(own) ? NULL : own->stack);
     for (const struct stack **node = nodes; *node; node++)
-        stack = stack_push(places, stack, (*node)->frame);
-    if (!stack_users_call(own->stack))
+        if ((*node)->depth > recent->dropped_depth)
+            stack = stack_push(places, stack, (*node)->frame);
+    const struct stack *users = stack_users_call(own->stack);
+    if (!users || users->depth <= recent->dropped_depth)
         own->site = cause.site;
     own->stack = stack;
-    return depth;
 }
 
 static __attribute__((noinline)) void look_up(struct image *image, const struct work_event *event,
@@ -73,11 +85,11 @@ static __attribute__((noinline)) void look_up(struct image *image, const struct 
     /* A framework's own thread works for whatever Python asked for last. */
     recent->cause = recent->borrows ? image->last_python_stack : event->forward;
     struct place cause = definitions_place(image, recent->cause, NULL);
-    recent->borrowed_depth =
-        cause.stack ? graft(&catalog->report->places, &place, cause, event->forward) : 0;
+    if (cause.stack)
+        graft(&catalog->report->places, &place, cause, event->forward, recent);
 
     key.site = place.site;
-    key.stack = place.stack;
+    key.stack = recent->stack = place.stack;
     recent->operation =
         event->head.kind == EVENT_POSITION ? NULL : definitions_operation(image, key);
     recent->loop = recent->operation
@@ -106,14 +118,37 @@ static const struct recent_operation *recall(struct image *image, const struct w
 
 static struct move_outcome follow(struct image *image, struct thread *thread,
                                   const struct work_event *event,
-                                  const struct recent_operation *recent)
+                                  const struct recent_operation *recent, uint64_t size)
 {
     const struct stack *renewed =
         event->renewed ? definitions_node(image, event->renewed & ~RENEWED_NEXT_TURN) : NULL;
-    const struct move move = {recent->operation, recent->loop, recent->borrowed_depth,
-                              renewed ? recent->borrowed_depth + renewed->depth : 0,
-                              event->renewed & RENEWED_NEXT_TURN};
-    return turns_follow(&thread->turns, &move, &threads_work(image, thread)->loops);
+    bool is_kept = renewed && renewed->depth > recent->dropped_depth;
+    const struct move move = {
+        recent->operation,
+        recent->loop,
+        recent->stack,
+        size,
+        recent->borrowed_depth,
+        is_kept ? recent->borrowed_depth + renewed->depth - recent->dropped_depth : 0,
+        event->renewed & RENEWED_NEXT_TURN};
+    return turns_follow(&thread->turns, &move, threads_work(image, thread));
+}
+
+/* The same buffer, or else the same line, tells a round trip from the next input of a pipeline. */
+static bool is_sent_back(struct thread *thread, const struct work_event *event,
+                         const struct work *work)
+{
+    const struct last_read *read = &thread->last_read;
+    bool is_copy = work->kind == WORK_COPY && !(event->head.detail & COPY_BATCH_HEAD);
+    bool back = is_copy && work->direction == HOST_TO_DEVICE && read->bytes == event->bytes &&
+                !work->indirect &&
+                ((read->address && read->address == event->host_address) ||
+                 (read->site && read->site == work->site));
+    if (is_copy && work->direction == DEVICE_TO_HOST)
+        thread->last_read = (struct last_read){event->bytes, event->host_address, work->site};
+    else if (work_is_operation(work))
+        thread->last_read.bytes = 0;
+    return back;
 }
 
 /* One clock serves all threads of the process, so that the times add up to the visit's. `work` is
@@ -168,22 +203,20 @@ static bool may_launch_unseen(const struct image *image, const struct kernel_nam
     return image->device_may_launch;
 }
 
-static void count_call(struct activity *activity, struct tally_entry *entry, uint64_t size,
-                       bool inner)
+static void count_call(struct activity *activity, struct tally_entry *entry, uint64_t size)
 {
     const struct operation *operation = entry->operation;
     entry->calls++;
     entry->ruled_calls++;
-    if (operation->is.kind <= WORK_SYNC)
+    if (!work_is_upkeep(&operation->is))
         sequence_append(&activity->sequence, operation->plain);
     if (!work_is_operation(&operation->is))
         return;
-    bool small = size < operation->small_below;
+
     entry->ruled++;
-    entry->ruled_small += small;
+    entry->ruled_small += size < operation->small_below;
     entry->ruled_modest += size < operation->modest_below;
     entry->ruled_heavy += size >= operation->heavy_from;
-    entry->inner += small && inner;
 }
 
 void work_events_fold(struct image *image, const struct work_event *event)
@@ -194,7 +227,7 @@ void work_events_fold(struct image *image, const struct work_event *event)
     if (!thread)
         return;
     if (!operation) {
-        struct move_outcome outcome = follow(image, thread, event, recent);
+        struct move_outcome outcome = follow(image, thread, event, recent, 0);
         spend_time(image, event, &thread->work, NULL, outcome);
         return;
     }
@@ -209,14 +242,16 @@ void work_events_fold(struct image *image, const struct work_event *event)
 
     /* A batch of copies is one call, and its head comes last. */
     unsigned batch = kind == WORK_COPY ? event->head.detail : 0;
-    struct move_outcome outcome =
-        batch & COPY_BATCH_TAIL ? (struct move_outcome){0} : follow(image, thread, event, recent);
+    uint64_t call_size = batch & COPY_BATCH_HEAD ? event->batch_bytes : size;
+    struct move_outcome outcome = batch & COPY_BATCH_TAIL
+                                      ? (struct move_outcome){0}
+                                      : follow(image, thread, event, recent, call_size);
     struct activity *activity = threads_work(image, thread);
     struct tally_entry *entry = tally_entry(&activity->tally, operation);
     tally_entry_add(entry, size, event->grid);
     if (!(batch & COPY_BATCH_TAIL)) {
-        count_call(activity, entry, batch & COPY_BATCH_HEAD ? event->batch_bytes : size,
-                   outcome.inner);
+        count_call(activity, entry, call_size);
+        entry->work.sent_back += is_sent_back(thread, event, &operation->is);
         spend_time(image, event, activity, &entry->work, outcome);
     }
     if (graph)

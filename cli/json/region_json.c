@@ -84,6 +84,11 @@ static const struct json_field work_fields[] = {
     OPTIONAL("size_min", size_min, json_u64),
     OPTIONAL("size_max", size_max, json_u64),
     OPTIONAL("size_total", size_total, json_u64),
+    OPTIONAL("indirect", indirect, json_bool),
+    OPTIONAL("rises", rises, json_u64),
+    OPTIONAL("falls", falls, json_u64),
+    OPTIONAL("sent_back", sent_back, json_u64),
+    OPTIONAL("each_step_of", each_step_of, json_u64),
     OPTIONAL("max_bytes", max_bytes, json_u64),
     OPTIONAL("host_ns", host_ns, json_u64),
     OPTIONAL("blocked_ns", blocked_ns, json_u64),
@@ -131,12 +136,33 @@ static const struct json_field loop_fields[] = {
 static const struct json_shape json_loop = {JSON_OBJECT_OF(THIS, loop_fields)};
 #undef THIS
 
+/* Scripts know `work` to hold five kinds. The others come last in the model, and are written apart.
+ */
+static void write_region(struct json_writer *writer, const struct json_shape *shape,
+                         const void *value)
+{
+    struct region region = *(const struct region *)value;
+    while (region.work_count && work_is_upkeep(&region.work[region.work_count - 1])) {
+        region.upkeep = &region.work[--region.work_count];
+        region.upkeep_count++;
+    }
+    json_write_object(writer, shape, &region);
+}
+
+static void join_upkeep(struct arena *memory, struct region *region)
+{
+    for (size_t i = 0; i < region->upkeep_count; i++)
+        *ARENA_APPEND(memory, region->work, region->work_count) = region->upkeep[i];
+    region->upkeep_count = 0;
+    if (!region->work)
+        region->work = empty_region.work;
+}
+
 /* Renderers index with these numbers, and trust them. */
 static void check_region(struct json_reader *reader, void *value)
 {
     struct region *region = value;
-    if (!region->work)
-        region->work = empty_region.work;
+    join_upkeep(reader->memory, region);
     const struct loop *loop = &region->loop;
     bool sound = region->unfinished <= region->visits && loop->repeated <= loop->operations;
     for (size_t i = 0; i < loop->sequence_length; i++)
@@ -167,7 +193,7 @@ static const struct json_shape json_ranks = {JSON_OBJECT_OF(THIS, rank_fields), 
 static void write_steady(struct json_writer *writer, UNUSED const struct json_shape *shape,
                          const void *value)
 {
-    json_write_object(writer, &json_region, *(struct region *const *)value);
+    write_region(writer, &json_region, *(struct region *const *)value);
 }
 
 static void read_steady(struct json_reader *reader, UNUSED const struct json_shape *shape,
@@ -210,11 +236,16 @@ static const struct json_field region_fields[] = {
     LIST("loops", loops, loop_count, json_source_loop, JSON_LATER),
     DETAIL("loop", loop, json_loop),
     LIST("work", work, work_count, json_work, JSON_DETAIL),
+    LIST("upkeep", upkeep, upkeep_count, json_work, JSON_OPTIONAL),
     LIST("paths", paths, path_count, json_path, JSON_OPTIONAL),
     OPTIONAL("steady", steady, json_steady),
     {0},
 };
 
-const struct json_shape json_region = {JSON_OBJECT_OF(THIS, region_fields),
-                                       .initial = &empty_region, .check = check_region};
+const struct json_shape json_region = {write_region,
+                                       json_read_object,
+                                       sizeof(THIS),
+                                       .fields = region_fields,
+                                       .initial = &empty_region,
+                                       .check = check_region};
 #undef THIS

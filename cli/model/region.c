@@ -108,7 +108,8 @@ static int highest_count_first(const void *a, const void *b, void *list)
 {
     size_t first = *(const size_t *)a, second = *(const size_t *)b;
     const struct work *work = list;
-    int order = compare(work[second].count, work[first].count);
+    int order = work_is_upkeep(&work[first]) - work_is_upkeep(&work[second]);
+    order = order ? order : compare(work[second].count, work[first].count);
     return order ? order : compare(first, second);
 }
 

@@ -93,8 +93,10 @@ struct region {
     bool lower_bound;
     bool skipped_work; /* a skipped visit held GPU work */
     uint64_t skipped;
-    struct work *work; /* the highest count first; never NULL, even when empty */
+    struct work *work; /* the highest count first, and upkeep last; never NULL, even when empty */
     size_t work_count;
+    struct work *upkeep; /* only while JSON is read or written: the end of `work` */
+    size_t upkeep_count;
     struct loop loop;
     struct path *paths;
     size_t path_count;

@@ -58,7 +58,7 @@ static bool is_native_library(const struct frame *frame)
            strncmp(module, "libcuda", 7) != 0;
 }
 
-static enum framework framework_of(const struct frame *frame)
+enum framework framework_of_frame(const struct frame *frame)
 {
     if (frame->origin != ORIGIN_LIBRARY)
         return FRAMEWORK_PYTHON;
@@ -117,7 +117,7 @@ static bool is_in_model(const struct stack *stack)
 struct stack_facts stack_facts_of(const struct stack *stack)
 {
     struct stack_facts facts = {.in_model = is_in_model(stack)};
-    bool in_library = false, past_caller = false, past_user = false;
+    bool compiles = false, in_library = false, past_caller = false, past_user = false;
     for (; stack; stack = stack->parent) {
         const struct frame *frame = stack->frame;
         /* What a backward pass itself calls does not make its forward loops train. */
@@ -125,6 +125,7 @@ struct stack_facts stack_facts_of(const struct stack *stack)
             facts.backward = in_library = true;
             facts.trains_at = 0;
         }
+        facts.eager_jax |= frame->kind == FRAME_LOOP && framework_of_frame(frame) == FRAMEWORK_JAX;
         if (frame->kind != FRAME_CALL)
             continue;
         if (!past_caller && (frame->python || frame->origin == ORIGIN_USER)) {
@@ -136,11 +137,14 @@ struct stack_facts stack_facts_of(const struct stack *stack)
         if (!frame->python)
             continue;
         facts.generated |= frame->origin == ORIGIN_GENERATED && !past_user;
+        compiles |= frame_is_in(frame, "/jax/_src/compiler.py");
         facts.sets_up |= !past_user && sets_up(frame);
         if (!facts.trains_at && trains(frame))
             facts.trains_at = stack->depth;
         if (facts.framework <= FRAMEWORK_PYTHON)
-            facts.framework = framework_of(frame);
+            facts.framework = framework_of_frame(frame);
     }
+    /* XLA tunes kernels by running them. */
+    facts.generated |= compiles;
     return facts;
 }

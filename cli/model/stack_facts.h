@@ -23,11 +23,14 @@ struct stack_facts {
     bool generated; /* a compiler wrote the code that made it */
     bool sets_up;   /* a library is building, moving, loading or saving a model */
     bool in_model;  /* inside a PyTorch module, and not by recursion of the user's code */
+    bool eager_jax; /* beneath a loop of JAX's own, which goes through operations one by one */
     bool recursive; /* of a loop: it lies in itself, or holds itself */
 };
 
 /* Takes NULL. */
 struct stack_facts stack_facts_of(const struct stack *stack);
+/* Of a Python frame. */
+enum framework framework_of_frame(const struct frame *frame);
 /* The framework by the kernel's name, if the frames gave none. */
 enum framework framework_of_work(const struct work *work, enum framework by_frames);
 /* Whether a frame is in a module whose file name starts so. */

@@ -65,6 +65,8 @@ static void add_entries(struct tally_entry *to, const struct tally_entry *from, 
 {
     work_add(&to->work, &from->work);
     to->calls += from->calls;
+    for (int depth = 0; depth < LOOPS_WATCHED; depth++)
+        to->recurred[depth] += from->recurred[depth];
     if (!ruled)
         return;
     to->ruled += from->ruled;

@@ -6,7 +6,8 @@
 #include "model/work.h"
 
 enum {
-    MAX_SEQUENCE = 1024
+    MAX_SEQUENCE = 1024,
+    LOOPS_WATCHED = 6
 };
 
 /* Operations that are summed together while one visit is measured. */
@@ -40,8 +41,10 @@ struct tally_entry {
     /* The calls that the loop rules look at, and those of them that are of each size. */
     uint64_t ruled, ruled_small, ruled_modest, ruled_heavy;
     uint64_t ruled_calls; /* as `ruled`, but for work of any kind */
-    uint64_t inner;       /* small ones that repeat inside one native call of a library */
-    bool repeats;         /* by the share rule, once that has measured the visit */
+    /* For each of the outermost loops around it: in how many turns it came, its first aside. */
+    uint32_t recurred[LOOPS_WATCHED];
+    uint64_t inner; /* small ones that repeat inside one native call of a library */
+    bool repeats;   /* by the share rule, once that has measured the visit */
 };
 
 struct tally {
@@ -52,9 +55,11 @@ struct tally {
     bool lower_bound;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is declared */
 #define TALLY_EACH(entry, tally)                                                                   \
     for (struct tally_entry *entry = (tally)->entries;                                             \
          entry && entry < (tally)->entries + (tally)->count; entry++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The first operations, in order. */
 struct sequence {

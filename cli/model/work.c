@@ -46,6 +46,11 @@ void work_add(struct work *sum, const struct work *more)
     sum->max_of_name = larger_of(sum->max_of_name, more->max_of_name);
     sum->count = saturating_add(sum->count, more->count);
     sum->size_total = saturating_add(sum->size_total, more->size_total);
+    sum->indirect |= more->indirect;
+    sum->rises = saturating_add(sum->rises, more->rises);
+    sum->falls = saturating_add(sum->falls, more->falls);
+    sum->sent_back = saturating_add(sum->sent_back, more->sent_back);
+    sum->each_step_of = larger_of(sum->each_step_of, more->each_step_of);
     sum->max_bytes = larger_of(sum->max_bytes, more->max_bytes);
     sum->host_ns = saturating_add(sum->host_ns, more->host_ns);
     sum->blocked_ns = saturating_add(sum->blocked_ns, more->blocked_ns);

@@ -39,6 +39,7 @@ struct work {
     bool in_graph; /* a node that graph launches ran; the site is that of the graph launch */
     bool blocking; /* a copy that also counts as a sync */
     bool pageable; /* an Async copy that pageable memory can make wait */
+    bool indirect; /* some of it came through frames beneath its line, or from a backward pass */
     /* Readable: "mul", "scale_rows", "copy", "memset", "graph", "stream sync", "event sync" or
      * "context sync". */
     const char *name;
@@ -53,6 +54,10 @@ struct work {
     uint64_t max_at_site, max_of_name;
     /* Blocks of a kernel, bytes of a copy or memset, kernels of a graph. */
     uint64_t size_min, size_max, size_total;
+    uint64_t rises, falls; /* how often its size was above, and below, the last from its stack */
+    uint64_t sent_back;    /* copies to the device of what was just copied from it */
+    uint64_t
+        each_step_of;   /* if it recurred in most turns of a step loop: those turns, in one visit */
     uint64_t max_bytes; /* of copies, in one visit */
     /* The host's time up to the end of each call, since the call before; the part of it that was
      * spent inside calls that can wait or build; and, apart from both, one-off costs of first use.
@@ -81,6 +86,12 @@ struct work work_adopt(struct places *places, const struct work *work);
 static inline uint64_t work_most(const struct work *work, enum count_kind kind)
 {
     return count_table[kind].unit == UNIT_BYTES ? work->max_bytes : work->max_per_visit;
+}
+
+/* An allocation, a free or a build. */
+static inline bool work_is_upkeep(const struct work *work)
+{
+    return work->kind > WORK_SYNC;
 }
 
 /* A launch, or a direct copy or memset. */

@@ -18,6 +18,7 @@ struct kept_loop {
     } key;
     struct source_loop figures;
     struct tally body; /* of a guilty one */
+    bool recurs;       /* it failed in a visit that was not its process's first */
     UT_hash_handle hh;
 };
 
@@ -45,9 +46,10 @@ static struct kept_loop *keep(struct loop_findings *findings, const struct opera
         kept = must_calloc(1, sizeof *kept);
         kept->key = key;
         HASH_ADD(hh, findings->kept, key, sizeof key, kept);
-    } else if (!source_loop_is_worse(&figures, &kept->figures)) {
-        return NULL;
     }
+    kept->recurs |= !facts.first && loop_is_guilty(&figures);
+    if (kept->figures.operations && !source_loop_is_worse(&figures, &kept->figures))
+        return NULL;
     kept->figures = figures;
     tally_clear(&kept->body);
     return loop_is_guilty(&figures) ? kept : NULL;
@@ -68,6 +70,7 @@ static void fill_bodies(const struct loop_survey *survey, struct kept_loop *cons
 void loop_findings_add(struct loop_findings *findings, struct activity *visit,
                        const struct terms *terms, struct visit_facts facts)
 {
+    findings->has_later_visit |= !facts.first;
     /* Most visits of a run with very many are this small. */
     uint64_t operations = 0, turns = 0;
     TALLY_EACH (entry, &visit->tally)
@@ -205,6 +208,10 @@ void loop_findings_export(const struct loop_findings *findings, struct report *r
     for (const struct kept_loop *kept = findings->kept; kept; kept = kept->hh.next) {
         struct source_loop *loop = &region->loops[region->loop_count++];
         *loop = kept->figures;
+        bool in_library =
+            !kept->key.unexplained && kept->key.loop->stack->frame->origin == ORIGIN_LIBRARY;
+        if (loop_is_guilty(loop) && in_library && findings->has_later_visit && !kept->recurs)
+            loop->kind = LOOP_SET_UP;
         if (!loop_is_guilty(loop))
             continue;
         const struct operation *source = kept->key.unexplained ? NULL : kept->key.loop;

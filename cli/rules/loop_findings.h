@@ -8,11 +8,13 @@
 /* Starts as all zeros. */
 struct loop_findings {
     struct kept_loop *kept;
+    bool has_later_visit;
 };
 
 struct visit_facts {
     int rank;
     uint64_t host_ns;
+    bool first;         /* of its process */
     bool whole_program; /* it holds the set-up too */
 };
 

@@ -71,6 +71,11 @@ static void add_up(const struct loop_survey *survey)
     }
 }
 
+bool loop_survey_is_jaxs(const struct operation *loop)
+{
+    return loop->stack->frame->python && framework_of_frame(loop->stack->frame) == FRAMEWORK_JAX;
+}
+
 static unsigned traits_of(const struct surveyed_loop *loop)
 {
     return loop->loop->stack->frame->traits;
@@ -122,7 +127,7 @@ static enum loop_kind kind_of(const struct surveyed_loop *loop, uint64_t thresho
     const struct source_loop *figures = &loop->figures;
     unsigned traits = traits_of(loop);
     bool many_turns = figures->turns > threshold;
-    if (!figures->operations || figures->turns < 2)
+    if (!figures->operations || figures->turns < 2 || loop_survey_is_jaxs(loop->loop))
         return LOOP_SHORT;
     if (loop->loop->stack->frame->origin == ORIGIN_GENERATED)
         return LOOP_COMPILED;
@@ -158,21 +163,50 @@ static bool classify(const struct loop_survey *survey)
         const struct surveyed_loop *outer = loop_survey_find(survey, order[i]->loop->loop);
         bool in_step = outer->figures.kind == LOOP_STEPS && loop_survey_is_step_loop(outer);
         order[i]->figures.steps = in_step ? outer->figures.all_turns : outer->figures.steps;
+        order[i]->step_loop = in_step ? outer : outer->step_loop;
         order[i]->figures.kind = kind_of(order[i], survey->terms->loop_threshold);
         has_steps |= order[i]->figures.kind == LOOP_STEPS && loop_survey_is_step_loop(order[i]);
     }
     return has_steps;
 }
 
-/* In a program with no steps, set-up is told by what the library is doing. */
-static void excuse_set_up(const struct loop_survey *survey, bool has_steps)
+static bool is_in_one_step_only(const struct loop_survey *survey, const struct surveyed_loop *loop)
 {
-    for (struct surveyed_loop *loop = survey->loops; loop < survey->loops + survey->count; loop++) {
-        if (loop_is_guilty(&loop->figures) && !loop->figures.steps &&
-            loop->loop->stack->frame->origin == ORIGIN_LIBRARY &&
-            (has_steps || loop->loop->facts.sets_up || !loop->figures.launches))
-            loop->figures.kind = LOOP_SET_UP;
+    const struct operation *steps = loop->step_loop ? loop->step_loop->loop : NULL;
+    return steps && steps->loop_depth < LOOPS_WATCHED &&
+           !tally_find(&survey->visit->loops, loop->loop)->recurred[steps->loop_depth];
+}
+
+/* What a library does once is set-up: an optimiser makes its state in the first step. In a whole
+ * program so is all outside the steps or, with none, what builds or moves a model. */
+static bool is_set_up(const struct loop_survey *survey, const struct surveyed_loop *loop,
+                      bool unmarked, bool has_steps)
+{
+    const struct frame *frame = loop->loop->stack->frame;
+    if (frame->origin != ORIGIN_LIBRARY)
+        return false;
+    if (is_in_one_step_only(survey, loop) ||
+        (frame->function && strstr(frame->function, "._init_group")))
+        return true;
+    return unmarked && !loop->step_loop &&
+           (has_steps || loop->loop->facts.sets_up || !loop->figures.launches);
+}
+
+/* The turns of the innermost loop of launches in most of whose turns the work came, or 0. */
+static uint64_t steps_with(const struct loop_survey *survey, const struct tally_entry *entry)
+{
+    for (const struct operation *loop = entry->operation->loop; loop; loop = loop->loop) {
+        const struct surveyed_loop *surveyed = loop_survey_find(survey, loop);
+        const struct source_loop *figures = &surveyed->figures;
+        bool qualifies =
+            figures->kind == LOOP_STEPS ||
+            (figures->kind != LOOP_LAYERS && loop->stack->frame->origin != ORIGIN_LIBRARY);
+        if (qualifies && loop->loop_depth < LOOPS_WATCHED &&
+            figures->launches >= figures->all_turns &&
+            entry->recurred[loop->loop_depth] >= larger_of(figures->all_turns * 2 / 3, 2))
+            return figures->all_turns;
     }
+    return 0;
 }
 
 struct loop_survey loop_survey(struct activity *visit, const struct terms *terms, bool unmarked)
@@ -192,7 +226,12 @@ struct loop_survey loop_survey(struct activity *visit, const struct terms *terms
     survey.loops[survey.count].figures.all_turns = 1;
     add_up(&survey);
     bool has_steps = classify(&survey);
-    if (unmarked)
-        excuse_set_up(&survey, has_steps);
+    for (struct surveyed_loop *loop = survey.loops; loop < survey.loops + survey.count; loop++)
+        if (loop_is_guilty(&loop->figures) && is_set_up(&survey, loop, unmarked, has_steps))
+            loop->figures.kind = LOOP_SET_UP;
+    TALLY_EACH (entry, &visit->tally) {
+        if (work_is_upkeep(&entry->work) || entry->work.kind == WORK_COPY)
+            entry->work.each_step_of = steps_with(&survey, entry);
+    }
     return survey;
 }

@@ -14,7 +14,8 @@ enum {
 };
 
 struct surveyed_loop {
-    const struct operation *loop; /* NULL for the visit as a whole */
+    const struct operation *loop;          /* NULL for the visit as a whole */
+    const struct surveyed_loop *step_loop; /* the innermost that it lies in, or NULL */
     struct source_loop figures;
     uint64_t small, modest, heavy, small_launches, modest_launches;
     bool trains, loads;
@@ -28,7 +29,8 @@ struct loop_survey {
     size_t count;
 };
 
-/* `unmarked`: the visit holds the program's set-up too. The caller frees the result's `loops`. */
+/* `unmarked`: the visit holds the program's set-up too. It sets `each_step_of` in the visit's work.
+ * The caller frees the result's `loops`. */
 struct loop_survey loop_survey(struct activity *visit, const struct terms *terms, bool unmarked);
 
 /* For NULL, the visit as a whole. */
@@ -39,5 +41,8 @@ bool loop_survey_counts(const struct loop_survey *survey, const struct tally_ent
                         const struct operation *loop);
 /* Whether it is a training, loading or generating loop, rather than only one of large launches. */
 bool loop_survey_is_step_loop(const struct surveyed_loop *loop);
+
+/* JAX's own loops only hand out operations one by one. The fix is jax.jit on the user's line. */
+bool loop_survey_is_jaxs(const struct operation *loop);
 
 #endif

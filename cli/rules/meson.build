@@ -1,10 +1,12 @@
 cli_sources += files(
   'advice.c',
   'budget_rule.c',
+  'copy_rule.c',
   'culprits.c',
   'cycles.c',
   'growth.c',
   'growth_rule.c',
+  'launch_bound_rule.c',
   'limit_rule.c',
   'loop_advice.c',
   'loop_findings.c',
@@ -14,6 +16,8 @@ cli_sources += files(
   'share_rule.c',
   'sizes.c',
   'unexplained.c',
+  'upkeep_rule.c',
   'verdict.c',
   'visit_rule.c',
+  'work_warning.c',
 )

@@ -23,7 +23,10 @@ struct rule {
 };
 
 /* Every rule, in the order of their findings. */
-#define RULES(RULE) RULE(limit) RULE(budget) RULE(loop) RULE(growth) RULE(visit) RULE(shape)
+#define RULES(RULE)                                                                                \
+    RULE(limit)                                                                                    \
+    RULE(budget) RULE(loop) RULE(growth) RULE(visit) RULE(upkeep) RULE(copy) RULE(launch_bound)    \
+        RULE(shape)
 
 #define AS_DECLARATION(name) extern const struct rule name##_rule;
 RULES(AS_DECLARATION)

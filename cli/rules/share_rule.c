@@ -55,7 +55,7 @@ void share_describe(struct report *report, struct region *region, const struct t
     AUTO_FREE struct cycle_member *members = must_calloc(worst->tally.count, sizeof *members);
     size_t count = 0;
     TALLY_EACH (entry, &worst->tally) {
-        if (entry->calls && entry->work.kind <= WORK_SYNC)
+        if (entry->calls && !work_is_upkeep(&entry->work))
             members[count++] =
                 (struct cycle_member){position_in(all, entry->operation), entry->calls,
                                       entry->repeats, entry->work.count / entry->calls};

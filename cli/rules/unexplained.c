@@ -5,6 +5,7 @@ struct suspect {
     const struct tally_entry *entry;
     const struct surveyed_loop *scope;
     uint64_t small;
+    struct group *alike;
     bool repeats;
 };
 
@@ -17,10 +18,13 @@ static const struct surveyed_loop *scope_of(const struct loop_survey *survey,
         const struct surveyed_loop *surveyed = loop_survey_find(survey, loop);
         enum loop_kind kind = surveyed->figures.kind;
         /* What lies in a failing loop goes when that is fixed. */
-        if (kind != LOOP_SHORT && kind != LOOP_STEPS && (!scope || kind != LOOP_LAYERS))
+        bool is_chain = kind == LOOP_LAYERS;
+        if (is_chain && operation->facts.eager_jax)
+            continue;
+        if (kind != LOOP_SHORT && kind != LOOP_STEPS && !(scope && is_chain))
             return NULL;
         bool says_nothing = surveyed->figures.turns < 2 || loop->facts.recursive ||
-                            loop->stack->frame->traits & LOOP_GUESSED;
+                            loop_survey_is_jaxs(loop) || loop->stack->frame->traits & LOOP_GUESSED;
         if (!scope && !says_nothing)
             scope = surveyed;
     }
@@ -53,10 +57,10 @@ static struct source_loop measure(struct suspect *suspects, size_t count, uint64
                                 .steps = in_steps ? scope->all_turns : scope->steps,
                                 .out_of = scope->operations};
     for (size_t i = 0; i < count; i++)
-        suspects[i].entry->operation->alike->sum += suspects[i].small;
+        suspects[i].alike->sum += suspects[i].small;
     for (size_t i = 0; i < count; i++) {
         const struct tally_entry *entry = suspects[i].entry;
-        uint64_t alike = entry->operation->alike->sum;
+        uint64_t alike = suspects[i].alike->sum;
         suspects[i].repeats = alike / scope->all_turns > threshold;
         if (!suspects[i].repeats)
             continue;
@@ -67,7 +71,7 @@ static struct source_loop measure(struct suspect *suspects, size_t count, uint64
         found.blocked_ns += entry->work.blocked_ns;
     }
     for (size_t i = 0; i < count; i++)
-        suspects[i].entry->operation->alike->sum = 0;
+        suspects[i].alike->sum = 0;
     found.turns = found.all_turns / scope->all_turns;
     return found;
 }
@@ -75,13 +79,17 @@ static struct source_loop measure(struct suspect *suspects, size_t count, uint64
 struct unexplained unexplained_find(const struct loop_survey *survey, bool unmarked)
 {
     AUTO_FREE struct suspect *suspects = must_calloc(survey->visit->tally.count, sizeof *suspects);
+    /* Whatever their kernels, these are one fault: the function is not jitted. */
+    struct group eager_jax = {0};
     size_t count = 0;
     TALLY_EACH (entry, &survey->visit->tally) {
         uint64_t small = entry->ruled_small - entry->inner;
         const struct surveyed_loop *scope = small ? scope_of(survey, entry->operation) : NULL;
         if (scope && !is_excused(entry, scope->figures.all_turns, unmarked) &&
             loop_survey_counts(survey, entry, entry->operation->loop))
-            suspects[count++] = (struct suspect){entry, scope, .small = small};
+            suspects[count++] = (struct suspect){
+                entry, scope, .small = small,
+                .alike = entry->operation->facts.eager_jax ? &eager_jax : entry->operation->alike};
     }
     qsort(suspects, count, sizeof *suspects, by_scope);
 

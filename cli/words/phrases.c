@@ -159,7 +159,8 @@ const char *phrase_source(const struct site *site)
 const char *phrase_name(const struct work *work)
 {
     bool torch = work->full_name && strstr(work->full_name, "at::native::");
-    return torch && work->site ? names_on_line(work->name, work->site->source) : work->name;
+    return torch && !work->indirect && work->site ? names_on_line(work->name, work->site->source)
+                                                  : work->name;
 }
 
 const char *phrase_work(struct arena *arena, const struct work *work)

@@ -24,13 +24,13 @@ bool copy_is_pageable(const struct copy *copy)
 struct copy copy_from_host(CUdeviceptr to, const void *from, size_t bytes)
 {
     return (struct copy){memory_type(to) == CU_MEMORYTYPE_HOST ? 0 : COPY_TO_DEVICE, bytes,
-                         .host_sides = {from}};
+                         .host_sides = {from}, .host_address = (uintptr_t)from};
 }
 
 struct copy copy_to_host(const void *to, CUdeviceptr from, size_t bytes)
 {
     return (struct copy){memory_type(from) == CU_MEMORYTYPE_HOST ? 0 : COPY_FROM_DEVICE, bytes,
-                         .host_sides = {to}};
+                         .host_sides = {to}, .host_address = (uintptr_t)to};
 }
 
 struct copy copy_between(struct copy_side to, struct copy_side from, uint64_t bytes)
@@ -46,6 +46,8 @@ struct copy copy_between(struct copy_side to, struct copy_side from, uint64_t by
         copy.has_pageable_side |= type == 0;
         if (type == CU_MEMORYTYPE_DEVICE || type == CU_MEMORYTYPE_ARRAY)
             copy.direction |= i == 0 ? COPY_TO_DEVICE : COPY_FROM_DEVICE;
+        else
+            copy.host_address = copy.host_sides[i] ? (uintptr_t)sides[i].host : sides[i].address;
     }
     return copy;
 }

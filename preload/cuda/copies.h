@@ -14,6 +14,7 @@ struct copy {
      * call itself says are on the host, which are not asked about until it matters. */
     bool has_pageable_side;
     const void *host_sides[2];
+    uintptr_t host_address; /* of a copy between host and device */
 };
 
 /* Whether either side is host memory that is not pinned. */

@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 enum {
-    KERNEL_MAY_LAUNCH = 1, /* the detail of a kernel_event */
+
     THREADS_PER_WARP = 32,
     RESOURCE_TYPE_SM = 1
 };

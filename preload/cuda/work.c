@@ -136,6 +136,7 @@ void work_copy(struct copy copy, CUstream stream, int64_t started)
     locate(recorder, &event, NULL);
     event.head.detail = (uint8_t)(copy.direction | wait);
     event.bytes = copy.bytes;
+    event.host_address = copy.host_address;
     finish(recorder, &event);
 }
 

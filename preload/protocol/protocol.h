@@ -248,7 +248,11 @@ struct work_event {
     union {
         uint32_t grid[3];
         struct {
-            uint64_t bytes, batch_bytes;
+            uint64_t bytes;
+            union {
+                uint64_t batch_bytes;
+                uint64_t host_address; /* of a copy that is no batch, or 0 */
+            };
         };
         uint64_t graph;
     };
@@ -290,6 +294,7 @@ struct kernel_shape {
     uint32_t warps_per_sm;
 };
 
+#define KERNEL_MAY_LAUNCH 1 /* as the detail: it is linked with the device runtime */
 struct kernel_event {
     struct event_head head;
     uint32_t id;

@@ -205,6 +205,17 @@ def test_the_time_inside_a_wait_is_reported_as_blocked(run, action, kind):
     assert sum(work.get("blocked_ns", 0) for work in work_of(result, kind)) >= 3 * 5000 * 1000
 
 
+def test_a_rank_that_only_allocates_is_still_missing(run, cli):
+    ranks = [
+        run(script, env={"RANK": rank, "WORLD_SIZE": 2})
+        for rank, script in enumerate(["launch k", BOOKKEEPING])
+    ]
+    other = f"RANK=1 {STANDIN / 'program'} {BOOKKEEPING}"
+    both = run(["launch", "k", "system", other], env={"RANK": 0, "WORLD_SIZE": 2})
+    assert cli(["report", both.json_path]).status == INCONCLUSIVE
+    assert cli(["report", *(rank.json_path for rank in ranks)]).status == INCONCLUSIVE
+
+
 def test_the_program_is_not_disturbed(unchanged):
     script = f"pageable {EVERY_CALL} fork [ {BOOKKEEPING} ] atexit [ free device print done ]"
     assert unchanged(script).stdout == "done\n"

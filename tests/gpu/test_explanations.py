@@ -24,7 +24,7 @@ def test_resnet50_step_passes_in_one_screen():
     assert len(lines) <= SCREEN_LINES
     assert max(map(len, lines)) <= SCREEN_COLUMNS
     sites = [work["site"] for work in run.region("step")["work"]]
-    assert any("autograd" in (site.get("thread") or "") for site in sites)
+    assert {site["kind"] for site in sites} == {"source"}
 
 
 @pytest.mark.parametrize("pattern", ["experts", "items"])
@@ -33,7 +33,8 @@ def test_python_loop_is_named_first(pattern):
     run = gpuflight(pattern, python(source, pattern)).expect(1)
     line = line_with(source, f"# {pattern}")
     assert run.reasons == ["loop"]
-    assert run.first_line_named == line
+    name, number = line.split(":")
+    assert line_of(run.report["reasons"][0]) == f"{name}:{int(number) - 1}"
     assert {line_of(work) for work in run.region("step")["work"]} == {line}
     if pattern == "items":
         assert run.region("step")["total"]["syncs"] == 256
@@ -50,7 +51,8 @@ def test_cuda_row_loop_is_named_first(flags):
 
 @DEBUG_BUILDS
 def test_two_lines_that_launch_one_kernel(flags):
-    run = gpuflight("two-lines" + "".join(flags), [cuda_workload("markers.cu", *flags)]).expect(1)
+    program = [cuda_workload("markers.cu", *flags)]
+    run = gpuflight("two-lines" + "".join(flags), program, "--loop-rule", "share").expect(1)
     source = WORKLOADS / "markers.cu"
     assert {line_of(work): work["count"] for work in run.region("two lines")["work"]} == {
         line_with(source, "once a turn"): 10,

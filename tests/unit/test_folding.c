@@ -165,6 +165,9 @@ static void count_step(const struct step *step, struct counts *counts)
     counts->of[COUNT_KERNELS] += step->kind == EVENT_KERNEL;
     counts->of[COUNT_COPIES] += step->kind == EVENT_COPY;
     counts->of[COUNT_MEMSETS] += step->kind == EVENT_MEMSET;
+    uint64_t bytes = step->kind == EVENT_COPY ? (1U << 20) - step->small : 0;
+    counts->of[COUNT_BYTES_TO_DEVICE] += step->what % COPY_BLOCKING == COPY_TO_DEVICE ? bytes : 0;
+    counts->of[COUNT_BYTES_TO_HOST] += step->what % COPY_BLOCKING == COPY_FROM_DEVICE ? bytes : 0;
     counts->of[COUNT_SYNCS] +=
         step->kind == EVENT_SYNC || (step->kind == EVENT_COPY && (step->what & COPY_BLOCKING));
 }
@@ -289,7 +292,12 @@ static char *region_text(struct region region)
                 work_label(&region.work[region.loop.cycles[i].steps[0].work]));
     region.loop.sequence_length = region.loop.cycle_count = 0;
     qsort(region.work, region.work_count, sizeof *region.work, by_identity);
-    json_write_object(&(struct json_writer){.out = out}, &json_region, &region);
+    if (region.steady)
+        qsort(region.steady->work, region.steady->work_count, sizeof *region.work, by_identity);
+
+    const struct report no_stacks = {0};
+    json_write_object(&(struct json_writer){.out = out, .context = &no_stacks}, &json_region,
+                      &region);
     fclose(out);
     return text;
 }

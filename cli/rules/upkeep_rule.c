@@ -1,0 +1,115 @@
+/* Warns of memory that is allocated or freed, and of code that is built, in every step. */
+#include "rules/work_warning.h"
+
+enum {
+    /* With fewer, what recurs cannot be told from a slow warm-up. */
+    FEWEST_VISITS = 3
+};
+
+static bool is_in_each_visit(const struct region *steady, const struct work *work)
+{
+    bool in_all = work->kind == WORK_FREE    ? steady->min.of[COUNT_STALLS]
+                  : work->kind == WORK_BUILD ? steady->min.of[COUNT_BUILDS]
+                                             : steady->min.of[COUNT_ALLOCATIONS];
+    return work_is_upkeep(work) && in_all && work->count >= steady->visits;
+}
+
+static bool is_memory_in_each_visit(const struct region *steady, const struct work *work)
+{
+    return work->kind != WORK_BUILD && is_in_each_visit(steady, work);
+}
+
+static bool is_build_in_each_visit(const struct region *steady, const struct work *work)
+{
+    return work->kind == WORK_BUILD && is_in_each_visit(steady, work);
+}
+
+static bool is_memory_in_each_step(const struct region *region, const struct work *work)
+{
+    (void)region;
+    return (work->kind == WORK_ALLOCATION || work->kind == WORK_FREE) && work->each_step_of;
+}
+
+static bool is_build_in_each_step(const struct region *region, const struct work *work)
+{
+    (void)region;
+    return work->kind == WORK_BUILD && work->each_step_of;
+}
+
+/* A step is a turn of a loop inside the region, or else a visit of it. */
+static struct suspects find_recurring(const struct region *region, work_test *in_steps,
+                                      work_test *in_visits)
+{
+    struct suspects suspects = suspects_find(region, in_steps);
+    bool has_steady_visits = region->steady && region->visits + region->skipped >= FEWEST_VISITS;
+    return suspects.busiest || !has_steady_visits ? suspects
+                                                  : suspects_find(region->steady, in_visits);
+}
+
+/* The call that gives memory back is the one to remove: the allocations only follow from it. */
+static bool prefer_free(struct suspects *suspects)
+{
+    const struct region *region = suspects->region;
+    for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
+        if (work->kind == WORK_FREE && suspects->test(region, work)) {
+            suspects->busiest = work;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void warn_of_memory(struct judging *judging, const struct region *region)
+{
+    struct suspects suspects =
+        find_recurring(region, is_memory_in_each_step, is_memory_in_each_visit);
+    if (!suspects.busiest)
+        return;
+    bool frees = prefer_free(&suspects);
+    const char *advice =
+        !frees ? "Look for results that are kept from step to step, or for sizes that keep growing."
+        : suspects_are_python(&suspects) ? "Let the framework keep its memory: remove "
+                                           "empty_cache() or the like, and reuse buffers."
+                                         : "Allocate once, before the loop, or use cudaMallocAsync "
+                                           "and cudaFreeAsync: each free waits for the GPU.";
+    struct finding *finding = judging_add(judging, &judging->report->warnings, "reallocates",
+                                          region, "memory is %s in each step",
+                                          frees ? "freed and allocated again" : "allocated anew");
+    /* A free also waits for earlier work, which no fix saves; its own time is unknown. */
+    uint64_t cost_ns = 0;
+    for (size_t i = 0; i < suspects.region->work_count; i++) {
+        const struct work *work = &suspects.region->work[i];
+        if (work->kind == WORK_ALLOCATION && suspects.test(suspects.region, work))
+            cost_ns = saturating_add(cost_ns, work->blocked_ns);
+    }
+    suspects_blame(judging->report, finding, &suspects, cost_ns, advice);
+}
+
+static void warn_of_builds(struct judging *judging, const struct region *region)
+{
+    struct suspects suspects =
+        find_recurring(region, is_build_in_each_step, is_build_in_each_visit);
+    if (!suspects.busiest)
+        return;
+    bool graph = strncmp(suspects.busiest->name, "graph", strlen("graph")) == 0;
+    const char *advice =
+        graph ? "Instantiate the graph once and replay it; to change it, update it in place."
+        : suspects_are_python(&suspects)
+            ? "Something that the compiler specialises on changes in each step, such as a shape or "
+              "a constexpr. Make it an ordinary argument, or pad to a few sizes."
+            : "Load the module once, and keep its functions.";
+    struct finding *finding =
+        judging_add(judging, &judging->report->warnings, "rebuilds", region, "%s in each step",
+                    graph ? "a graph is instantiated" : "code is compiled or loaded");
+    suspects_blame(judging->report, finding, &suspects, suspects.host_ns, advice);
+}
+
+static void warn_of_upkeep(struct judging *judging, struct region *region,
+                           const struct terms *terms)
+{
+    (void)terms;
+    warn_of_builds(judging, region);
+    warn_of_memory(judging, region);
+}
+
+const struct rule upkeep_rule = {.judge_region = warn_of_upkeep};
