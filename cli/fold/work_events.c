@@ -251,7 +251,8 @@ void work_events_fold(struct image *image, const struct work_event *event)
     tally_entry_add(entry, size, event->grid);
     if (!(batch & COPY_BATCH_TAIL)) {
         count_call(activity, entry, call_size);
-        entry->work.sent_back += is_sent_back(thread, event, &operation->is);
+        entry->work.sent_back +=
+            is_sent_back(thread, event, &operation->is) && !recent->borrowed_depth;
         spend_time(image, event, activity, &entry->work, outcome);
     }
     if (graph)

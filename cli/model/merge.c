@@ -164,6 +164,7 @@ static void merge_region(struct merger *merger, struct region *sum, size_t numbe
     if (more->steady && !sum->steady) {
         sum->steady = arena_copy(merger->report->memory, &empty_region, 1, sizeof empty_region);
         sum->steady->name = sum->name;
+        sum->steady->folded = sum->folded;
     }
     if (more->steady)
         merge_region(merger, sum->steady, number + 1, more->steady);

@@ -16,6 +16,7 @@ enum {
 struct survey {
     uint64_t launches, modest, stacks, host_ns;
     enum framework framework;
+    const struct path *busiest;
     const struct stack *caller; /* the innermost node that all launches lie beneath */
 };
 
@@ -44,6 +45,8 @@ static struct survey survey_launches(const struct report *report, const struct r
         survey.caller = survey.launches ? survey.caller : stack;
         while (!lies_beneath(stack, survey.caller))
             survey.caller = survey.caller->parent;
+        survey.busiest =
+            survey.busiest && survey.busiest->count >= path->count ? survey.busiest : path;
         survey.launches += path->count;
         survey.host_ns += path->host_ns;
         enum framework framework = framework_of_work(
@@ -72,6 +75,16 @@ static const struct source_loop *main_step_loop(const struct region *region)
     return best && best->all_turns ? best : NULL;
 }
 
+/* The user's call that makes all the launches. If several lines of one function do, the busiest. */
+static const struct stack *line_of_step(const struct report *report, const struct survey *survey)
+{
+    const struct stack *node = stack_numbered(&report->places, survey->busiest->stack),
+                       *call = NULL;
+    for (; node != survey->caller; node = node->parent)
+        call = node->frame->kind == FRAME_CALL ? node : call;
+    return call && call->frame->origin <= ORIGIN_TYPED ? call : stack_users_call(survey->caller);
+}
+
 static const char *advice_for(enum framework framework)
 {
     if (framework == FRAMEWORK_TORCH)
@@ -96,11 +109,11 @@ static void warn_if_launch_bound(struct judging *judging, struct region *region,
     const struct stack *loop = steps ? stack_numbered(&report->places, steps->stack) : NULL;
     struct survey survey = survey_launches(report, measured, loop);
     uint64_t times = larger_of(measured->visits * (steps ? steps->all_turns : 1), 1);
-    if (survey.launches / times < FEWEST_LAUNCHES || survey.modest < survey.launches / 10 * 9 ||
-        survey.stacks < FEWEST_STACKS)
+    if (survey.launches / times < FEWEST_LAUNCHES ||
+        survey.modest < survey.launches - survey.launches / 10 || survey.stacks < FEWEST_STACKS)
         return;
 
-    const struct stack *call = stack_users_call(survey.caller);
+    const struct stack *call = line_of_step(report, &survey);
     struct finding *finding = judging_add(
         judging, &report->warnings, "launch-bound", region,
         "the step is launch-bound: %s of its %" PRIu64

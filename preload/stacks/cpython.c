@@ -4,6 +4,7 @@
 #include "protocol/utf8.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -119,7 +120,7 @@ bool cpython_peek(void *copy, const void *address, size_t bytes)
 static ALWAYS_INLINE bool state_may_be_freed(const struct cpython *python)
 {
     atomic_thread_fence(memory_order_acquire);
-    return UNLIKELY(python->is_finalizing()) && gettid() != getpid();
+    return UNLIKELY(python->is_finalizing()) && syscall(SYS_gettid) != getpid();
 }
 
 const char *cpython_innermost_frame(const struct cpython *python)

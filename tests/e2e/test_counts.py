@@ -184,7 +184,7 @@ def test_a_kernel_that_nothing_names_is_counted_under_its_address(run):
 def test_a_launch_is_small_or_not_by_the_sms_of_its_green_context(run):
     loop = "launch k 64 1024 100"
     script = f"begin before {loop} end begin green green 4 [ {loop} ] end begin after {loop} end"
-    result = run(script)
+    result = run(script, "--loop-rule share")
     verdicts = {name: result.regions[name]["verdict"] for name in ("before", "green", "after")}
     assert (result.status, verdicts) == (FAIL, {"before": "fail", "green": "pass", "after": "fail"})
 

@@ -433,7 +433,7 @@ def test_a_runtime_that_refuses_the_driver_is_not_the_solutions_fault(judge):
 def test_a_cuda_loop_is_shown_at_its_own_line(judge, command, tmp_path):
     if "release 13" not in command("nvcc --version").stdout:
         pytest.skip("needs nvcc 13")
-    (tmp_path / "rest.c").write_text("""int cudaFree(void *address) { return 0; }
+    (tmp_path / "rest.c").write_text("""
         int cudaGetLastError(void) { return 0; }
         const char *cudaGetErrorString(int status) { return ""; }""")
     names = "nvcc-glue", "cudart_static", "standin-client"

@@ -124,23 +124,29 @@ LOOPS = {
 
 
 @pytest.mark.parametrize("script, flags, status", LOOPS.values(), ids=LOOPS)
-def test_the_loop_rule(run, script, flags, status):
-    check(run(script, flags), status, "loop" if status == FAIL else "")
+def test_the_share_rule(run, script, flags, status):
+    check(run(script, f"--loop-rule share {flags}"), status, "loop" if status == FAIL else "")
 
 
 def test_small_is_measured_against_each_device(run):
     env = {"STANDIN_SMS": "132,16"}
-    check(run("device 0 launch k 20 32 50", env=env), FAIL)
-    check(run("device 1 launch k 20 32 50", env=env), PASS)
-    check(run("device 1 launch k 20 32 5 device 0 launch k 20 32 50", env=env), FAIL)
-    check(run("device 0 launch k 20 32 5 device 1 launch k 20 32 50", env=env), PASS)
+    check(run("device 0 launch k 20 32 50", "--loop-rule share", env=env), FAIL)
+    check(run("device 1 launch k 20 32 50", "--loop-rule share", env=env), PASS)
+    check(
+        run("device 1 launch k 20 32 5 device 0 launch k 20 32 50", "--loop-rule share", env=env),
+        FAIL,
+    )
+    check(
+        run("device 0 launch k 20 32 5 device 1 launch k 20 32 50", "--loop-rule share", env=env),
+        PASS,
+    )
 
 
 @pytest.mark.parametrize(
     "script", [f"{LOOP} launch big 1000 32 200", f"{LOOP} begin a launch k end"]
 )
 def test_repeats_under_the_share_or_outside_all_regions_are_a_warning(run, script):
-    result = run(script)
+    result = run(script, "--loop-rule share")
     check(result, PASS, "")
     assert result.json["warnings"]
     assert "100" in result.stderr

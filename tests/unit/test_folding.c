@@ -306,7 +306,12 @@ static void assert_same_region(struct region whole, struct region merged)
 {
     AUTO_FREE char *whole_text = region_text(whole);
     AUTO_FREE char *merged_text = region_text(merged);
-    assert_string_equal(whole_text, merged_text);
+    size_t same = 0;
+    while (whole_text[same] && whole_text[same] == merged_text[same])
+        same++;
+    /* From just before the difference, as cmocka shows only the start. */
+    same -= smaller_of(same, 80);
+    assert_string_equal(whole_text + same, merged_text + same);
 }
 
 static void test_a_run_folded_whole_equals_its_ranks_merged(void **state)
