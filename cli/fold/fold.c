@@ -2,6 +2,7 @@
 #include "fold/definitions.h"
 #include "fold/gpu_time.h"
 #include "fold/markers.h"
+#include "fold/quotation.h"
 #include "fold/threads.h"
 #include "fold/visits.h"
 #include "fold/windows.h"
@@ -205,6 +206,7 @@ void fold_finish(struct fold *fold)
     /* What these went on to run did no GPU work. */
     HASH_RELEASE(fold->replaced, END_AS_FINISHED);
     export_regions(fold);
+    quotation_fill(report, &fold->catalog.source);
     report->device_count = fold->device_count;
     report->devices = keep(report, fold->devices, fold->device_count, sizeof *fold->devices);
     report->rank_count = fold->rank_count;

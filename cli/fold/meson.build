@@ -6,6 +6,7 @@ cli_sources += files(
   'gpu_time.c',
   'graphs.c',
   'markers.c',
+  'quotation.c',
   'region_sum.c',
   'stacks.c',
   'threads.c',

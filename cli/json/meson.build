@@ -1,4 +1,5 @@
 cli_sources += files(
+  'excerpt_json.c',
   'finding_json.c',
   'policy_json.c',
   'reader.c',

@@ -179,6 +179,7 @@ static const struct json_field report_fields[] = {
     LIST("regions", regions, region_count, json_region, JSON_REQUIRED),
     DETAIL("outside", outside, json_region),
     JSON_DERIVED("call_tree", json_call_tree, JSON_LATER),
+    LIST("excerpts", excerpts.items, excerpts.count, json_excerpt, JSON_OPTIONAL),
     OPTIONAL("policy", policy, json_policy),
     {0},
 };

@@ -292,6 +292,7 @@ char *merge_add(struct merger *merger, struct report *other)
     merge_program(merger, &other->program);
     merge_findings(merger, other);
     merge_devices(merger, other);
+    excerpts_merge(report->memory, &report->excerpts, &other->excerpts);
     counts_add(&report->total, &other->total);
     report->processes = saturating_add(report->processes, other->processes);
     report->pinned_sms = other->pinned_sms;

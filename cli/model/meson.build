@@ -1,6 +1,7 @@
 cli_sources += files(
   'comparison.c',
   'counts.c',
+  'excerpts.c',
   'merge.c',
   'region.c',
   'report.c',

@@ -6,6 +6,7 @@
 #ifndef GPUFLIGHT_REPORT_H
 #define GPUFLIGHT_REPORT_H
 
+#include "model/excerpts.h"
 #include "model/region.h"
 #include "util/arena.h"
 #include "util/fatal.h"
@@ -94,6 +95,7 @@ struct report {
     struct findings doubts; /* what was not observed: each makes the verdict inconclusive */
     struct findings notes;  /* warnings that arose while observing */
     struct growth growth;
+    struct excerpts excerpts;
 
     /* Judged. */
     struct policy *policy; /* the report holds a reference; NULL when a loaded file has none */
