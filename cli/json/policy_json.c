@@ -62,9 +62,9 @@ _Static_assert(offsetof(struct budget_entry, settings) == 0, "one list of fields
     SETTING("steady_max_" key, steady_max[COUNT_##name], unit##_SHAPE),
 #define SETTINGS_FIELDS                                                                            \
     COUNT_TABLE(AS_MAXIMUM)                                                                        \
-    COUNT_TABLE(AS_STEADY_MAXIMUM) SETTING("min_kernels", min_kernels, json_u64),                  \
-        SETTING("skip", skip, json_u64), SETTING("scope", scope, json_scope),                      \
-        SETTING("loop_rule", loop_rule, json_loop_rule),                                           \
+    COUNT_TABLE(AS_STEADY_MAXIMUM)                                                                 \
+    SETTING("min_kernels", min_kernels, json_u64), SETTING("skip", skip, json_u64),                \
+        SETTING("scope", scope, json_scope), SETTING("loop_rule", loop_rule, json_loop_rule),      \
         SETTING("loop_threshold", loop_threshold, json_threshold)
 
 static const struct settings no_settings = NO_SETTINGS;
@@ -102,21 +102,62 @@ static void check_baseline_item(UNUSED struct json_reader *reader, void *value)
             work->direction = direction;
 }
 
+/* As one text, "3fa2:12 91bc:1", which keeps an item on a short line. */
+static void write_paths(struct json_writer *writer, UNUSED const struct json_shape *shape,
+                        const void *value)
+{
+    const struct baseline_paths *paths = value;
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *out = must_open_memstream(&text, &size);
+    for (size_t i = 0; i < paths->count; i++)
+        fprintf(out, "%s%04x:%" PRIu64, i ? " " : "", paths->items[i].digest,
+                paths->items[i].count);
+    fclose(out);
+    json_write_text(writer, text);
+}
+
+static void read_paths(struct json_reader *reader, UNUSED const struct json_shape *shape,
+                       void *value)
+{
+    struct baseline_paths *paths = value;
+    for (const char *at = json_read_text(reader); *at; at += strspn(at, " ")) {
+        bool has_digest = strspn(at, "0123456789abcdef") == 4 && at[4] == ':';
+        size_t digits = has_digest ? strspn(at + 5, "0123456789") : 0;
+        if (!digits) {
+            json_read_fail(reader, "expected pairs such as 3fa2:12 for \"paths\"; delete that key, "
+                                   "and --update writes it again");
+            return;
+        }
+        *ARENA_APPEND(reader->memory, paths->items, paths->count) = (struct baseline_path){
+            (uint16_t)strtoul(at, NULL, 16), smaller_of(strtoull(at + 5, NULL, 10), INT64_MAX)};
+        at += 5 + digits;
+    }
+}
+
+static const struct json_shape json_paths = {write_paths, read_paths,
+                                             .size = sizeof(struct baseline_paths)};
+
+static const struct baseline_item empty_item = {.steady = AS_IN_ANY_VISIT,
+                                                .steady_bytes = AS_IN_ANY_VISIT};
 static const struct json_field baseline_fields[] = {
     JSON_FIELD(struct baseline_item, "count", work.max_per_visit, json_u64, JSON_REQUIRED),
+    JSON_FIELD(struct baseline_item, "steady", steady, json_u64, JSON_OPTIONAL),
     JSON_FIELD(struct baseline_item, "kind", work.kind, json_work_kind, JSON_REQUIRED),
     JSON_FIELD(struct baseline_item, "name", work.name, json_text, JSON_REQUIRED),
     JSON_FIELD(struct baseline_item, "in_graph", work.in_graph, json_bool, JSON_OPTIONAL),
     JSON_FIELD(struct baseline_item, "blocking", work.blocking, json_bool, JSON_OPTIONAL),
     JSON_FIELD(struct baseline_item, "pageable", work.pageable, json_bool, JSON_OPTIONAL),
     JSON_FIELD(struct baseline_item, "bytes", work.max_bytes, json_u64, JSON_OPTIONAL),
+    JSON_FIELD(struct baseline_item, "steady_bytes", steady_bytes, json_u64, JSON_OPTIONAL),
     JSON_FIELD(struct baseline_item, "of_name", work.max_of_name, json_u64, JSON_OPTIONAL),
     JSON_FIELD(struct baseline_item, "from", from, json_text, JSON_OPTIONAL),
+    JSON_FIELD(struct baseline_item, "paths", paths, json_paths, JSON_OPTIONAL),
     {0},
 };
 static const struct json_shape json_baseline_item = {
     JSON_OBJECT_OF(struct baseline_item, baseline_fields), .one_line = true, .strict = true,
-    .check = check_baseline_item};
+    .initial = &empty_item, .check = check_baseline_item};
 
 static const struct budget_entry empty_entry = {.settings = NO_SETTINGS};
 static const struct json_field entry_fields[] = {
@@ -129,8 +170,6 @@ static const struct json_field entry_fields[] = {
               json_allowance, JSON_OPTIONAL),
     JSON_LIST(struct budget_entry, "baseline", baseline.items, baseline.count, json_baseline_item,
               JSON_OPTIONAL),
-    JSON_LIST(struct budget_entry, "steady_baseline", steady_baseline.items, steady_baseline.count,
-              json_baseline_item, JSON_OPTIONAL),
     {0},
 };
 static const struct json_shape json_entry = {JSON_OBJECT_OF(struct budget_entry, entry_fields),

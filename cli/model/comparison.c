@@ -14,11 +14,13 @@ static struct compared *row_of(struct comparison *comparison, struct index *numb
     return &(*rows)[number];
 }
 
-static void keep_busiest(struct compared *row, size_t side, const struct work *work)
+static void keep_busiest(struct compared *row, size_t side, const struct work *work, bool in_bytes)
 {
     if (!row->first)
         row->first = work;
-    if (!row->work || side > row->work_side || work->max_per_visit > row->work->max_per_visit) {
+    if (!row->work || side > row->work_side ||
+        (in_bytes ? work->max_bytes > row->work->max_bytes
+                  : work->max_per_visit > row->work->max_per_visit)) {
         row->work = work;
         row->work_side = side;
     }
@@ -49,8 +51,8 @@ static void add_to(struct compared *row, size_t side, uint64_t amount, uint64_t 
     row->most[side] = smaller_of(row->sum[side], row->ceiling[side]);
 }
 
-void comparison_add(struct comparison *comparison, size_t side, const struct work *work,
-                    const char *from)
+size_t comparison_add(struct comparison *comparison, size_t side, const struct work *work,
+                      const char *from)
 {
     if (!comparison->memory)
         comparison->memory = arena_new();
@@ -71,10 +73,11 @@ void comparison_add(struct comparison *comparison, size_t side, const struct wor
     uint64_t amount = comparison->in_bytes ? work->max_bytes : new_at_site(comparison, side, work);
     struct compared *rows[] = {name, line};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        keep_busiest(rows[i], side, work);
+        keep_busiest(rows[i], side, work, comparison->in_bytes);
         add_to(rows[i], side, amount,
                work->max_of_name && !comparison->in_bytes ? work->max_of_name : INT64_MAX);
     }
+    return (size_t)(line - comparison->lines);
 }
 
 void comparison_release(struct comparison *comparison)

@@ -31,9 +31,10 @@ struct comparison {
     uint64_t *at_sites;
 };
 
-/* Sides are added in ascending order. `from` is the site_signature() of work that has no site. */
-void comparison_add(struct comparison *comparison, size_t side, const struct work *work,
-                    const char *from);
+/* Sides are added in ascending order. `from` is the site_signature() of work that has no site.
+ * Gives the index of its line. */
+size_t comparison_add(struct comparison *comparison, size_t side, const struct work *work,
+                      const char *from);
 void comparison_release(struct comparison *comparison);
 #define AUTO_COMPARISON __attribute__((cleanup(comparison_release)))
 

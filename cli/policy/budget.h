@@ -21,12 +21,27 @@ struct allow_list {
     size_t count;
 };
 
+/* The part of an item's count that came by one call path. */
+struct baseline_path {
+    uint16_t digest; /* baseline_digest() */
+    uint64_t count;
+};
+
+struct baseline_paths {
+    struct baseline_path *items;
+    size_t count;
+};
+
+#define AS_IN_ANY_VISIT UINT64_MAX
+
 /* What a visit held when the budget was last updated. It only explains a regression. */
 struct baseline_item {
-    /* Its kind, its label as the name, in_graph, blocking and max_per_visit; and max_of_name where
-     * that is less than the items of its name add up to. */
+    /* Its kind, its label as the name, how it was submitted, max_per_visit and max_bytes; and
+     * max_of_name where that is less than the items of its name add up to. */
     struct work work;
-    const char *from; /* site_signature() */
+    uint64_t steady, steady_bytes; /* after warm-up, or AS_IN_ANY_VISIT */
+    const char *from;              /* site_signature() */
+    struct baseline_paths paths;   /* after warm-up, if it occurs then */
 };
 
 struct baseline {
@@ -41,7 +56,7 @@ struct budget_entry {
     const char *reason;
 
     struct allow_list allowed_repeats, allowed_syncs;
-    struct baseline baseline, steady_baseline;
+    struct baseline baseline;
 };
 
 struct budget {

@@ -5,34 +5,128 @@
 
 #include <string.h>
 
+enum {
+    /* A warm-up with this many more launches, and waits for an event or the device, than later
+     * visits is timing kernels. */
+    TUNING_LAUNCHES = 16,
+    TUNING_WAITS = 4,
+    TUNING_HEADROOM = 4
+};
+
 /* The regions that one entry judged. */
 struct members {
     const struct region **regions;
     size_t count;
+    bool is_new;     /* the entry */
+    bool is_partial; /* it may cover regions that --region left out, so it is never lowered */
 };
 
-static bool has_any_maximum(const struct settings *settings)
+/* One count over those regions. */
+struct measure {
+    uint64_t most, steady_most;
+    bool has_steady;
+    bool exact;  /* no lower bound */
+    bool agrees; /* in each region, among the visits after warm-up */
+    bool tuned;  /* `most` is from a warm-up that timed kernels */
+};
+
+static uint64_t timing_waits(const struct region *visits)
 {
-    for (int kind = 0; kind < COUNT_KINDS; kind++)
-        if (settings->max[kind] != NO_LIMIT)
-            return true;
-    return false;
+    uint64_t waits = 0;
+    for (const struct work *work = visits->work; work < visits->work + visits->work_count; work++)
+        if (work->kind == WORK_SYNC && strcmp(work->name, "stream sync") != 0)
+            waits = saturating_add(waits, work->max_per_visit);
+    return waits;
 }
 
-/* An entry that has some maxima keeps just those: the user took the others out. */
-static void refresh_maxima(struct settings *settings, const struct members *members)
+/* An autotuner loads its candidates and runs each for a set time, so its counts do not repeat. */
+static bool warm_up_tunes(const struct region *region)
 {
-    bool fill = !has_any_maximum(settings);
+    const struct region *steady = region->steady;
+    return steady && region->max.of[COUNT_BUILDS] > steady->max.of[COUNT_BUILDS] &&
+           region->max.of[COUNT_LAUNCHES] > steady->max.of[COUNT_LAUNCHES] + TUNING_LAUNCHES &&
+           timing_waits(region) >= timing_waits(steady) + TUNING_WAITS;
+}
+
+static struct measure measure_count(const struct members *members, enum count_kind kind)
+{
+    struct measure measure = {.exact = true, .agrees = true};
+    for (size_t i = 0; i < members->count; i++) {
+        const struct region *region = members->regions[i];
+        const struct region *later = region->steady ? region->steady : region;
+        uint64_t most = region_judged_max(region, kind);
+        measure.most = larger_of(measure.most, most);
+        measure.exact &= !region_count_is_lower_bound(region, kind);
+        measure.agrees &= later->min.of[kind] == later->max.of[kind];
+        measure.tuned |= most > region_judged_max(later, kind) && warm_up_tunes(region);
+        measure.has_steady |= region->steady != NULL;
+        if (region->steady)
+            measure.steady_most = larger_of(measure.steady_most, region_judged_max(later, kind));
+    }
+    return measure;
+}
+
+/* A power of two, so that it seldom changes from one update to the next. */
+static uint64_t with_headroom(uint64_t count)
+{
+    uint64_t limit = 1;
+    while (limit / TUNING_HEADROOM < count && limit <= INT64_MAX / 2)
+        limit *= 2;
+    return larger_of(limit, count);
+}
+
+/* The latest release whose maxima the entry has, or 0 if it has none. */
+static enum release release_of(const struct settings *settings)
+{
+    enum release release = 0;
     for (int kind = 0; kind < COUNT_KINDS; kind++) {
-        uint64_t most = 0;
-        bool exact = true;
-        for (size_t i = 0; i < members->count; i++) {
-            most = larger_of(most, region_judged_max(members->regions[i], kind));
-            exact = exact && most != COUNT_UNKNOWN &&
-                    !region_count_is_lower_bound(members->regions[i], kind);
-        }
-        if (settings->max[kind] != NO_LIMIT || (fill && exact))
-            settings->max[kind] = (int64_t)most;
+        if (settings->steady_max[kind] != NO_LIMIT)
+            return SECOND_RELEASE;
+        if (settings->max[kind] != NO_LIMIT && count_table[kind].release > release)
+            release = count_table[kind].release;
+    }
+    return release;
+}
+
+static int64_t refreshed(int64_t limit, uint64_t count, const struct members *members)
+{
+    return members->is_partial && limit > (int64_t)count ? limit : (int64_t)count;
+}
+
+static void refresh_steady_maximum(struct settings *settings, const struct members *members,
+                                   enum count_kind kind, const struct measure *measure)
+{
+    int64_t max = settings->max[kind], *steady_max = &settings->steady_max[kind];
+    if (!measure->has_steady ||
+        (*steady_max == NO_LIMIT && (max == NO_LIMIT || members->is_partial ||
+                                     (count_table[kind].unit == UNIT_BYTES && !measure->agrees))))
+        return;
+    *steady_max = refreshed(*steady_max, measure->steady_most, members);
+    if (max != NO_LIMIT && *steady_max >= max)
+        *steady_max = NO_LIMIT;
+}
+
+/* An entry that has some maxima keeps just those: the user took the others out. One that the first
+ * release may have written gets none that it did not know. */
+static void refresh_maxima(struct settings *settings, const struct members *members,
+                           const struct budget *budget)
+{
+    enum release release = release_of(settings);
+    bool fill = !release;
+    if (fill)
+        release = members->is_new || budget->loop_rule ? SECOND_RELEASE : FIRST_RELEASE;
+    for (int kind = 0; kind < COUNT_KINDS; kind++) {
+        struct measure measure = measure_count(members, kind);
+        if (measure.most == COUNT_UNKNOWN)
+            continue;
+        bool holds = measure.exact && (measure.agrees || count_table[kind].unit != UNIT_BYTES);
+        bool varies = measure.tuned && release > FIRST_RELEASE;
+        if (settings->max[kind] != NO_LIMIT ||
+            (fill && holds && count_table[kind].release <= release))
+            settings->max[kind] = refreshed(
+                settings->max[kind], varies ? with_headroom(measure.most) : measure.most, members);
+        if (release > FIRST_RELEASE)
+            refresh_steady_maximum(settings, members, kind, &measure);
     }
 }
 
@@ -46,14 +140,14 @@ static void refresh_minimum(struct settings *settings, const struct members *mem
             fewest = members->regions[i]->min_kernels;
     if (fewest == 0)
         return;
-    if (settings->min_kernels == NO_LIMIT)
+    if (settings->min_kernels == NO_LIMIT && !members->is_partial)
         settings->min_kernels = 1;
-    else if ((uint64_t)settings->min_kernels > fewest)
+    else if (settings->min_kernels > (int64_t)fewest)
         settings->min_kernels = (int64_t)fewest;
 }
 
-static void refresh_entry(struct policy *policy, struct budget_entry *entry,
-                          const struct members *members)
+static void refresh_entry(struct policy *policy, const struct report *report,
+                          struct budget_entry *entry, const struct members *members)
 {
     /* The counts hold only for the skip and scope that they were taken with. */
     struct settings settings = policy->defaults, flags = policy->flags;
@@ -63,9 +157,11 @@ static void refresh_entry(struct policy *policy, struct budget_entry *entry,
     settings_overlay(&settings, &flags);
     entry->settings = settings;
 
-    refresh_maxima(&entry->settings, members);
+    if (!members->is_partial || release_of(&settings))
+        refresh_maxima(&entry->settings, members, policy->budget);
     refresh_minimum(&entry->settings, members);
-    entry->baseline = baseline_record(policy->budget, members->regions, members->count);
+    if (!members->is_partial)
+        entry->baseline = baseline_record(policy->budget, report, members->regions, members->count);
 }
 
 static bool is_recorded(const struct region *region)
@@ -73,7 +169,8 @@ static bool is_recorded(const struct region *region)
     return region->verdict != VERDICT_NOT_JUDGED && region->visits;
 }
 
-static void add_missing_entries(struct budget *budget, const struct report *report)
+static void add_missing_entries(struct budget *budget, const struct report *report,
+                                struct index *added)
 {
     /* Entries must not move while budget_find() is in use. */
     AUTO_FREE const char **names = must_calloc(report->region_count, sizeof *names);
@@ -86,6 +183,7 @@ static void add_missing_entries(struct budget *budget, const struct report *repo
             ARENA_APPEND(budget->memory, budget->entries, budget->entry_count);
         *entry = (struct budget_entry){.name = arena_strdup(budget->memory, names[i]),
                                        .settings = NO_SETTINGS};
+        index_add_text(added, entry->name);
         entry->literal = budget_entry_is_glob(entry);
     }
     budget_index(budget);
@@ -94,7 +192,8 @@ static void add_missing_entries(struct budget *budget, const struct report *repo
 void budget_update(struct policy *policy, const struct report *report)
 {
     struct budget *budget = policy->budget;
-    add_missing_entries(budget, report);
+    struct index added = {0};
+    add_missing_entries(budget, report, &added);
 
     AUTO_FREE struct members *members = must_calloc(budget->entry_count, sizeof *members);
     for (size_t i = 0; i < report->region_count; i++) {
@@ -106,10 +205,15 @@ void budget_update(struct policy *policy, const struct report *report)
         }
     }
     for (size_t i = 0; i < budget->entry_count; i++) {
+        struct budget_entry *entry = &budget->entries[i];
+        members[i].is_new = index_find_text(&added, entry->name) != NOT_INDEXED;
+        members[i].is_partial = policy->selector_count && budget_entry_is_glob(entry) &&
+                                !policy_selects(policy, entry->name);
         if (members[i].count)
-            refresh_entry(policy, &budget->entries[i], &members[i]);
+            refresh_entry(policy, report, entry, &members[i]);
         free(members[i].regions);
     }
+    index_clear(&added);
     if (report->device_count)
         budget->gpu = arena_strdup(budget->memory, report->devices[0].name);
 }

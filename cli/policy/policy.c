@@ -1,6 +1,7 @@
 #include "policy/policy.h"
 
 #include "policy/budget.h"
+#include "policy/digest.h"
 #include "util/memory.h"
 
 #include <fnmatch.h>
@@ -134,8 +135,7 @@ struct terms policy_terms(const struct policy *policy, const char *region)
         settings_overlay(&settings, &entry->settings);
     settings_overlay(&settings, &policy->flags);
 
-    bool has_maximum =
-        settings.max[COUNT_LAUNCHES] != NO_LIMIT || settings.max[COUNT_KERNELS] != NO_LIMIT;
+    bool has_maximum = maxima_bound_launches(settings.max, settings.steady_max);
     bool has_threshold = settings.loop_threshold >= 0;
     struct terms terms = {
         .selected = is_selected(policy, entry, region),
@@ -207,22 +207,13 @@ bool policy_allows(const struct allow_list *list, const struct work *work)
     return false;
 }
 
-/* FNV-1a. Saved reports hold the result, so it must never change. */
-static uint64_t digest_text(uint64_t digest, const char *text)
-{
-    do
-        digest = (digest ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    while (*text++);
-    return digest;
-}
-
 /* A sum, so that the order of the items does not matter. */
 static uint64_t digest_list(const char *purpose, const struct allow_list *list)
 {
     uint64_t sum = 0;
     for (size_t i = 0; list && i < list->count; i++) {
         const struct allowance *item = &list->items[i];
-        uint64_t digest = digest_text(UINT64_C(0xcbf29ce484222325), purpose);
+        uint64_t digest = digest_text(DIGEST_START, purpose);
         digest = digest_text(digest, item->kernel ? item->kernel : "");
         sum += digest_text(digest, item->file ? item->file : "");
     }

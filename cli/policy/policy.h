@@ -96,11 +96,16 @@ static inline const struct allow_list *terms_allowed(const struct terms *terms,
     return kind == COUNT_SYNCS ? terms->allowed_syncs : NULL;
 }
 
+static inline bool maxima_bound_launches(const int64_t *max, const int64_t *steady_max)
+{
+    return max[COUNT_LAUNCHES] != NO_LIMIT || max[COUNT_KERNELS] != NO_LIMIT ||
+           steady_max[COUNT_LAUNCHES] != NO_LIMIT || steady_max[COUNT_KERNELS] != NO_LIMIT;
+}
+
 /* The loop rule of an outer region leaves out the work inside such a region. */
 static inline bool terms_are_bounded(const struct terms *terms)
 {
-    return terms->selected &&
-           (terms->max[COUNT_LAUNCHES] != NO_LIMIT || terms->max[COUNT_KERNELS] != NO_LIMIT);
+    return terms->selected && maxima_bound_launches(terms->max, terms->steady_max);
 }
 
 #endif

@@ -1,11 +1,13 @@
 /* Whether the budget still fits the program. These are warnings; limit_rule.c holds the limits. */
 #include "rules/rule.h"
+#include "words/phrases.h"
 
 #include <inttypes.h>
 
 struct entry_use {
-    struct counts max;
-    bool used, in_question; /* one of its regions did not pass */
+    struct counts max, steady_max;
+    bool used, has_steady;
+    bool in_question; /* one of its regions did not pass */
 };
 
 static void suggest_tightening(struct report *report, const struct budget_entry *entry,
@@ -13,25 +15,34 @@ static void suggest_tightening(struct report *report, const struct budget_entry 
 {
     struct finding *finding = NULL;
     for (int kind = 0; kind < COUNT_KINDS; kind++) {
-        int64_t limit = entry->settings.max[kind];
-        if (limit == NO_LIMIT || use->max.of[kind] >= (uint64_t)limit)
+        /* Beside a steady maximum, the other is for a warm-up, which a warm cache shortens. */
+        bool steady = entry->settings.steady_max[kind] != NO_LIMIT;
+        int64_t limit = steady ? entry->settings.steady_max[kind] : entry->settings.max[kind];
+        uint64_t most = steady ? use->steady_max.of[kind] : use->max.of[kind];
+        if (limit == NO_LIMIT || most >= (uint64_t)limit || (steady && !use->has_steady))
             continue;
         if (!finding) {
             finding = report_add_finding(report, &report->warnings, "tighten",
                                          "under its budget; --update tightens the limits");
             finding->region = report_strdup(report, entry->name);
         }
-        report_add_detail(report, finding, "%s: %" PRIu64 ", where the budget allows %" PRId64,
-                          count_name(kind), use->max.of[kind], limit);
+        report_add_detail(report, finding, "%s: %s%s, where the budget allows %s", count_name(kind),
+                          phrase_count(report->memory, kind, most), steady ? " after warm-up" : "",
+                          phrase_count(report->memory, kind, (uint64_t)limit));
     }
 }
 
 static void note_use(struct entry_use *use, const struct region *region)
 {
     use->used = true;
+    use->has_steady |= region->steady != NULL;
     use->in_question |= region->verdict != VERDICT_PASS;
-    for (int kind = 0; kind < COUNT_KINDS; kind++)
+    for (int kind = 0; kind < COUNT_KINDS; kind++) {
         use->max.of[kind] = larger_of(use->max.of[kind], region_judged_max(region, kind));
+        if (region->steady)
+            use->steady_max.of[kind] =
+                larger_of(use->steady_max.of[kind], region_judged_max(region->steady, kind));
+    }
 }
 
 static void warn_of_other_gpu(struct report *report, const struct budget *budget)

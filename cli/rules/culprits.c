@@ -90,21 +90,62 @@ static size_t add_cycles(struct arena *memory, const struct region *region, enum
     return added;
 }
 
-static void add_line(struct arena *memory, const struct region *region, enum count_kind kind,
-                     const struct site *site, struct finding *finding)
+/* The copy that this sync of the same line waits for, or NULL. */
+static const struct work *copy_before(const struct region *region, const struct work *sync)
 {
-    struct culprit culprit = {0};
+    for (const struct work *work = region->work; work < region->work + region->work_count; work++)
+        if (work->site == sync->site && work->kind == WORK_COPY && !work->in_graph &&
+            !work->blocking && work->direction != DEVICE_TO_DEVICE && work->count == sync->count)
+            return work;
+    return NULL;
+}
+
+static uint32_t busiest_stack(const struct region *region, const struct site *site,
+                              const bool *shown)
+{
+    const struct path *top = NULL;
+    for (const struct path *path = region->paths; path < region->paths + region->path_count; path++)
+        if (shown[path->work] && region->work[path->work].site == site &&
+            (!top || path->max_per_visit > top->max_per_visit))
+            top = path;
+    return top ? top->stack : 0;
+}
+
+struct culprit culprit_of_line(struct arena *memory, const struct region *region,
+                               const struct site *site, const bool *shown)
+{
+    const struct work *sync = NULL;
+    for (size_t i = 0; site && !sync && i < region->work_count; i++)
+        if (shown[i] && region->work[i].site == site && region->work[i].kind == WORK_SYNC)
+            sync = &region->work[i];
+    const struct work *copy = sync ? copy_before(region, sync) : NULL;
+
+    struct culprit culprit = {.stack = busiest_stack(region, site, shown)};
     add_site(memory, &culprit, site);
     size_t names = 0;
-    for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
-        if (work->site == site && adds_to(work, kind) && names++ < NAMES_A_LINE)
-            culprit.what = phrase_join(memory, culprit.what, ", ",
-                                       phrase_format(memory, "%" PRIu64 " x %s%s",
-                                                     work->max_per_visit, phrase_work(memory, work),
-                                                     work->in_graph ? " in a graph" : ""));
+    for (size_t i = 0; i < region->work_count; i++) {
+        const struct work *work = &region->work[i];
+        if (work->site != site || !shown[i] || work == copy || names++ >= NAMES_A_LINE)
+            continue;
+        const char *name = phrase_work(memory, work);
+        if (copy && work == sync)
+            name = phrase_format(memory, "wait (%s, %s)", phrase_work(memory, copy), name);
+        culprit.what = phrase_join(memory, culprit.what, ", ",
+                                   phrase_format(memory, "%" PRIu64 " x %s%s", work->max_per_visit,
+                                                 name, work->in_graph ? " in a graph" : ""));
     }
     if (names > NAMES_A_LINE)
         culprit.what = phrase_format(memory, "%s and %zu more", culprit.what, names - NAMES_A_LINE);
+    return culprit;
+}
+
+static void add_line(struct arena *memory, const struct region *region, enum count_kind kind,
+                     const struct site *site, struct finding *finding)
+{
+    AUTO_FREE bool *shown = must_calloc(region->work_count, sizeof *shown);
+    for (size_t i = 0; i < region->work_count; i++)
+        shown[i] = adds_to(&region->work[i], kind);
+    struct culprit culprit = culprit_of_line(memory, region, site, shown);
     if (culprit.what)
         *ARENA_APPEND(memory, finding->culprits, finding->culprit_count) = culprit;
 }
@@ -140,7 +181,8 @@ static void add_busiest_lines(struct arena *memory, const struct region *region,
     for (size_t i = 0; i < region->work_count; i++) {
         const struct work *work = &region->work[i];
         if (adds_to(work, kind) && !policy_allows(allowed, work))
-            shares[count++] = (struct line_share){work->site, work->max_per_visit, i};
+            shares[count++] = (struct line_share){
+                work->site, kind == COUNT_KINDS ? work->max_per_visit : work_most(work, kind), i};
     }
     qsort(shares, count, sizeof *shares, by_site);
     for (size_t i = 0; i < count; i++) {
@@ -188,13 +230,30 @@ void culprits_of_loops(struct report *report, struct finding *finding, const str
     }
 }
 
-void culprits_of_count(struct report *report, struct finding *finding, const struct region *region,
-                       enum count_kind kind, const struct allow_list *allowed)
+bool culprits_of_repeats(struct report *report, struct finding *finding,
+                         const struct region *region, enum count_kind kind, uint32_t stack)
 {
+    const struct stack *node = stack_numbered(&report->places, stack);
+    for (node = node ? node->loop : NULL; node; node = node->loop) {
+        for (size_t i = 0; i < region->loop_count && loop_is_guilty(&region->loops[i]); i++) {
+            if (region->loops[i].stack == node->number) {
+                *ARENA_APPEND(report->memory, finding->culprits, finding->culprit_count) =
+                    loop_culprit(report->memory, &region->loops[i]);
+                return true;
+            }
+        }
+    }
     /* A cycle explains a broken limit only when it holds much of the excess: a model repeats its
      * layers whether or not it is within its budget. */
     uint64_t least = (finding->actual - finding->limit) / 2;
-    if (add_cycles(report->memory, region, kind, least, finding->site, finding))
+    return count_table[kind].unit != UNIT_BYTES &&
+           add_cycles(report->memory, region, kind, least, finding->site, finding);
+}
+
+void culprits_of_count(struct report *report, struct finding *finding, const struct region *region,
+                       enum count_kind kind, const struct allow_list *allowed)
+{
+    if (culprits_of_repeats(report, finding, region, kind, 0))
         return;
     /* Details name what grew; beside them, lines that were always busy would mislead. */
     if (finding->site && finding->detail_count)

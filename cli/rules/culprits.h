@@ -12,4 +12,12 @@ void culprits_of_loops(struct report *report, struct finding *finding, const str
 void culprits_of_count(struct report *report, struct finding *finding, const struct region *region,
                        enum count_kind kind, const struct allow_list *allowed);
 
+/* As that, but only a guilty loop round the stack, which may be 0, or else the cycles at the
+ * finding's site. False if there is neither. */
+bool culprits_of_repeats(struct report *report, struct finding *finding,
+                         const struct region *region, enum count_kind kind, uint32_t stack);
+/* `shown` picks from the region's work. The result has no `what` if none of that is at the site. */
+struct culprit culprit_of_line(struct arena *memory, const struct region *region,
+                               const struct site *site, const bool *shown);
+
 #endif

@@ -1,106 +1,142 @@
 /* Maxima and the minimum, from flags and budgets. */
-#include "model/comparison.h"
 #include "rules/culprits.h"
+#include "rules/regression.h"
 #include "rules/rule.h"
+#include "words/phrases.h"
 
 #include <inttypes.h>
 
-static bool adds_to(const struct work *work, enum count_kind kind, const struct terms *terms)
-{
-    return work_counts_as(work, kind) && !policy_allows(terms_allowed(terms, kind), work);
-}
-
-static const struct site *top_site(const struct region *region, const struct terms *terms,
+static const struct site *top_site(const struct region *visits, const struct terms *terms,
                                    enum count_kind kind)
 {
     const struct work *top = NULL;
-    for (size_t i = 0; i < region->work_count; i++) {
-        const struct work *work = &region->work[i];
-        if ((!top || work->max_per_visit > top->max_per_visit) && adds_to(work, kind, terms))
+    for (size_t i = 0; i < visits->work_count; i++) {
+        const struct work *work = &visits->work[i];
+        if ((!top || work_most(work, kind) > work_most(top, kind)) && work_counts_as(work, kind) &&
+            !policy_allows(terms_allowed(terms, kind), work))
             top = work;
     }
     return top ? top->site : NULL;
 }
 
-static int largest_rise_first(const void *a, const void *b, void *comparison)
+static bool exceeds(const struct region *visits, enum count_kind kind, int64_t limit)
 {
-    const struct compared *first = a, *second = b;
-    int64_t one = compared_change(comparison, first), other = compared_change(comparison, second);
-    if (one != other)
-        return one > other ? -1 : 1;
-    return (first->work > second->work) - (first->work < second->work);
+    return visits && limit != NO_LIMIT && region_judged_max(visits, kind) != COUNT_UNKNOWN &&
+           region_judged_max(visits, kind) > (uint64_t)limit;
 }
 
-/* Adds which work grew since the baseline, and points the finding at that line. */
-static void explain_rise(struct report *report, struct finding *finding,
-                         const struct region *region, const struct terms *terms,
-                         enum count_kind kind)
+/* Rounding must not make the two look equal. */
+static const char *word_beside(struct arena *memory, enum count_kind kind, uint64_t count,
+                               uint64_t other)
 {
-    const struct baseline *baseline = &terms->entry->baseline;
-    AUTO_COMPARISON struct comparison comparison = {.sides = 2};
-    for (size_t i = 0; i < baseline->count; i++)
-        if (work_counts_as(&baseline->items[i].work, kind))
-            comparison_add(&comparison, 0, &baseline->items[i].work, baseline->items[i].from);
-    for (size_t i = 0; i < region->work_count; i++)
-        if (adds_to(&region->work[i], kind, terms))
-            comparison_add(&comparison, 1, &region->work[i], NULL);
-    if (comparison.lines)
-        qsort_r(comparison.lines, comparison.line_count, sizeof *comparison.lines,
-                largest_rise_first, &comparison);
+    const char *text = phrase_count(memory, kind, count);
+    return strcmp(text, phrase_count(memory, kind, other)) == 0
+               ? phrase_format(memory, "%" PRIu64 " B", count)
+               : text;
+}
 
-    size_t grown = 0;
-    for (size_t i = 0; i < comparison.line_count; i++) {
-        /* An edit can move work to another line, so only what its name gained counts. */
-        const struct compared *line = &comparison.lines[i], *name = &comparison.names[line->name];
-        int64_t on_line = compared_change(&comparison, line);
-        int64_t in_all = compared_change(&comparison, name);
-        if (on_line <= 0 || in_all <= 0 || grown++ >= MOST_DETAILS)
+/* One reason for each count: the maximum after warm-up if that is broken, else the other. */
+static struct finding *fail_maximum(struct judging *judging, const struct breach *breach,
+                                    enum count_kind kind)
+{
+    struct report *report = judging->report;
+    const struct terms *terms = breach->terms;
+    bool steady = exceeds(breach->region->steady, kind, terms->steady_max[kind]);
+    const struct region *judged = steady ? breach->region->steady : breach->region;
+    uint64_t limit = (uint64_t)(steady ? terms->steady_max : terms->max)[kind];
+    uint64_t actual = region_judged_max(judged, kind);
+    bool from_budget = judging->policy->flags.max[kind] == NO_LIMIT;
+    struct finding *finding = judging_add(
+        judging, &judging->failures, count_table[kind].limit_code, breach->region,
+        "%s %s in a visit%s, over the %s of %s", word_beside(report->memory, kind, actual, limit),
+        count_noun(kind, actual), steady ? " after warm-up" : "", from_budget ? "budget" : "limit",
+        word_beside(report->memory, kind, limit, actual));
+    finding_set_limit(finding, limit, actual);
+    finding->rank = judged->max_rank[kind];
+    finding->site = top_site(breach->visits, terms, kind);
+    if (!regression_explain(report, finding, breach, kind))
+        culprits_of_count(report, finding, breach->region, kind, terms_allowed(terms, kind));
+    return finding;
+}
+
+/* `said` is the first count that failed, or COUNT_KINDS. */
+static void fail_maxima(struct judging *judging, const struct breach *breach, enum count_kind *said)
+{
+    struct finding *last = NULL;
+    for (int kind = 0; kind < COUNT_KINDS; kind++) {
+        if (!(breach->broken & 1U << kind))
             continue;
-        if (grown == 1)
-            finding->site = line->work->site;
-        AUTO_FREE char *place = site_place(line->work->site);
-        report_add_detail(report, finding,
-                          "+%" PRId64 " %s (%" PRIu64 " -> %" PRIu64 " a visit)%s%s",
-                          on_line < in_all ? on_line : in_all, work_label(line->work),
-                          name->most[0], name->most[1], place ? " from " : "", place ? place : "");
+        /* Kernels mostly repeat what launches said, and equal details are shown once. */
+        bool opens =
+            *said == COUNT_KINDS || (last && *said == COUNT_LAUNCHES && kind == COUNT_KERNELS);
+        last = fail_maximum(judging, breach, kind);
+        if (opens)
+            regression_say_what_fell(judging->report, last, breach);
+        if (*said == COUNT_KINDS)
+            *said = kind;
     }
-    if (grown > MOST_DETAILS)
-        report_add_detail(report, finding, "and %zu more that grew", grown - MOST_DETAILS);
 }
 
-static void judge_maximum(struct judging *judging, const struct region *region,
+static void doubt_maximum(struct judging *judging, const struct region *region,
                           const struct terms *terms, enum count_kind kind)
 {
-    uint64_t limit = (uint64_t)terms->max[kind], actual = region_judged_max(region, kind);
-    struct finding *finding;
+    int64_t limit = terms->max[kind] == NO_LIMIT ? terms->steady_max[kind] : terms->max[kind];
+    uint64_t actual = region_judged_max(region, kind);
+    bool knows_warm_up = region->max.of[COUNT_BUILDS] != COUNT_UNKNOWN;
+    if (limit == NO_LIMIT)
+        return;
     if (actual == COUNT_UNKNOWN) {
         judging_add(
             judging, &judging->doubts, INCOMPLETE_REPORT, region,
             "the saved report is from a release that did not count %s; run the program again",
             count_name(kind));
-        return;
-    }
-    if (actual > limit) {
-        bool from_budget = judging->policy->flags.max[kind] == NO_LIMIT;
-        finding = judging_add(judging, &judging->failures, count_table[kind].limit_code, region,
-                              "%" PRIu64 " %s in a visit, over the %s of %" PRIu64, actual,
-                              count_noun(kind, actual), from_budget ? "budget" : "limit", limit);
-        finding->site = top_site(region, terms, kind);
-        finding_set_limit(finding, limit, actual);
-        if (terms->entry && terms->entry->baseline.count)
-            explain_rise(judging->report, finding, region, terms, kind);
-        culprits_of_count(judging->report, finding, region, kind, terms_allowed(terms, kind));
+    } else if (!knows_warm_up && exceeds(region, kind, terms->steady_max[kind])) {
+        judging_add(judging, &judging->doubts, INCOMPLETE_REPORT, region,
+                    "the saved report is from a release that did not count %s after warm-up apart; "
+                    "run the program again",
+                    count_name(kind));
     } else if (region_count_is_lower_bound(region, kind)) {
-        finding =
+        struct finding *finding =
             judging_add(judging, &judging->doubts, "lower-bound", region,
                         "%s are only a lower bound (%" PRIu64
                         "), as a graph decides on the GPU what it runs; limit launches instead",
                         count_name(kind), actual);
-    } else {
-        return;
+        finding_set_limit(finding, (uint64_t)limit, actual);
+        finding->rank = region->max_rank[kind];
     }
-    finding_set_limit(finding, limit, actual);
-    finding->rank = region->max_rank[kind];
+}
+
+static void warn_of_short_run(struct judging *judging, const struct region *region,
+                              const struct terms *terms)
+{
+    bool matters = false;
+    for (int kind = 0; kind < COUNT_KINDS; kind++)
+        matters |= exceeds(region, kind, terms->steady_max[kind]);
+    if (matters && !region->steady && region->max.of[COUNT_BUILDS] != COUNT_UNKNOWN)
+        judging_add(judging, &judging->report->warnings, "only-warm-up", region,
+                    "no visit came after warm-up, so the steady maxima held nothing; run more");
+}
+
+static void judge_maxima(struct judging *judging, const struct region *region,
+                         const struct terms *terms)
+{
+    struct breach recurring = {region, region->steady, terms, 0},
+                  other = {region, region, terms, 0};
+    for (int kind = 0; kind < COUNT_KINDS; kind++) {
+        if (exceeds(region->steady, kind, terms->steady_max[kind]) ||
+            (exceeds(region->steady, kind, terms->max[kind]) &&
+             region_judged_max(region->steady, kind) == region_judged_max(region, kind)))
+            recurring.broken |= 1U << kind;
+        else if (exceeds(region, kind, terms->max[kind]))
+            other.broken |= 1U << kind;
+        else
+            doubt_maximum(judging, region, terms, kind);
+    }
+    /* What recurs comes first: a new kernel's first use also loads and allocates. */
+    enum count_kind said = COUNT_KINDS;
+    fail_maxima(judging, &recurring, &said);
+    fail_maxima(judging, &other, &said);
+    warn_of_short_run(judging, region, terms);
 }
 
 static void judge_minimum(struct judging *judging, const struct region *region, uint64_t limit)
@@ -126,9 +162,7 @@ static void judge_minimum(struct judging *judging, const struct region *region, 
 
 static void judge_limits(struct judging *judging, struct region *region, const struct terms *terms)
 {
-    for (int kind = 0; kind < COUNT_KINDS; kind++)
-        if (terms->max[kind] != NO_LIMIT)
-            judge_maximum(judging, region, terms, kind);
+    judge_maxima(judging, region, terms);
     if (terms->min_kernels != NO_LIMIT)
         judge_minimum(judging, region, (uint64_t)terms->min_kernels);
 }

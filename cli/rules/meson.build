@@ -12,6 +12,8 @@ cli_sources += files(
   'loop_findings.c',
   'loop_rule.c',
   'loop_survey.c',
+  'path_growth.c',
+  'regression.c',
   'shape_rule.c',
   'share_rule.c',
   'sizes.c',

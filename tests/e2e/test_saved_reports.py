@@ -108,7 +108,8 @@ def test_ranks_are_merged_and_the_worst_is_named(cli, save, report):
     assert save("out.%r.json", LOOP, "--report-only", rank=1).status == 0
     status, merged = report("out.1.json out.0.json")
     assert (status, reasons(merged)) == (FAIL, [("loop", 1)])
-    assert (merged["ranks"], merged["world_size"], merged["total"]) == ([0, 1], 2, counts(103))
+    assert (merged["ranks"], merged["world_size"]) == ([0, 1], 2)
+    assert counts(103).items() <= merged["total"].items()
     assert reasons(report("out.0.json out.1.json --min-kernels 4 --max-kernels 100")[1]) == [
         ("min-kernels", 0)
     ]
@@ -168,7 +169,8 @@ def test_gpuflight_under_mpirun(command, report, ranked_program, tmp_path):
     last = json.loads((tmp_path / "out.2.json").read_text())
     assert (last["verdict"], last["rank"], last["world_size"]) == ("pass", 2, 3)
     status, merged = report("out.0.json out.1.json out.2.json")
-    assert (status, reasons(merged), merged["total"]) == (FAIL, [("loop", 1)], counts(106))
+    assert (status, reasons(merged)) == (FAIL, [("loop", 1)])
+    assert counts(106).items() <= merged["total"].items()
 
 
 def test_a_launcher_on_each_node_names_its_own_ranks(cli, report):

@@ -1,0 +1,287 @@
+#include "rules/regression.h"
+
+#include "model/comparison.h"
+#include "policy/baseline.h"
+#include "rules/culprits.h"
+#include "rules/path_growth.h"
+#include "rules/rule.h"
+#include "words/phrases.h"
+
+enum {
+    BEFORE,
+    NOW,
+    MOST_FALLS = 3,
+    MOST_LINES = 3,
+    /* A line with less than this part of the first one's rise is no culprit. */
+    MINOR_RISE = 10
+};
+
+/* What a line gained, or what a name lost. */
+struct change {
+    const struct compared *row;
+    uint64_t amount;
+};
+
+struct changes {
+    struct change *items; /* the largest first */
+    size_t count;
+};
+
+/* One count, now and in the baseline. */
+struct difference {
+    enum count_kind kind;
+    struct comparison comparison;
+    struct work *before;
+    size_t *lines; /* for each work of the visits, its line or NOT_INDEXED */
+    struct changes rises, falls;
+};
+
+static void difference_release(struct difference *difference)
+{
+    comparison_release(&difference->comparison);
+    free(difference->before);
+    free(difference->lines);
+    free(difference->rises.items);
+    free(difference->falls.items);
+}
+#define AUTO_DIFFERENCE __attribute__((cleanup(difference_release)))
+
+static int largest_first(const void *a, const void *b)
+{
+    const struct change *first = a, *second = b;
+    if (first->amount != second->amount)
+        return first->amount > second->amount ? -1 : 1;
+    return (first->row > second->row) - (first->row < second->row);
+}
+
+static struct changes changes_among(const struct compared *rows, size_t count, int from, int to)
+{
+    struct changes changes = {must_calloc(count, sizeof *changes.items), 0};
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].most[to] > rows[i].most[from])
+            changes.items[changes.count++] =
+                (struct change){&rows[i], rows[i].most[to] - rows[i].most[from]};
+    qsort(changes.items, changes.count, sizeof *changes.items, largest_first);
+    return changes;
+}
+
+/* An edit can move work to another line, so the lines share out only what their name gained. */
+static struct changes rises_of(const struct comparison *comparison)
+{
+    struct changes rises = changes_among(comparison->lines, comparison->line_count, BEFORE, NOW);
+    AUTO_FREE uint64_t *given = must_calloc(comparison->name_count, sizeof *given);
+    size_t kept = 0;
+    for (size_t i = 0; i < rises.count; i++) {
+        struct change rise = rises.items[i];
+        int64_t gain = compared_change(comparison, &comparison->names[rise.row->name]);
+        rise.amount =
+            gain > 0 ? smaller_of(rise.amount, (uint64_t)gain - given[rise.row->name]) : 0;
+        given[rise.row->name] += rise.amount;
+        if (rise.amount)
+            rises.items[kept++] = rise;
+    }
+    rises.count = kept;
+    qsort(rises.items, rises.count, sizeof *rises.items, largest_first);
+    return rises;
+}
+
+static void key_line(struct index *index, const struct work *work, const char *from)
+{
+    work_key_name(index, work);
+    index_key_text(index, from);
+}
+
+static struct difference difference_in(const struct breach *breach, enum count_kind kind)
+{
+    const struct baseline *baseline = &breach->terms->entry->baseline;
+    const struct region *visits = breach->visits;
+    const struct allow_list *list = terms_allowed(breach->terms, kind);
+    struct difference difference = {
+        .kind = kind,
+        .comparison = {.sides = 2, .in_bytes = count_table[kind].unit == UNIT_BYTES},
+        .before = must_calloc(baseline->count, sizeof *difference.before),
+        .lines = must_calloc(visits->work_count, sizeof *difference.lines)};
+    struct comparison *comparison = &difference.comparison;
+
+    /* The baseline has no file names, so this run tells which of its lines are allow-listed. */
+    struct index allowed = {0};
+    for (size_t i = 0; i < visits->work_count; i++) {
+        if (policy_allows(list, &visits->work[i])) {
+            key_line(&allowed, &visits->work[i], site_signature(visits->work[i].site));
+            index_add(&allowed);
+        }
+    }
+    for (size_t i = 0; i < baseline->count; i++) {
+        struct work *work = &difference.before[i];
+        *work = baseline_work(&baseline->items[i], visits != breach->region);
+        key_line(&allowed, work, baseline->items[i].from);
+        if (index_find(&allowed) == NOT_INDEXED && work_counts_as(work, kind))
+            comparison_add(comparison, BEFORE, work, baseline->items[i].from);
+    }
+    index_clear(&allowed);
+    for (size_t i = 0; i < visits->work_count; i++) {
+        const struct work *work = &visits->work[i];
+        difference.lines[i] = work_counts_as(work, kind) && !policy_allows(list, work)
+                                  ? comparison_add(comparison, NOW, work, NULL)
+                                  : NOT_INDEXED;
+    }
+    difference.rises = rises_of(comparison);
+    difference.falls = changes_among(comparison->names, comparison->name_count, NOW, BEFORE);
+    return difference;
+}
+
+static uint64_t side_total(const struct comparison *comparison, int side)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < comparison->name_count; i++)
+        total = saturating_add(total, comparison->names[i].most[side]);
+    return total;
+}
+
+static void list_changes(struct report *report, struct finding *finding,
+                         const struct difference *difference, bool rises)
+{
+    struct arena *memory = report->memory;
+    enum count_kind kind = difference->kind;
+    const struct changes *changes = rises ? &difference->rises : &difference->falls;
+    size_t shown = smaller_of(changes->count, rises ? MOST_DETAILS - 1 : MOST_FALLS);
+    uint64_t rest = 0;
+    for (size_t i = 0; i < shown; i++) {
+        const struct compared *row = changes->items[i].row;
+        const struct compared *name = &difference->comparison.names[row->name];
+        AUTO_FREE char *place = rises ? site_place(row->work->site) : NULL;
+        report_add_detail(report, finding, "%c%s %s (%s -> %s a visit)%s%s", rises ? '+' : '-',
+                          phrase_count(memory, kind, changes->items[i].amount),
+                          work_label(row->work), phrase_count(memory, kind, name->most[BEFORE]),
+                          phrase_count(memory, kind, name->most[NOW]), place ? " from " : "",
+                          place ? place : "");
+    }
+    for (size_t i = shown; i < changes->count; i++)
+        rest = saturating_add(rest, changes->items[i].amount);
+    if (rest)
+        report_add_detail(report, finding, "%c%s in %zu more that %s", rises ? '+' : '-',
+                          phrase_count(memory, kind, rest), changes->count - shown,
+                          rises ? "grew" : "fell");
+}
+
+/* Over all the broken counts, so that a line reads the same in each reason and is shown once. The
+ * caller frees it. */
+static bool *work_that_grew(const struct breach *breach)
+{
+    bool *grown = must_calloc(breach->visits->work_count, sizeof *grown);
+    for (int kind = 0; kind < COUNT_KINDS; kind++) {
+        if (!(breach->broken & 1U << kind))
+            continue;
+        AUTO_DIFFERENCE struct difference difference = difference_in(breach, kind);
+        AUTO_FREE bool *rose = must_calloc(difference.comparison.line_count, sizeof *rose);
+        for (size_t i = 0; i < difference.rises.count; i++)
+            rose[difference.rises.items[i].row - difference.comparison.lines] = true;
+        for (size_t i = 0; i < breach->visits->work_count; i++)
+            grown[i] |= difference.lines[i] != NOT_INDEXED && rose[difference.lines[i]];
+    }
+    return grown;
+}
+
+/* True if a loop took the line's place. */
+static bool blame_line(struct report *report, struct finding *finding, const struct breach *breach,
+                       enum count_kind kind, const struct site *site, const bool *grown)
+{
+    const struct region *visits = breach->visits;
+    struct path_growth growth = path_growth_at(report, breach, site, grown);
+    /* One more operation in a loop that was always there is not the loop's fault. */
+    bool repeats = !finding->culprit_count && (growth.mostly_new || !growth.stack) &&
+                   culprits_of_repeats(report, finding, breach->region, kind, growth.stack);
+    if (repeats && finding->culprits->stack)
+        return true;
+    struct culprit *culprit = finding->culprits;
+    if (!repeats) {
+        culprit = ARENA_APPEND(report->memory, finding->culprits, finding->culprit_count);
+        *culprit = culprit_of_line(report->memory, visits, site, grown);
+    }
+    culprit->stack = growth.stack;
+    culprit->cost_ns = growth.cost_ns;
+    culprit->out_of_ns = growth.cost_ns ? visits->host_ns / larger_of(visits->visits, 1) : 0;
+    return repeats;
+}
+
+static void blame_lines(struct report *report, struct finding *finding, const struct breach *breach,
+                        const struct difference *difference)
+{
+    AUTO_FREE bool *grown = work_that_grew(breach);
+    const struct changes *rises = &difference->rises;
+    const struct site *sites[MOST_LINES];
+    size_t count = 0;
+    for (size_t i = 0; i < rises->count && count < MOST_LINES; i++) {
+        const struct site *site = rises->items[i].row->work->site;
+        bool known = false;
+        for (size_t j = 0; j < count; j++)
+            known |= sites[j] == site;
+        if (known || rises->items[i].amount < rises->items[0].amount / MINOR_RISE)
+            continue;
+        sites[count++] = site;
+        if (blame_line(report, finding, breach, difference->kind, site, grown))
+            return;
+    }
+}
+
+static bool has_baseline(const struct breach *breach)
+{
+    return breach->terms->entry && breach->terms->entry->baseline.count;
+}
+
+/* The first release recorded no bytes, and no work of the kinds that it did not count. */
+static bool baseline_knows(const struct breach *breach, enum count_kind kind)
+{
+    const struct budget_entry *entry = breach->terms->entry;
+    bool knows = count_table[kind].release == FIRST_RELEASE || entry->settings.max[kind] == 0 ||
+                 entry->settings.steady_max[kind] == 0;
+    for (size_t i = 0; !knows && i < entry->baseline.count; i++) {
+        const struct work *work = &entry->baseline.items[i].work;
+        knows = work_counts_as(work, kind) && work_most(work, kind);
+    }
+    return knows;
+}
+
+bool regression_explain(struct report *report, struct finding *finding, const struct breach *breach,
+                        enum count_kind kind)
+{
+    if (!has_baseline(breach) || !baseline_knows(breach, kind))
+        return false;
+    AUTO_DIFFERENCE struct difference difference = difference_in(breach, kind);
+    if (!difference.rises.count)
+        return false;
+    finding->site = difference.rises.items[0].row->work->site;
+    list_changes(report, finding, &difference, true);
+    list_changes(report, finding, &difference, false);
+    if (side_total(&difference.comparison, NOW) != finding->actual)
+        report_add_detail(report, finding, "visits differ: each figure is from its own worst one");
+    blame_lines(report, finding, breach, &difference);
+    return true;
+}
+
+void regression_say_what_fell(struct report *report, struct finding *finding,
+                              const struct breach *breach)
+{
+    struct arena *memory = report->memory;
+    const char *list = NULL;
+    for (int kind = 0; has_baseline(breach) && kind < COUNT_KINDS; kind++) {
+        const struct settings *settings = &breach->terms->entry->settings;
+        bool steady = breach->region->steady && settings->steady_max[kind] != NO_LIMIT;
+        struct breach view = {breach->region, steady ? breach->region->steady : breach->region,
+                              breach->terms, 0};
+        int64_t limit = steady ? settings->steady_max[kind] : settings->max[kind];
+        uint64_t now = region_judged_max(view.visits, kind);
+        if (limit == NO_LIMIT || now >= (uint64_t)limit)
+            continue;
+        /* A limit may be set by hand, and a baseline joins several visits: each can be too high. */
+        AUTO_DIFFERENCE struct difference difference = difference_in(&view, kind);
+        uint64_t before = smaller_of((uint64_t)limit, side_total(&difference.comparison, BEFORE));
+        if (now < before)
+            list = phrase_join(memory, list, ", ",
+                               phrase_format(memory, "%s %s -> %s", count_name(kind),
+                                             phrase_count(memory, kind, before),
+                                             phrase_count(memory, kind, now)));
+    }
+    if (list)
+        report_add_detail(report, finding, "fell: %s", list);
+}

@@ -1,0 +1,23 @@
+/* Explains broken maxima by what has changed since the budget's baseline. */
+#ifndef GPUFLIGHT_REGRESSION_H
+#define GPUFLIGHT_REGRESSION_H
+
+#include "policy/budget.h"
+
+/* The maxima that some visits of a region broke. */
+struct breach {
+    const struct region *region;
+    const struct region *visits; /* the region, or its steady part */
+    const struct terms *terms;
+    unsigned broken; /* a bit for each count */
+};
+
+/* Adds what rose and fell in this count, points the finding at the line that rose most, and adds
+ * culprits. False if it found no line to blame, as without a baseline. */
+bool regression_explain(struct report *report, struct finding *finding, const struct breach *breach,
+                        enum count_kind kind);
+/* Adds which other counts fell: an improvement in one can cost a little in another. */
+void regression_say_what_fell(struct report *report, struct finding *finding,
+                              const struct breach *breach);
+
+#endif
