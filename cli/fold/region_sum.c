@@ -82,6 +82,14 @@ static void add_work(struct region_sum *sum, const struct tally *by_site,
     }
 }
 
+static void add_to_history(struct region_sum *sum, const struct counts *counts,
+                           struct visit_end end, bool skipped)
+{
+    if (sum->history_memory)
+        history_add(&sum->region.history, sum->history_memory, end.number,
+                    &(struct bucket){1, skipped, !end.steady, *counts, end.host_ns});
+}
+
 void region_sum_add(struct region_sum *sum, struct activity *visit, struct visit_end end)
 {
     loop_findings_add(&sum->loops, visit, &sum->terms,
@@ -97,6 +105,7 @@ void region_sum_add(struct region_sum *sum, struct activity *visit, struct visit
     if (region_add(&sum->region, &one))
         activity_copy(&sum->worst, &plain);
     add_work(sum, &by_site, &visit->tally);
+    add_to_history(sum, &one.total, end, false);
 
     if (!end.steady)
         return;
@@ -108,18 +117,19 @@ void region_sum_add(struct region_sum *sum, struct activity *visit, struct visit
     add_work(sum->steady, &by_site, &visit->tally);
 }
 
-void region_sum_skip(struct region_sum *sum, const struct activity *visit)
+void region_sum_skip(struct region_sum *sum, const struct counts *counts, struct visit_end end)
 {
-    struct counts counts = {0};
-    tally_count(&visit->tally, &counts);
     sum->region.skipped++;
-    sum->region.skipped_work |= counts_hold_work(&counts);
+    sum->region.skipped_work |= counts_hold_work(counts);
+    add_to_history(sum, counts, end, true);
 }
 
 struct region region_sum_export(const struct region_sum *sum, struct report *report)
 {
     struct region region = sum->region;
     region.work_count = sum->work.count;
+    if (region.history.count < 2)
+        region.history = (struct history){0};
     if (sum->steady) {
         struct region steady = region_sum_export(sum->steady, report);
         region.steady = arena_copy(report->memory, &steady, 1, sizeof steady);

@@ -12,7 +12,8 @@ struct region_sum {
     struct tally work, paths;
     struct activity worst; /* by the share rule */
     struct loop_findings loops;
-    struct region_sum *steady; /* or NULL */
+    struct region_sum *steady;    /* or NULL */
+    struct arena *history_memory; /* NULL to keep no history */
     UT_hash_handle hh;
 };
 
@@ -21,13 +22,14 @@ struct visit_end {
     bool unmarked; /* it holds the set-up too: the whole program, or all outside the regions */
     int rank;
     uint64_t host_ns; /* or 0 */
+    uint64_t number;  /* among its process's visits of the region, from 0 */
 };
 
 /* `name` must outlive it. */
 void region_sum_start(struct region_sum *sum, const char *name, struct terms terms);
 void region_sum_release(struct region_sum *sum);
 void region_sum_add(struct region_sum *sum, struct activity *visit, struct visit_end end);
-void region_sum_skip(struct region_sum *sum, const struct activity *visit);
+void region_sum_skip(struct region_sum *sum, const struct counts *counts, struct visit_end end);
 
 /* The region as the report has it, with its arrays in that report. */
 struct region region_sum_export(const struct region_sum *sum, struct report *report);

@@ -10,6 +10,7 @@
 
 enum {
     MAX_REGIONS = 250000,
+    MAX_HISTORIES = 1024, /* the regions that come later keep none */
     MAX_OPEN_VISITS = 4096,
     MAX_LIVE_THREADS = 65536,
     RECENT_OPERATIONS = 1024,
@@ -25,7 +26,8 @@ struct visit {
     uint64_t key;
     uint32_t thread;
     bool skipped;
-    struct history *history; /* of a marked one */
+    struct warm_up *warm_up; /* of a marked one */
+    uint64_t number;         /* among its process's visits of the region, from 0 */
     uint64_t began;
     struct visit_clock *clock; /* under --verify */
     struct visit *older, *newer;
@@ -54,7 +56,7 @@ struct process {
     int rank;
     struct counts total;
     struct visit whole, outside;
-    struct history *histories; /* for each region that it visited */
+    struct warm_up *warm_ups; /* for each region that it visited */
     uint64_t first_time, last_time;
     UT_hash_handle hh;
 };

@@ -18,21 +18,23 @@ struct region_sum *visits_region(struct fold *fold, const char *name, size_t len
         const char *kept = report_format(fold->report, "%.*s", (int)length, name);
         sum = must_calloc(1, sizeof *sum);
         region_sum_start(sum, kept, policy_terms(fold->options->policy, kept));
+        if (HASH_COUNT(fold->regions) <= MAX_HISTORIES)
+            sum->history_memory = fold->report->memory;
         HASH_ADD_KEYPTR(hh, fold->regions, kept, length, sum);
     }
     return fold->last_region = sum;
 }
 
-static struct history *history_of(struct process *process, const void *region)
+static struct warm_up *warm_up_of(struct process *process, const void *region)
 {
-    struct history *history;
-    HASH_FIND_PTR(process->histories, &region, history);
-    if (!history) {
-        history = must_calloc(1, sizeof *history);
-        history->region = region;
-        HASH_ADD_PTR(process->histories, region, history);
+    struct warm_up *warm_up;
+    HASH_FIND_PTR(process->warm_ups, &region, warm_up);
+    if (!warm_up) {
+        warm_up = must_calloc(1, sizeof *warm_up);
+        warm_up->region = region;
+        HASH_ADD_PTR(process->warm_ups, region, warm_up);
     }
-    return history;
+    return warm_up;
 }
 
 static void flush_thread(struct image *image, struct thread *thread)
@@ -94,8 +96,9 @@ void visits_open(struct image *image, struct region_sum *region, int kind, uint6
     visit->kind = kind;
     visit->key = key;
     visit->thread = thread;
-    visit->history = history_of(image->process, region);
-    visit->skipped = visit->history->opened++ < region->terms.skip;
+    visit->warm_up = warm_up_of(image->process, region);
+    visit->number = visit->warm_up->opened++;
+    visit->skipped = visit->number < region->terms.skip;
     visit->began = image->time;
     visit->older = older;
     visit->newer = NULL;
@@ -107,12 +110,16 @@ void visits_open(struct image *image, struct region_sum *region, int kind, uint6
 
 static void add_to_region(struct visit *visit, struct visit_end end, uint64_t time)
 {
-    end.first = !visit->history || !visit->history->closed;
-    end.steady = visit->history && warm_up_is_over(visit->history, &visit->work.tally);
-    if (visit->skipped)
-        region_sum_skip(visit->region, &visit->work);
-    else
+    end.first = !visit->warm_up || !visit->warm_up->closed;
+    end.steady = visit->warm_up && warm_up_is_over(visit->warm_up, &visit->work.tally);
+    end.number = visit->number;
+    struct counts counts = {0};
+    if (visit->skipped) {
+        tally_count(&visit->work.tally, &counts);
+        region_sum_skip(visit->region, &counts, end);
+    } else {
         region_sum_add(visit->region, &visit->work, end);
+    }
     if (visit->clock)
         gpu_time_close_visit(visit, time);
 }
@@ -182,7 +189,7 @@ void visits_end_process(struct process *process, bool finished)
         add_to_region(&process->outside, end, 0);
     activity_release(&process->whole.work);
     activity_release(&process->outside.work);
-    HASH_RELEASE(process->histories, warm_up_release);
+    HASH_RELEASE(process->warm_ups, warm_up_release);
 }
 
 void visits_release(struct fold *fold)

@@ -4,25 +4,25 @@ enum {
     MOST_WARM_UP_VISITS = 5
 };
 
-bool warm_up_is_over(struct history *history, const struct tally *visit)
+bool warm_up_is_over(struct warm_up *warm_up, const struct tally *visit)
 {
-    if (history->warm)
+    if (warm_up->warm)
         return true;
-    uint32_t known = history->first_uses.count;
+    uint32_t known = warm_up->first_uses.count;
     TALLY_EACH (entry, visit) {
         if (entry->work.kind == WORK_ALLOCATION || entry->work.kind == WORK_BUILD)
-            tally_entry(&history->first_uses, entry->operation);
+            tally_entry(&warm_up->first_uses, entry->operation);
     }
-    history->warm = history->closed == MOST_WARM_UP_VISITS ||
-                    (history->closed && history->first_uses.count == known);
-    history->closed++;
-    if (history->warm)
-        tally_release(&history->first_uses);
-    return history->warm;
+    warm_up->warm = warm_up->closed == MOST_WARM_UP_VISITS ||
+                    (warm_up->closed && warm_up->first_uses.count == known);
+    warm_up->closed++;
+    if (warm_up->warm)
+        tally_release(&warm_up->first_uses);
+    return warm_up->warm;
 }
 
-void warm_up_release(struct history *history)
+void warm_up_release(struct warm_up *warm_up)
 {
-    tally_release(&history->first_uses);
-    free(history);
+    tally_release(&warm_up->first_uses);
+    free(warm_up);
 }

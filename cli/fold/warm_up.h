@@ -5,7 +5,7 @@
 #include "model/tally.h"
 
 /* One process's visits of one region. Starts as all zeros. */
-struct history {
+struct warm_up {
     const void *region;
     uint64_t opened, closed;
     bool warm;
@@ -15,7 +15,7 @@ struct history {
 
 /* For each visit as it closes. The first is warm-up, and so are those right after it, up to a few,
  * that allocate or build from a new stack. What recurs in each visit is soon not new. */
-bool warm_up_is_over(struct history *history, const struct tally *visit);
-void warm_up_release(struct history *history);
+bool warm_up_is_over(struct warm_up *warm_up, const struct tally *visit);
+void warm_up_release(struct warm_up *warm_up);
 
 #endif

@@ -8,5 +8,6 @@ cli_sources += files(
   'schema.c',
   'site_json.c',
   'stack_json.c',
+  'steps_json.c',
   'writer.c',
 )

@@ -238,6 +238,7 @@ static const struct json_field region_fields[] = {
     LIST("work", work, work_count, json_work, JSON_DETAIL),
     LIST("upkeep", upkeep, upkeep_count, json_work, JSON_OPTIONAL),
     LIST("paths", paths, path_count, json_path, JSON_OPTIONAL),
+    OPTIONAL("history", history, json_history),
     OPTIONAL("steady", steady, json_steady),
     {0},
 };

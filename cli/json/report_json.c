@@ -175,6 +175,7 @@ static const struct json_field report_fields[] = {
     OPTIONAL("verify", verify, json_verify),
     LIST("doubts", doubts.items, doubts.count, json_finding, JSON_DETAIL),
     LIST("notes", notes.items, notes.count, json_finding, JSON_DETAIL),
+    OPTIONAL("steps", steps, json_steps),
     OPTIONAL("scale", growth, json_growth),
     LIST("regions", regions, region_count, json_region, JSON_REQUIRED),
     DETAIL("outside", outside, json_region),

@@ -161,6 +161,7 @@ static void merge_region(struct merger *merger, struct region *sum, size_t numbe
     }
     for (size_t i = 0; i < more->loop_count; i++)
         merge_source_loop(merger, sum, number, more->loops[i]);
+    history_merge(&sum->history, merger->report->memory, &more->history);
     if (more->steady && !sum->steady) {
         sum->steady = arena_copy(merger->report->memory, &empty_region, 1, sizeof empty_region);
         sum->steady->name = sum->name;
@@ -268,6 +269,17 @@ static void merge_devices(struct merger *merger, const struct report *other)
     }
 }
 
+/* Where the reports took different loops, the first one's is shown. */
+static void merge_steps(struct merger *merger, const struct step_loop *more)
+{
+    struct report *report = merger->report;
+    const struct site *site = site_intern(&report->places, more->site);
+    if (site && !report->steps.site)
+        report->steps = (struct step_loop){site, .stack = adopt_stack(merger, more->stack)};
+    if (site && site == report->steps.site)
+        steps_merge(&report->steps, report->memory, more);
+}
+
 struct merger *merge_begin(void)
 {
     struct merger *merger = must_calloc(1, sizeof *merger);
@@ -293,6 +305,7 @@ char *merge_add(struct merger *merger, struct report *other)
     merge_findings(merger, other);
     merge_devices(merger, other);
     excerpts_merge(report->memory, &report->excerpts, &other->excerpts);
+    merge_steps(merger, &other->steps);
     counts_add(&report->total, &other->total);
     report->processes = saturating_add(report->processes, other->processes);
     report->pinned_sms = other->pinned_sms;

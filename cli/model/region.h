@@ -3,6 +3,7 @@
 #define GPUFLIGHT_REGION_H
 
 #include "model/finding.h"
+#include "model/history.h"
 #include "model/source_loop.h"
 #include "model/work.h"
 
@@ -102,7 +103,8 @@ struct region {
     size_t path_count;
     struct source_loop *loops; /* the failing ones first, then the costliest */
     size_t loop_count;
-    uint64_t host_ns; /* from the begin to the end of each visit */
+    uint64_t host_ns;       /* from the begin to the end of each visit */
+    struct history history; /* empty unless some process visited it twice */
     /* Its visits after warm-up, with their counts, work and paths; NULL if there are none. */
     struct region *steady;
     /* Under --verify: how long kernels ran, out of the time from each visit's begin to the later

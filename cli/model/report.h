@@ -8,6 +8,7 @@
 
 #include "model/excerpts.h"
 #include "model/region.h"
+#include "model/steps.h"
 #include "util/arena.h"
 #include "util/fatal.h"
 
@@ -81,6 +82,7 @@ struct report {
     struct region *regions;
     size_t region_count;
     struct region outside; /* work outside all marked regions: a visit for each process with any */
+    struct step_loop steps;
     struct device *devices;
     size_t device_count;
     uint32_t pinned_sms;  /* --sms, or 0 */

@@ -1,0 +1,32 @@
+/* How a region's counts and time went from visit to visit, in bounded room. */
+#ifndef GPUFLIGHT_HISTORY_H
+#define GPUFLIGHT_HISTORY_H
+
+#include "model/counts.h"
+#include "util/arena.h"
+
+enum {
+    MAX_BUCKETS = 256
+};
+
+/* Consecutive visits of one process. Of several processes, each figure is the largest. */
+struct bucket {
+    uint64_t visits;           /* skipped ones included */
+    uint64_t skipped, warm_up; /* how many of its first visits are; a visit can be both */
+    struct counts max;
+    uint64_t host_ns; /* of its longest visit, or 0 */
+};
+
+/* Bucket i starts at each process's visit number i * width, counted from 0. All zeros is empty. */
+struct history {
+    uint64_t width; /* a power of two */
+    struct bucket *buckets;
+    size_t count;
+};
+
+/* Adds visits from number `first` on, which must fit in one bucket. */
+void history_add(struct history *history, struct arena *memory, uint64_t first,
+                 const struct bucket *more);
+void history_merge(struct history *history, struct arena *memory, const struct history *more);
+
+#endif

@@ -1,0 +1,44 @@
+/* The program's step loop, and what its turns held. */
+#ifndef GPUFLIGHT_MODEL_STEPS_H
+#define GPUFLIGHT_MODEL_STEPS_H
+
+#include "model/counts.h"
+#include "model/site.h"
+
+enum {
+    MAX_STEP_KINDS = 32
+};
+
+/* Steps with equal launches, kernels, copies, memsets and syncs. */
+struct kind_of_step {
+    uint64_t steps;
+    struct counts counts; /* of one step; of the other counts, the most */
+    uint64_t host_ns;     /* of all these steps together, or 0 */
+};
+
+/* Its figures add up all processes, as a region's visits do. */
+struct step_loop {
+    const struct site *site; /* NULL if no step loop was found, or none was looked for */
+    uint32_t stack;          /* a number of the report's stacks */
+    bool judged;             /* each turn is a visit of STEP_REGION */
+    uint64_t processes;      /* that ran it */
+    uint64_t count;          /* warm-up included */
+    uint64_t warm_up;        /* and skipped steps; they are in no kind */
+    uint64_t other;          /* steps of further kinds, past MAX_STEP_KINDS */
+    /* The most frequent first: that is the typical step. None if all steps were warm-up. */
+    struct kind_of_step *kinds;
+    size_t kind_count;
+};
+
+void steps_add_kind(struct step_loop *steps, struct arena *memory, const struct kind_of_step *more);
+void steps_sort_kinds(struct step_loop *steps);
+/* Adds the figures of the same loop in another report. */
+void steps_merge(struct step_loop *steps, struct arena *memory, const struct step_loop *more);
+
+/* The mean of one step. */
+static inline uint64_t kind_of_step_ns(const struct kind_of_step *kind)
+{
+    return kind->steps ? kind->host_ns / kind->steps : 0;
+}
+
+#endif
