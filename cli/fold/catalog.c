@@ -208,10 +208,8 @@ const struct operation *catalog_operation(struct catalog *catalog, struct operat
     struct operation *operation = add_operation(catalog, key);
     *operation = *plain;
     put_in_loop(operation, key.stack, catalog_loop(catalog, key.stack->loop));
-    const struct stack *call = operation->facts.library_call;
-    operation->is.indirect = operation->facts.backward ||
-                             (call && (!call->frame->python || call->frame->site != key.site ||
-                                       call->frame->origin > ORIGIN_TYPED));
+
+    operation->is.indirect = stack_is_indirect(key.stack, &operation->facts);
     return operation;
 }
 

@@ -37,6 +37,12 @@ const struct site *site_intern(struct places *places, const struct site *site)
     if (!site)
         return NULL;
     size_t known = places->site_numbers.count, number = index_add(site_key(places, site));
+    const char *quoted = number < known ? places->sites[number]->source : NULL;
+    /* Reports that are merged can be of different versions of one file. */
+    if (quoted && site->source && strcmp(quoted, site->source) != 0) {
+        index_key_text(site_key(places, site), site->source);
+        number = index_add(&places->site_numbers);
+    }
     if (number == known) {
         struct site *copy = arena_copy(places->memory, site, 1, sizeof *site);
         const char **texts[] = {&copy->file, &copy->function, &copy->source, &copy->module,

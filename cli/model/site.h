@@ -91,7 +91,7 @@ struct places {
 
 void places_release(struct places *places);
 
-/* The stored site that equals `site`, or NULL. One line is one site, whatever its text, and though
+/* The stored site that equals `site`, or NULL. One line is one site, though
  * a comprehension or a lambda on it is a function of its own. */
 const struct site *site_find(struct places *places, const struct site *site);
 /* These store a copy unless they have its like, and give NULL for NULL. */

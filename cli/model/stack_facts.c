@@ -94,6 +94,13 @@ bool stack_passes_module(const struct stack *stack, const char *prefix)
     return false;
 }
 
+bool stack_is_indirect(const struct stack *stack, const struct stack_facts *facts)
+{
+    const struct stack *call = facts->library_call, *users = stack_users_call(stack);
+    return facts->backward ||
+           (call && (!call->frame->python || !users || call->depth > users->depth + 1));
+}
+
 static bool is_in_model(const struct stack *stack)
 {
     const struct frame *users[MOST_FRAMES_COMPARED];

@@ -29,6 +29,9 @@ struct stack_facts {
 
 /* Takes NULL. */
 struct stack_facts stack_facts_of(const struct stack *stack);
+/* Whether a library chose this work, rather than the user's line asking for it through at most one
+ * wrapper. */
+bool stack_is_indirect(const struct stack *stack, const struct stack_facts *facts);
 /* Of a Python frame. */
 enum framework framework_of_frame(const struct frame *frame);
 /* The framework by the kernel's name, if the frames gave none. */

@@ -39,7 +39,7 @@ struct work {
     bool in_graph; /* a node that graph launches ran; the site is that of the graph launch */
     bool blocking; /* a copy that also counts as a sync */
     bool pageable; /* an Async copy that pageable memory can make wait */
-    bool indirect; /* some of it came through frames beneath its line, or from a backward pass */
+    bool indirect; /* some of it was a library's choice, deep beneath its line */
     /* Readable: "mul", "scale_rows", "copy", "memset", "graph", "stream sync", "event sync" or
      * "context sync". */
     const char *name;

@@ -119,8 +119,7 @@ static void warn_if_launch_bound(struct judging *judging, struct region *region,
         "the step is launch-bound: %s of its %" PRIu64
         " launches are too small to keep the GPU busy",
         phrase_share(report->memory, survey.modest, survey.launches), survey.launches / times);
-    bool at_own_loop = loop && (!call || loop->frame->origin <= ORIGIN_TYPED) &&
-                       (!call || call->depth < loop->depth);
+    bool at_own_loop = loop && (!call || loop->frame->origin <= ORIGIN_TYPED);
     finding->site = at_own_loop ? steps->site : call ? call->frame->site : NULL;
     struct culprit culprit = {
         .what = phrase_amount(report->memory, survey.launches / times, "launch", "launches"),
