@@ -64,6 +64,8 @@ static const struct {
     [NOTE_UNPAIRED_POP] = {"unpaired-marker",
                            "in '%s', NVTX ranges of different generators or tasks cross, so visits "
                            "may be mixed up; pop where you push, or use gpuflight.region()"},
+    [NOTE_PAUSED] = {"data-lost", "'%s' paused recording, so work may be missing; only benchmarks "
+                                  "should call gpuflight_benchmark_pause"},
     [NOTE_TOO_MANY_PUSHES] = {"limit-exceeded", "a thread of '%s' has too many NVTX ranges open; "
                                                 "pop each range that it pushes"},
     [NOTE_UNPAIRED_END] = {"unpaired-marker",

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 struct recorder *_Atomic recorder_instance;
+atomic_bool recorder_paused;
 THREAD_LOCAL struct thread_state this_thread;
 
 static pthread_key_t thread_end_key;

@@ -45,13 +45,21 @@ struct thread_state {
 };
 
 extern struct recorder *_Atomic recorder_instance;
+extern atomic_bool recorder_paused; /* see hooks/pause.c */
 extern THREAD_LOCAL struct thread_state this_thread;
 
 struct recorder *recorder_join(void);
 
+static ALWAYS_INLINE bool recorder_is_paused(void)
+{
+    return UNLIKELY(atomic_load_explicit(&recorder_paused, memory_order_relaxed));
+}
+
 /* NULL when nothing is recorded. The first call of a process takes a ring. */
 static ALWAYS_INLINE struct recorder *recorder_get(void)
 {
+    if (recorder_is_paused())
+        return NULL;
     struct recorder *recorder = atomic_load_explicit(&recorder_instance, memory_order_acquire);
     if (LIKELY(this_thread.serial &&
                this_thread.serial == atomic_load_explicit(&recorder->serial, memory_order_relaxed)))

@@ -27,7 +27,7 @@ static void *find_target(enum driver_function hook, const void *caller)
         function *target = (function *)(targets)[HOOK_##name];                                     \
         if (UNLIKELY(!target) && !(target = (function *)find_target(HOOK_##name, caller)))         \
             return CUDA_ERROR_NOT_INITIALIZED;                                                     \
-        if (hook_is_called_by_driver(__builtin_return_address(0)))                                 \
+        if (recorder_is_paused() || hook_is_called_by_driver(__builtin_return_address(0)))         \
             return target arguments;                                                               \
         before;                                                                                    \
         struct hook_call call = hook_begin((void *)target == driver_functions[HOOK_##name]);       \

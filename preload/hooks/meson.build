@@ -1,5 +1,6 @@
 shim_sources += files(
   'loader_hooks.c',
+  'pause.c',
   'process_hooks.c',
   'query.c',
   'trampolines.S',

@@ -67,6 +67,7 @@ enum note_kind {
     NOTE_NOT_PRELOADED,
     NOTE_NO_LOCKS,
     NOTE_ALARM,
+    NOTE_PAUSED,
     NOTE_KINDS
 };
 

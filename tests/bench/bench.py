@@ -2,20 +2,24 @@
 
 import argparse
 import contextlib
-import json
 import platform
 import re
 import sys
 import tempfile
 import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import toolkit
 from figures import Row
-from groups import GROUPS, Group, Setting, is_installed
-from variants import Failed
-from worker import CORES
+from groups import GROUPS, Group, RunRound, Setting, is_installed
+from results import Results
+from variants import under_gpuflight
+from worker import CORES, Run
+
+# No group starts after this.
+QUICK_SECONDS = 235
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,23 +33,35 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME", help="a row or group (default: all)")
     parser.add_argument("--seconds", type=float, help="about how long each group runs")
     parser.add_argument("--no-peers", action="store_true", help="leave the profilers out")
+    parser.add_argument("--quick", action="store_true", help="about four minutes on 16 cores")
+    parser.add_argument("--profile", action="store_true", help="also sample where the time goes")
     parser.add_argument(
-        "--json",
+        "--compare",
         type=Path,
-        metavar="FILE",
-        default=toolkit.build_folder() / "bench.json",
-        help="where the figures go (default: bench.json in the build folder)",
+        action="append",
+        default=[],
+        metavar="BUILD",
+        help="also time the gpuflight in this folder; may be repeated",
+    )
+    parser.add_argument(
+        "--output",
+        type=Path,
+        metavar="FOLDER",
+        default=toolkit.build_folder(),
+        help="where bench.md and bench.json go (default: the build folder)",
     )
     arguments = parser.parse_args()
     known = {item.name for group in GROUPS for item in group.rows} | {it.name for it in GROUPS}
     if unknown := [name for name in arguments.names if name not in known]:
         parser.error(f"no row or group is named {unknown[0]!r}; --help lists them")
-    if not (toolkit.build_folder() / "gpuflight").exists():
-        parser.error(f"{toolkit.build_folder()} holds no gpuflight; build it first")
+    for build in (toolkit.build_folder(), *arguments.compare):
+        if not (build / "gpuflight").exists():
+            parser.error(f"{build} holds no gpuflight; build it first")
     try:
-        arguments.json.open("a").close()
+        arguments.output.mkdir(parents=True, exist_ok=True)
+        (arguments.output / "bench.json").open("a").close()
     except OSError as error:
-        parser.error(f"cannot write {arguments.json}: {error.strerror}")
+        parser.error(f"cannot write to {arguments.output}: {error.strerror}")
     return arguments
 
 
@@ -58,46 +74,67 @@ def describe_machine() -> dict[str, str]:
     return machine
 
 
-def measure(group: Group, rows: list[Row], setting: Setting, seconds: float) -> None:
+def prepare(group: Group, rows: list[Row], setting: Setting) -> RunRound:
     for package in group.needs:
         if not is_installed(package):
             raise toolkit.Missing(f"{package} is not installed for {sys.executable}")
-    run_round = group.prepare(setting)
+    return group.prepare(setting, rows)
+
+
+def measure(run_round: RunRound, rows: list[Row], seconds: float) -> str:
     start = time.monotonic()
+    rounds = 0
     while True:
         run_round(rows)
-        rounds, spent = len(rows[0].rounds), time.monotonic() - start
+        rounds, spent = rounds + 1, time.monotonic() - start
         # The next round would end further from the time allowed than this one did.
         if spent + spent / rounds / 2 > seconds:
-            print(f"\n== {group.name}: {rounds} round{'s' * (rounds > 1)} in {spent:.0f} s")
-            return
+            return f"{rounds} round{'s' * (rounds > 1)} in {spent:.0f} s"
+
+
+def run_groups(arguments: argparse.Namespace, setting: Setting, results: Results) -> None:
+    start = time.monotonic()
+    chosen = []
+    with ThreadPoolExecutor(len(GROUPS)) as pool:
+        for group in GROUPS:
+            names = set(arguments.names or [group.name])
+            if rows := [row for row in group.rows if names & {group.name, row.name}]:
+                chosen.append((group, rows, pool.submit(prepare, group, rows, setting)))
+    results.say(f"The workers took {time.monotonic() - start:.0f} s to start.\n")
+    for group, rows, prepared in chosen:
+        seconds = group.quick_seconds if arguments.quick else group.seconds
+        if arguments.seconds is not None and group.seconds:
+            seconds = arguments.seconds
+        try:
+            if arguments.quick and time.monotonic() - start > QUICK_SECONDS:
+                raise toolkit.Missing("the time of --quick is used up")
+            results.say(f"## {group.name}: {measure(prepared.result(), rows, seconds)}\n")
+        except toolkit.Missing as reason:
+            results.say(f"## {group.name}: skipped: {reason}\n")
+        except Exception:  # The other groups go on.
+            results.fail(f"{group.name}: {traceback.format_exc()}")
+        for row in rows:
+            if row.variants():
+                results.add(row)
+        results.write()
 
 
 def main() -> int:
     arguments = parse_arguments()
-    results: dict[str, Any] = {"machine": describe_machine(), "rows": [], "failures": []}
-    print(", ".join(results["machine"].values()))
-    print("Each figure is a median over n processes, with its 95% interval.", flush=True)
+    results = Results(arguments.output, describe_machine())
+    results.say(", ".join(results.machine.values()))
+    results.say("Each figure is a median over n pairs or processes, with its 95% interval.")
+    builds = [under_gpuflight(it.name, it.resolve()) for it in arguments.compare]
     with tempfile.TemporaryDirectory(prefix="gpuflight-bench-") as scratch:
-        setting = Setting(Path(scratch), not arguments.no_peers)
-        for group in GROUPS:
-            names = set(arguments.names or [group.name])
-            if not (rows := [row for row in group.rows if names & {group.name, row.name}]):
-                continue
-            try:
-                seconds = group.seconds if arguments.seconds is None else arguments.seconds
-                measure(group, rows, setting, seconds)
-            except toolkit.Missing as reason:
-                print(f"\n== {group.name}: skipped: {reason}")
-            except (Failed, OSError, RuntimeError) as failure:
-                print(f"\n== {group.name}: failed: {failure}")
-                results["failures"].append(f"{group.name}: {failure}")
-            for row in rows:
-                if row.rounds:
-                    print(row.as_text(), flush=True)
-                    results["rows"].append(row.as_json())
-            arguments.json.write_text(json.dumps(results, indent=1) + "\n")
-    return 1 if results["failures"] else 0
+        peers = not arguments.no_peers
+        setting = Setting(Path(scratch), peers, arguments.profile, builds, results.fail)
+        try:
+            run_groups(arguments, setting, results)
+        finally:
+            for run in Run.started:
+                run.kill()
+    print(f"The figures are in {arguments.output}/bench.md and bench.json.")
+    return 1 if results.failures else 0
 
 
 if __name__ == "__main__":

@@ -1,11 +1,30 @@
-"""Turns what each process measured into a figure with its spread, and prints it."""
+"""Turns what each process measured into figures with their spread."""
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import median
 from typing import Any, Literal
 
-RESAMPLES = 2000
+RESAMPLES = 1000
+
+
+@dataclass
+class Figure:
+    value: float
+    interval: tuple[float, float] | None
+    count: int  # of processes, or of pairs
+
+
+def interval_of(estimate: Callable[[random.Random], float]) -> tuple[float, float]:
+    """The middle 95% of the estimates from resampled data."""
+    source = random.Random(0)
+    estimates = sorted(estimate(source) for _ in range(RESAMPLES))
+    return estimates[RESAMPLES // 40], estimates[-1 - RESAMPLES // 40]
+
+
+def resample(source: random.Random, items: list[Any]) -> list[Any]:
+    return source.choices(items, k=len(items))
 
 
 @dataclass
@@ -17,13 +36,21 @@ class Row:
     form: Literal["ratio", "added", "alone"] = "ratio"
     unit: str = "ns"
     request: str = ""  # for a worker
+    seconds: float = 0  # of turns, in each round
     threads: int = 1
     with_peers: bool = True
+    profiled: bool = False
     # For each round and variant, one value from each process.
     rounds: list[dict[str, list[float]]] = field(default_factory=list)
+    # For each variant and process, the times of neighbouring batches with the shim on and paused.
+    pairs: dict[str, list[list[tuple[float, float]]]] = field(default_factory=dict)
+    profile: dict[str, Any] = field(default_factory=dict)
 
     def against(self, value: float, bare: float) -> float:
         return value / bare if self.form == "ratio" else value - bare
+
+    def variants(self) -> list[str]:
+        return list(dict.fromkeys(name for values in self.rounds for name in values))
 
     def values(self, variant: str) -> list[float]:
         return [value for values in self.rounds for value in values.get(variant, [])]
@@ -34,45 +61,31 @@ class Row:
         return [
             self.against(value, median(values["bare"]))
             for values in self.rounds
+            if "bare" in values
             for value in values.get(variant, [])
         ]
 
-    def interval(self, variant: str) -> tuple[float, float]:
-        """95%, by resampling whole processes: the batches of one process are not independent."""
-        draw = random.Random(0).choices
+    def across_processes(self, variant: str) -> Figure | None:
+        """Whole processes are resampled: the batches of one process are not independent."""
         samples = self.samples(variant)
         bare = self.samples("bare") if self.form != "alone" else [0.0]
-        estimates = sorted(
-            self.against(median(draw(samples, k=len(samples))), median(draw(bare, k=len(bare))))
-            for _ in range(RESAMPLES)
-        )
-        return estimates[RESAMPLES // 40], estimates[-1 - RESAMPLES // 40]
 
-    def figures(self) -> dict[str, dict[str, Any]]:
-        return {
-            variant: {
-                "figure": median(self.samples(variant)),
-                "interval": self.interval(variant),
-                "median": median(self.values(variant)),
-                "processes": len(self.values(variant)),
-            }
-            for variant in dict.fromkeys(name for values in self.rounds for name in values)
-        }
+        def estimate(source: random.Random) -> float:
+            return self.against(median(resample(source, samples)), median(resample(source, bare)))
 
-    def as_json(self) -> dict[str, Any]:
-        about = {name: getattr(self, name) for name in ("name", "title", "target", "form", "unit")}
-        return about | {"figures": self.figures(), "rounds": self.rounds}
+        if not samples:
+            return None
+        return Figure(median(samples), interval_of(estimate) if samples[1:] else None, len(samples))
 
-    def as_text(self) -> str:
-        lines = [f"{self.name}: {self.title} (target: {self.target})"]
-        style = {"ratio": ".3f", "added": "+.2f", "alone": ".2f"}[self.form]
-        unit = "x" if self.form == "ratio" else self.unit
-        for variant, found in self.figures().items():
-            low, high = found["interval"]
-            figure, spread = f"{found['figure']:{style}} {unit}", f"{low:{style}} to {high:{style}}"
-            if variant == "bare":
-                figure, spread = f"{found['median']:,.2f} {self.unit}", ""
-            elif found["processes"] == 1:
-                spread = ""
-            lines.append(f"  {variant:<21}{figure:>17}   {spread:<22}n={found['processes']}")
-        return "\n".join(lines)
+    def paired(self, variant: str) -> Figure | None:
+        """Processes are resampled, and then the pairs of each."""
+        processes = [[self.against(*pair) for pair in it] for it in self.pairs.get(variant, [])]
+        samples = [sample for process in processes for sample in process]
+
+        def estimate(source: random.Random) -> float:
+            drawn = (resample(source, process) for process in resample(source, processes))
+            return median(sample for process in drawn for sample in process)
+
+        if not samples:
+            return None
+        return Figure(median(samples), interval_of(estimate) if samples[1:] else None, len(samples))

@@ -3,10 +3,14 @@
  *
  *   first reply: its pid
  *   request:     WORK COUNT
- *   reply:       nanoseconds for one unit of the work, and the launches that it has made in all */
+ *   reply:       nanoseconds for one unit of the work, and the launches that it has made in all
+ *
+ * "pause 1" and "pause 0" turn the shim's work off and on, if there is a shim, and get no reply.
+ * Launches during a pause are not in the total. */
 #ifndef BENCH_SERVE_H
 #define BENCH_SERVE_H
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,11 +40,22 @@ static int serve(char **pipes, double (*measure)(const char *work, long count))
     require(requests && replies, "opening the pipes");
     setvbuf(replies, NULL, _IOLBF, BUFSIZ);
     fprintf(replies, "%d\n", (int)getpid());
+    void (*set_pause)(int) = (void (*)(int))dlsym(RTLD_DEFAULT, "gpuflight_benchmark_pause");
+    int paused = 0;
     for (char line[64]; fgets(line, sizeof line, requests);) {
         char *count = strchr(line, ' ');
         require(count != NULL, "reading a request");
         *count++ = '\0';
+        if (strcmp(line, "pause") == 0) {
+            paused = *count == '1';
+            if (set_pause)
+                set_pause(paused);
+            continue;
+        }
+        long before = launches_made;
         double figure = measure(line, strtol(count, NULL, 10));
+        if (paused)
+            launches_made = before;
         fprintf(replies, "%.6f %ld\n", figure, launches_made);
     }
     fclose(requests);

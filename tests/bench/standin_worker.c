@@ -5,6 +5,11 @@
 #include "serve.h"
 
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+
+enum {
+    THREADS = 8
+};
 
 static const void *kernel;
 
@@ -22,6 +27,26 @@ static void launch(long count)
         stub();
     gpuflight_end();
     launches_made += count;
+}
+
+static void *launch_on_thread(void *count)
+{
+    for (long i = 0; i < *(long *)count; i++)
+        stub();
+    return NULL;
+}
+
+static void launch_from_threads(long count)
+{
+    pthread_t threads[THREADS];
+    long each = count / THREADS;
+    gpuflight_begin("threads");
+    for (int i = 0; i < THREADS; i++)
+        require(pthread_create(&threads[i], NULL, launch_on_thread, &each) == 0, "a new thread");
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    gpuflight_end();
+    launches_made += each * THREADS;
 }
 
 static void mark(long count)
@@ -45,6 +70,8 @@ static double measure(const char *work, long count)
     double start = now_ns();
     if (strcmp(work, "launch") == 0)
         launch(count);
+    else if (strcmp(work, "threads") == 0)
+        launch_from_threads(count);
     else if (strcmp(work, "marker") == 0)
         mark(count);
     else if (strcmp(work, "nvtx") == 0)

@@ -1,99 +1,163 @@
-"""One round of workers that are all alive at once and take turns at short batches."""
+"""Rounds of workers that are all alive at once and take turns at short batches."""
 
+import math
 import os
 import random
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 from figures import Row
-from variants import OWN, Failed, Variant
+from sampler import Sampler
+from variants import GPUFLIGHT, Failed, Variant
 from worker import CORES, OTHER_CORES, Worker
 
-# A peer's cost is large, so fewer batches show it.
-PEER_BATCHES = 4
+# A peer's cost is large, so a few batches show it.
+PEER_TURNS = 3
+# A turn's first batch is not timed, since another process had the GPU and the caches before it.
+PAIRS_IN_A_TURN = 2
+WARM_TIMEOUT_SECONDS = 15
+PROFILE_SECONDS = 3
+
+
+@dataclass
+class Times:
+    on: list[float] = field(default_factory=list)
+    pairs: list[tuple[float, float]] = field(default_factory=list)
+
+
+def timed(worker: Worker, row: Row, requests: list[str]) -> list[float]:
+    figures = worker.time(requests, row.threads)
+    if any(map(math.isnan, figures)):
+        raise ValueError(worker.failure(f"could not run {row.name}"))
+    return figures
+
+
+def take_turn(worker: Worker, row: Row, times: Times) -> None:
+    """Under gpuflight the order is on, paused, paused, on, or the reverse, so drift cancels."""
+    if not worker.variant.is_gpuflight:
+        times.on += timed(worker, row, [row.request] * (2 if worker.variant.is_peer else 3))[1:]
+        return
+    first = random.getrandbits(1)
+    states = [first, *[first, 1 - first, 1 - first, first] * PAIRS_IN_A_TURN]
+    requests = [request for paused in states for request in (f"pause {paused}", row.request)]
+    figures = timed(worker, row, [*requests, "pause 0"])
+    for start in range(1, len(figures), 4):
+        a, b, c, d = figures[start : start + 4]
+        outer, inner = fmean((a, d)), fmean((b, c))
+        on, paused = (inner, outer) if first else (outer, inner)
+        times.on.append(on)
+        times.pairs.append((on, paused))
+
+
+def take_profile(worker: Worker, row: Row) -> None:
+    timed(worker, row, [row.request])
+    sampler = Sampler(worker.pid)
+    end = time.monotonic() + PROFILE_SECONDS
+    while time.monotonic() < end:
+        for paused in (0, 1, 1, 0):
+            timed(worker, row, [f"pause {paused}", row.request])
+            sampler.collect("paused" if paused else "on")
+    row.profile = sampler.finish()
 
 
 @dataclass
 class Turns:
     scratch: Path
     program: list[str]
-    replicas: int  # processes of each variant but the peers, which get one
-    batches: int
+    variants: list[Variant]  # a process for each
+    fail: Callable[[str], None]
     environment: dict[str, str] = field(default_factory=dict)
-    peers: list[Variant] = field(default_factory=list)
-    warm_up: Callable[[str], str] = str  # the untimed request that goes with a timed one
+    profile: bool = False
+    workers: list[Worker] = field(default_factory=list)
 
-    def attempt(self, worker: Worker, step: Callable[[Worker], object]) -> None:
-        """A peer that fails is left out from then on."""
-        if worker.variant.is_peer and worker.variant not in self.peers:
-            return
+    def attempt(self, worker: Worker, step: Callable[[], object]) -> bool:
+        """A worker that fails is left out from then on, and a peer in later rounds too."""
         try:
-            step(worker)
-        except Failed as failure:
-            if not worker.variant.is_peer:
-                raise
-            print(f"left out: {failure}", file=sys.stderr)
-            self.peers.remove(worker.variant)
+            step()
+            return True
+        except (Failed, ProcessLookupError) as failure:
+            if worker.variant.is_peer:
+                print(f"left out: {failure}", file=sys.stderr)
+                self.variants.remove(worker.variant)
+            else:
+                self.fail(str(failure))
+            self.workers.remove(worker)
             worker.kill()
+            return False
+
+    def start(self, rows: list[Row]) -> None:
+        def warm_up(worker: Worker) -> None:
+            for row in rows:
+                if row.with_peers or not worker.variant.is_peer:
+                    worker.ask(row.request, row.request)
+            if worker.pid:
+                worker.pin()
+            worker.timeout = WARM_TIMEOUT_SECONDS
+
+        os.sched_setaffinity(0, CORES)
+        for variant in random.sample(self.variants, len(self.variants)):
+            self.workers.append(Worker(variant, self.scratch, self.program, self.environment))
+        with ThreadPoolExecutor(len(self.workers)) as pool:
+            list(pool.map(lambda it: self.attempt(it, partial(warm_up, it)), self.workers[:]))
 
     def run_round(self, rows: list[Row]) -> None:
-        variants = OWN * self.replicas + self.peers
-        random.shuffle(variants)
-        workers: list[Worker] = []
-        try:
-            os.sched_setaffinity(0, CORES)
-            for variant in variants:
-                workers.append(Worker(variant, self.scratch, self.program, self.environment))
-            self.prepare(workers, rows)
-            times = [self.take_turns(workers, row) for row in rows]
+        if not self.workers:
+            self.start(rows)
+        os.sched_setaffinity(0, OTHER_CORES)
+        times: list[tuple[Row, dict[Worker, Times]]] = []
+        for row in rows:
             try:
-                self.finish(workers)
-            finally:
-                self.record(rows, times)
-        finally:
-            for worker in workers:
-                worker.kill()
-
-    def finish(self, workers: list[Worker]) -> None:
+                times.append((row, self.take_turns(row)))
+                if self.profile and row.profiled and not row.profile:
+                    self.profile_row(row)
+            except (ValueError, OSError) as failure:
+                self.fail(f"{row.name}: {failure}")
+        workers = self.workers[:]
         for worker in workers:
             worker.dismiss()
         for worker in workers:
-            self.attempt(worker, Worker.finish)
+            self.attempt(worker, worker.finish)
+        self.workers.clear()
+        for row, found in times:
+            self.record(row, found)
 
-    def record(self, rows: list[Row], times: list[dict[Worker, list[float]]]) -> None:
-        for row, batches in zip(rows, times, strict=True):
-            values: dict[str, list[float]] = {}
-            for variant in OWN + self.peers:
-                found = [median(batches[it]) for it in batches if it.variant is variant]
-                values |= {variant.name: found} if found else {}
-            row.rounds.append(values)
+    def profile_row(self, row: Row) -> None:
+        for worker in [it for it in self.workers if it.variant is GPUFLIGHT][:1]:
+            self.attempt(worker, partial(take_profile, worker, row))
 
-    def prepare(self, workers: list[Worker], rows: list[Row]) -> None:
-        def warm_up(worker: Worker) -> None:
-            for row in 2 * rows:
-                if row.with_peers or not worker.variant.is_peer:
-                    worker.ask(self.warm_up(row.request))
-            if worker.pid:
-                worker.pin()
-
-        with ThreadPoolExecutor(len(workers)) as pool:
-            list(pool.map(lambda worker: self.attempt(worker, warm_up), workers))
-        os.sched_setaffinity(0, OTHER_CORES)
-
-    def take_turns(self, workers: list[Worker], row: Row) -> dict[Worker, list[float]]:
-        times: dict[Worker, list[float]] = {}
-
-        def time_batch(worker: Worker) -> None:
-            figure = worker.time(row.request, row.threads)
-            times.setdefault(worker, []).append(figure)
-
-        for batch in range(self.batches):
-            peers_too = row.with_peers and batch % max(1, self.batches // PEER_BATCHES) == 0
-            for worker in random.sample(workers, len(workers)):
-                if peers_too or not worker.variant.is_peer:
-                    self.attempt(worker, time_batch)
+    def take_turns(self, row: Row) -> dict[Worker, Times]:
+        times = {worker: Times() for worker in self.workers}
+        turn, end = 0, time.monotonic() + row.seconds
+        while turn == 0 or (self.workers and time.monotonic() < end):
+            for worker in random.sample(self.workers, len(self.workers)):
+                step = partial(take_turn, worker, row, times[worker])
+                if not worker.variant.is_peer:
+                    self.attempt(worker, step)
+                elif row.with_peers and turn < PEER_TURNS:
+                    began = time.monotonic()
+                    try:
+                        self.attempt(worker, step)
+                    except ValueError as failure:
+                        print(f"left out: {failure}", file=sys.stderr)
+                    end += time.monotonic() - began
+            turn += 1
         return times
+
+    def record(self, row: Row, times: dict[Worker, Times]) -> None:
+        values: dict[str, list[float]] = {}
+        for variant in {it.name: it for it in self.variants}.values():
+            for found in (it for worker, it in times.items() if worker.variant is variant):
+                if found.on:
+                    values.setdefault(variant.name, []).append(median(found.on))
+                if found.pairs and row.form != "alone":
+                    row.pairs.setdefault(variant.name, []).append(found.pairs)
+                elif found.pairs and row.unit == "x":
+                    paused = median(paused for _, paused in found.pairs)
+                    values.setdefault(f"{variant.name}, paused", []).append(paused)
+        row.rounds.append(values)

@@ -21,36 +21,45 @@ class Variant:
     prefix: list[str] = field(default_factory=list)  # "{folder}" is the run's own folder
     environment: dict[str, str] = field(default_factory=dict)
     is_peer: bool = False
+    tells_count: bool = False  # a peer that writes "counted N" to its log
+
+    @property
+    def is_gpuflight(self) -> bool:
+        return "--json" in self.prefix
 
     def command(self, folder: Path, program: list[str]) -> list[str]:
         return [word.replace("{folder}", str(folder)) for word in self.prefix] + program
 
     def check(self, folder: Path, launches: int | None) -> None:
         """A tool that saw nothing would look very fast."""
-        if "--json" in self.prefix:
+        if self.is_gpuflight:
             report = json.loads((folder / "report.json").read_text())
             counted = report["total"]["launches"]
-            if report["doubts"]:
-                raise Failed(f"{self.name} has a doubt: {report['doubts'][0]['message']}")
+            for doubt in report["doubts"]:
+                if "gpuflight_benchmark_pause" not in doubt["message"]:
+                    raise Failed(f"{self.name} has a doubt: {doubt['message']}")
             if not counted if launches is None else counted != launches:
                 raise Failed(f"{self.name} counted {counted} launches of {launches or 'some'}")
-        elif "CUDA_INJECTION64_PATH" in self.environment:
-            if not re.search("CUPTI counted [1-9]", (folder / "log").read_text(errors="replace")):
+        elif self.tells_count:
+            if not re.search("counted [1-9]", (folder / "log").read_text(errors="replace")):
                 raise Failed(f"{self.name} counted nothing")
 
 
-def under_gpuflight(name: str, *options: str) -> Variant:
-    tool = str(toolkit.build_folder() / "gpuflight")
+def under_gpuflight(name: str, build: Path, *options: str) -> Variant:
     output = ["--report-only", "--json", "{folder}/report.json"]
-    return Variant(name, [tool, "run", *output, *options, "--"])
+    return Variant(name, [str(build / "gpuflight"), "run", *output, *options, "--"])
 
 
 BARE = Variant("bare")
 BARE_AGAIN = Variant("bare again")  # what it differs from bare by is noise
-GPUFLIGHT = under_gpuflight("gpuflight")
-NO_LINES = under_gpuflight("gpuflight --no-lines", "--no-lines")
+GPUFLIGHT = under_gpuflight("gpuflight", toolkit.build_folder())
+NO_LINES = under_gpuflight("gpuflight --no-lines", toolkit.build_folder(), "--no-lines")
 OWN = [BARE, BARE_AGAIN, GPUFLIGHT, NO_LINES]
-TORCH_PROFILER = Variant("torch.profiler", [], {"BENCH_TORCH_PROFILER": "1"}, is_peer=True)
+TORCH_PEERS = [
+    Variant("torch.profiler", [], {"BENCH_PEER": "profiler"}, is_peer=True),
+    Variant("torch.profiler, stacks", [], {"BENCH_PEER": "stacks"}, is_peer=True),
+    Variant("Proton, stacks", [], {"BENCH_PEER": "proton"}, is_peer=True, tells_count=True),
+]
 
 
 def cupti_peers(scratch: Path) -> list[Variant]:
@@ -58,9 +67,10 @@ def cupti_peers(scratch: Path) -> list[Variant]:
     if not library.exists():
         toolkit.compile_cupti_tool(HERE / "cupti_peer.c", library)
     inject = {"CUDA_INJECTION64_PATH": str(library)}
+    activity = inject | {"BENCH_CUPTI_ACTIVITY": "1"}
     return [
-        Variant("CUPTI callbacks", [], inject, is_peer=True),
-        Variant("CUPTI activity", [], inject | {"BENCH_CUPTI_ACTIVITY": "1"}, is_peer=True),
+        Variant("CUPTI callbacks", [], inject, is_peer=True, tells_count=True),
+        Variant("CUPTI activity", [], activity, is_peer=True, tells_count=True),
     ]
 
 

@@ -1,6 +1,7 @@
 """Figures of whole processes: start-up, the time to the report, memory and idle CPU."""
 
 import ctypes
+import math
 import os
 import random
 import re
@@ -13,12 +14,28 @@ from pathlib import Path
 import toolkit
 from figures import Row
 from variants import BARE, BARE_AGAIN, GPUFLIGHT, HERE, OWN, Variant
-from worker import CORES, Run, Worker
+from worker import CORES, EXIT_SECONDS, Run, Worker
 
 STANDIN_WORKER = [str(toolkit.build_folder() / "tests/bench/standin-worker")]
-ON_STANDIN = {"LD_LIBRARY_PATH": str(toolkit.build_folder() / "tests/standin")}
+TORCH_WORKER = [sys.executable, str(HERE / "torch_worker.py")]
+ON_STANDIN = {
+    "LD_LIBRARY_PATH": str(toolkit.build_folder() / "tests/standin"),
+    "PYTHONPATH": f"{toolkit.ROOT}/tests/standin:{toolkit.ROOT}/python",
+}
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+PIDFD_OPEN = 434
 IDLE_SECONDS = 2
+TRAINER_STEPS = 50
+SUITE_TESTS = 500
+SUITE = f"""
+import pytest, standin
+
+@pytest.mark.gpu_budget(launches=10)
+@pytest.mark.parametrize("case", range({SUITE_TESTS}))
+def test_work(case):
+    for _ in range(10):
+        standin.launch()
+"""
 
 
 def record(rows: list[Row], measured: list[tuple[Variant, dict[str, float]]]) -> None:
@@ -29,6 +46,20 @@ def record(rows: list[Row], measured: list[tuple[Variant, dict[str, float]]]) ->
             if row.name in figures:
                 values.setdefault(variant.name, []).append(figures[row.name])
         row.rounds.append(values)
+
+
+def open_process(pid: int) -> int:
+    """A descriptor that is readable once the process has ended. Some Pythons lack os.pidfd_open."""
+    descriptor: int = ctypes.CDLL(None).syscall(PIDFD_OPEN, pid, 0)
+    if descriptor < 0:
+        raise OSError(f"cannot watch process {pid}")
+    return descriptor
+
+
+def wait_for_end(process: int) -> None:
+    ended = select.poll()
+    ended.register(process)
+    ended.poll(EXIT_SECONDS * 1000)
 
 
 def short_program(scratch: Path, rows: list[Row]) -> None:
@@ -55,8 +86,8 @@ def import_once(scratch: Path, variant: Variant, cores: list[int]) -> dict[str, 
         raise run.failure("did not launch its kernel")
     figures = {"import": (int(words[1]) - run.start_ns) / 1e6}
     if variant is GPUFLIGHT:
-        program = os.pidfd_open(int(words[0]))
-        select.select([program], [], [])
+        program = open_process(int(words[0]))
+        wait_for_end(program)
         gone = time.monotonic_ns()
         run.process.wait()
         figures["report"] = (time.monotonic_ns() - gone) / 1e6
@@ -85,17 +116,70 @@ def status_of(pid: int) -> str:
     return Path(f"/proc/{pid}/status").read_text()
 
 
+def watch_end(worker: Worker) -> tuple[float, float]:
+    """The ms from the program's exit to the command's, and the command's peak memory in MiB."""
+    program = open_process(worker.pid)
+    peak = mebibytes(status_of(worker.process.pid), "VmHWM")
+    worker.dismiss()
+    wait_for_end(program)
+    gone = time.monotonic()
+    os.close(program)
+    # The peak is gone with the process, and its resource usage includes this script's.
+    while latest := mebibytes(status_of(worker.process.pid), "VmHWM"):
+        peak = latest
+        if time.monotonic() > gone + EXIT_SECONDS:
+            break
+    delay = (time.monotonic() - gone) * 1000
+    worker.finish()
+    return delay, peak
+
+
+def train(scratch: Path) -> list[tuple[str, Worker]]:
+    """Runs that have done their steps and wait to end, each with the suffix of its rows."""
+
+    def run(suffix: str) -> tuple[str, Worker]:
+        worker = Worker(GPUFLIGHT, scratch, TORCH_WORKER, ONE_THREAD)
+        if math.isnan(sum(worker.ask(*["step 1"] * TRAINER_STEPS * (10 if suffix else 1)))):
+            raise worker.failure("could not train")
+        return suffix, worker
+
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(run, ["", "", "", "-10x"]))
+
+
+def end_training(runs: list[tuple[str, Worker]], rows: list[Row]) -> None:
+    os.sched_setaffinity(0, CORES)
+    measured = []
+    for suffix, worker in runs:
+        delay, peak = watch_end(worker)
+        measured.append((GPUFLIGHT, {f"verdict{suffix}": delay, f"trainer-memory{suffix}": peak}))
+    record(rows, measured)
+
+
+def pytest_suite(scratch: Path, rows: list[Row]) -> None:
+    """The whole command's time, so each test bears a share of the start and of the report."""
+    os.sched_setaffinity(0, CORES)
+    suite = scratch / "test_suite.py"
+    suite.write_text(SUITE)
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "gpuflight.pytest_plugin", str(suite)]
+    environment = ON_STANDIN | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    measured = []
+    for variant in (BARE, GPUFLIGHT, GPUFLIGHT, BARE, BARE, GPUFLIGHT):
+        run = Run(BARE, scratch)  # the plugin starts gpuflight itself
+        run.start(command + ["--gpuflight"] * (variant is GPUFLIGHT), environment)
+        run.process.wait()
+        spent = (time.monotonic_ns() - run.start_ns) / 1e6
+        measured.append((variant, {"pytest": spent / SUITE_TESTS}))
+        run.finish()
+    record(rows, measured)
+
+
 def memory_after(scratch: Path, variant: Variant, millions: int) -> dict[str, float]:
     worker = Worker(variant, scratch, STANDIN_WORKER, ON_STANDIN)
     for _ in range(millions):
         worker.ask("launch 1000000")
     figures = {"shim-memory": mebibytes(status_of(worker.pid), "VmHWM")}
-    peak = mebibytes(status_of(worker.process.pid), "VmHWM")
-    worker.dismiss()
-    # The peak is gone with the process, and its resource usage includes this script's.
-    while latest := mebibytes(status_of(worker.process.pid), "VmHWM"):
-        peak = latest
-    worker.finish()
+    _, peak = watch_end(worker)
     return figures | ({f"cli-memory-{millions}m": peak} if variant is GPUFLIGHT else {})
 
 

@@ -8,11 +8,12 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import ClassVar
 
 from variants import Failed, Variant
 
 TIMEOUT_SECONDS = 90
-EXIT_SECONDS = 20
+EXIT_SECONDS = 15
 
 CORES = sorted(os.sched_getaffinity(0))
 # Timed threads get the last cores. The CLI, the profilers' threads and this script get the others.
@@ -28,6 +29,8 @@ def pin_process(pid: int, cores: list[int]) -> None:
 
 class Run:
     """One process. It starts on the cores of the thread that creates it."""
+
+    started: ClassVar[list["Run"]] = []
 
     def __init__(self, variant: Variant, scratch: Path) -> None:
         self.variant = variant
@@ -48,6 +51,7 @@ class Run:
                 text=True,
                 start_new_session=True,
             )
+        Run.started.append(self)
 
     def failure(self, what: str) -> Failed:
         log = (self.folder / "log").read_text(errors="replace")
@@ -81,30 +85,34 @@ class Worker(Run):
         # Opened both ways, so that neither waits for a worker that may never come.
         self.requests, self.replies = (open(pipe, "r+b", buffering=0) for pipe in pipes)
         self.pid = 0
+        self.timeout = TIMEOUT_SECONDS
         self.start(program + pipes, environment)
 
     def read_line(self) -> list[bytes]:
-        deadline = time.monotonic() + TIMEOUT_SECONDS
-        while not select.select([self.replies], [], [], 0.5)[0]:
+        deadline = time.monotonic() + self.timeout
+        poll = select.poll()
+        poll.register(self.replies, select.POLLIN)
+        while not poll.poll(500):
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise self.failure("did not answer")
         return self.replies.readline().split()
 
-    def ask(self, request: str) -> float:
+    def ask(self, *requests: str) -> list[float]:
+        """All go out at once, so that the worker does not sleep between them."""
         self.pid = self.pid or int(self.read_line()[0])
-        self.requests.write(f"{request}\n".encode())
-        figure, launches = self.read_line()
-        self.launches = int(launches) if int(launches) >= 0 else None
-        return float(figure)
+        self.requests.write("".join(f"{request}\n" for request in requests).encode())
+        replies = [self.read_line() for request in requests if not request.startswith("pause")]
+        self.launches = int(replies[-1][1]) if int(replies[-1][1]) >= 0 else None
+        return [float(figure) for figure, _ in replies]
 
     def pin(self) -> None:
         """Once it has answered, and so has started its threads."""
         for pid in {self.process.pid, self.pid}:
             pin_process(pid, OTHER_CORES)
 
-    def time(self, request: str, threads: int = 1) -> float:
+    def time(self, requests: list[str], threads: int = 1) -> list[float]:
         os.sched_setaffinity(self.pid, TIMED_CORES[-threads:])
-        return self.ask(request)
+        return self.ask(*requests)
 
     def dismiss(self) -> None:
         if self.pid and self.process.poll() is None:
