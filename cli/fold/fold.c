@@ -115,8 +115,7 @@ void fold_join_process(struct image *image, const struct hello_event *hello)
     process->rank = hello->rank < 0 ? NO_RANK : hello->rank;
     image->world_size = hello->world_size;
     image->process = process;
-    fold_tell(image, (struct moment){MOMENT_PROCESS, .rank = process->rank,
-                                     .timed = fold->options->verify});
+    fold_tell(image, (struct moment){MOMENT_PROCESS, .rank = process->rank});
 }
 
 static void end_process(struct fold *fold, struct process *process, bool finished)

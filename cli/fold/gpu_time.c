@@ -1,6 +1,7 @@
 #include "fold/gpu_time.h"
 
 #include "fold/visits.h"
+#include "util/intervals.h"
 
 #include <inttypes.h>
 
@@ -13,7 +14,8 @@ enum {
 /* It outlives its visit until the last of the visit's kernels is recorded. */
 struct visit_clock {
     struct region_sum *region;
-    uint64_t began, ended, busy, busy_until;
+    uint64_t began, ended;
+    struct intervals busy;
     size_t holders;
 };
 
@@ -31,8 +33,9 @@ static void release_clock(struct visit_clock *clock)
 {
     if (--clock->holders)
         return;
-    clock->region->region.busy_ns += clock->busy;
-    clock->region->region.span_ns += larger_of(clock->ended, clock->busy_until) - clock->began;
+    clock->region->region.busy_ns += clock->busy.length;
+    clock->region->region.span_ns += clock->ended - clock->began;
+    intervals_release(&clock->busy);
     free(clock);
 }
 
@@ -140,11 +143,11 @@ void gpu_time_record(struct image *image, const struct ran_event *event)
     if (!launch)
         return;
     for (size_t i = 0; duration && i < launch->clock_count; i++) {
-        /* Kernels that overlap count once. Records come roughly in the order in which they ran. */
+        /* Kernels that overlap count once. CUPTI keeps each thread's records apart, so they come
+         * out of order. */
         struct visit_clock *clock = launch->clocks[i];
-        uint64_t from = larger_of(larger_of(event->start, clock->began), clock->busy_until);
-        clock->busy += larger_of(event->end, from) - from;
-        clock->busy_until = larger_of(clock->busy_until, event->end);
+        intervals_add(&clock->busy, larger_of(event->start, clock->began), event->end);
+        clock->ended = larger_of(clock->ended, event->end);
         if (operation)
             tally_entry(&clock->region->work, operation)->work.gpu_ns += duration;
     }

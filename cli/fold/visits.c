@@ -124,6 +124,14 @@ static void add_to_region(struct visit *visit, struct visit_end end, uint64_t ti
         gpu_time_close_visit(visit, time);
 }
 
+static bool is_crossed(const struct visit *visit)
+{
+    const struct visit *newer = visit->newer;
+    while (newer && newer->thread != visit->thread)
+        newer = newer->newer;
+    return newer;
+}
+
 void visits_close(struct image *image, struct visit *visit, bool finished)
 {
     struct fold *fold = image->fold;
@@ -133,10 +141,10 @@ void visits_close(struct image *image, struct visit *visit, bool finished)
                   (struct visit_end){finished, .rank = image->process->rank, .host_ns = host_ns},
                   image->time);
     if (fold->options->timeline)
-        fold_tell(image,
-                  (struct moment){MOMENT_VISIT, .thread = visit->thread, .start = visit->began,
-                                  .end = image->time, .name = visit->region->region.name,
-                                  .finished = finished, .skipped = visit->skipped});
+        fold_tell(image, (struct moment){MOMENT_VISIT, .thread = visit->thread,
+                                         .start = visit->began, .end = image->time,
+                                         .name = visit->region->region.name, .finished = finished,
+                                         .skipped = visit->skipped, .crosses = is_crossed(visit)});
 
     if (visit->older)
         visit->older->newer = visit->newer;

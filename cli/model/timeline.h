@@ -5,10 +5,10 @@
 #include "model/work.h"
 
 enum moment_kind {
-    MOMENT_PROCESS,   /* it began: `rank`, and whether its kernels are `timed` */
-    MOMENT_VISIT,     /* it closed: `name`, `finished`, `skipped` */
+    MOMENT_PROCESS,   /* it began: `rank` */
+    MOMENT_VISIT,     /* it closed: `name`, `finished`, `skipped`, `crosses` */
     MOMENT_WORK,      /* `work` of `size` was submitted */
-    MOMENT_KERNEL_RUN /* the kernel `name` ran */
+    MOMENT_KERNEL_RUN /* the kernel `name` ran; `thread` is its stream */
 };
 
 struct moment {
@@ -19,7 +19,8 @@ struct moment {
     const char *name;
     const struct work *work;
     uint64_t size;
-    bool timed, finished, skipped;
+    bool finished, skipped;
+    bool crosses; /* a visit that its thread opened later is still open */
 };
 
 struct timeline {

@@ -1,17 +1,35 @@
 #include "render/trace.h"
 
 #include "model/finding.h"
+#include "util/index.h"
+#include "util/intervals.h"
 #include "json/writer.h"
 
 #include <inttypes.h>
 
 enum {
-    GPU_TRACK = 0 /* thread ids start at 1 */
+    FIRST_LANE_ID = 1 << 30 /* beyond those of threads */
+};
+
+/* The slices of one track must nest. So kernels, and visits that cross others, go to lanes: extra
+ * tracks of their stream or thread, on which nothing overlaps. */
+struct lane {
+    uint32_t id;
+    struct intervals taken;
+};
+
+struct lanes {
+    struct lane *items;
+    size_t count;
 };
 
 struct trace {
     struct timeline timeline;
     struct json_writer writer;
+    struct index owners; /* each has the `lanes` of its number */
+    struct lanes *lanes;
+    size_t owner_count;
+    uint32_t lanes_made;
 };
 
 static void put_microseconds(struct json_writer *writer, const char *key, uint64_t ns)
@@ -30,7 +48,7 @@ static void open_event(struct json_writer *writer, const char *phase, const char
     json_put_text(writer, "ph", phase);
     json_put_text(writer, "cat", category);
     json_put_number(writer, "pid", (uint64_t)moment->pid);
-    json_put_number(writer, "tid", moment->kind == MOMENT_KERNEL_RUN ? GPU_TRACK : moment->thread);
+    json_put_number(writer, "tid", moment->thread);
     json_put_text(writer, "name", name);
     put_microseconds(writer, "ts", moment->start);
     if (*phase == 'X')
@@ -80,15 +98,38 @@ static void put_work(struct json_writer *writer, const struct moment *moment)
     close_arguments_and_event(writer);
 }
 
-static void add_moment(struct timeline *timeline, const struct moment *moment)
+static void add_lane(struct trace *trace, struct lanes *lanes, struct moment moment)
 {
-    struct json_writer *writer = &((struct trace *)timeline)->writer;
+    AUTO_FREE char *owner = must_format(
+        moment.kind == MOMENT_KERNEL_RUN ? "GPU stream %u" : "regions of thread %u", moment.thread);
+    AUTO_FREE char *later = must_format("%s (%zu)", owner, lanes->count + 1);
+    moment.thread = APPEND(lanes->items, lanes->count)->id = FIRST_LANE_ID + trace->lanes_made++;
+    put_metadata(&trace->writer, "thread_name", "name", lanes->count > 1 ? later : owner, &moment);
+}
+
+static uint32_t take_lane(struct trace *trace, const struct moment *moment)
+{
+    index_key_number(&trace->owners, moment->kind);
+    index_key_number(&trace->owners, (uint64_t)moment->pid << 32 | moment->thread);
+    size_t owner = index_add(&trace->owners);
+    struct lanes *lanes = owner < trace->owner_count ? &trace->lanes[owner]
+                                                     : APPEND(trace->lanes, trace->owner_count);
+    size_t i = 0;
+    while (i < lanes->count &&
+           intervals_may_overlap(&lanes->items[i].taken, moment->start, moment->end))
+        i++;
+    if (i == lanes->count)
+        add_lane(trace, lanes, *moment);
+    intervals_add(&lanes->items[i].taken, moment->start, moment->end);
+    return lanes->items[i].id;
+}
+
+static void put_moment(struct json_writer *writer, const struct moment *moment)
+{
     if (moment->kind == MOMENT_PROCESS) {
         AUTO_FREE char *rank = must_format("rank %d", moment->rank);
         put_metadata(writer, "process_name", "name", moment->rank == NO_RANK ? "process" : rank,
                      moment);
-        if (moment->timed)
-            put_metadata(writer, "thread_name", "name", "GPU", moment);
     } else if (moment->kind == MOMENT_VISIT) {
         open_event(writer, "X", "region", moment->name, moment);
         open_arguments(writer);
@@ -103,12 +144,21 @@ static void add_moment(struct timeline *timeline, const struct moment *moment)
     }
 }
 
+static void add_moment(struct timeline *timeline, const struct moment *moment)
+{
+    struct trace *trace = (struct trace *)timeline;
+    struct moment placed = *moment;
+    if (moment->kind == MOMENT_KERNEL_RUN || moment->crosses)
+        placed.thread = take_lane(trace, moment);
+    put_moment(&trace->writer, &placed);
+}
+
 struct timeline *trace_open(FILE *out)
 {
     if (!out)
         return NULL;
     struct trace *trace = must_calloc(1, sizeof *trace);
-    *trace = (struct trace){{add_moment}, {.out = out}};
+    *trace = (struct trace){{add_moment}, .writer.out = out};
     json_write_open(&trace->writer, '{', false);
     json_put_text(&trace->writer, "displayTimeUnit", "ns");
     json_write_key(&trace->writer, "traceEvents");
@@ -124,5 +174,12 @@ void trace_close(struct timeline *timeline)
         return;
     json_write_close(&trace->writer, ']');
     json_write_close(&trace->writer, '}');
+    for (size_t owner = 0; owner < trace->owner_count; owner++) {
+        for (size_t i = 0; i < trace->lanes[owner].count; i++)
+            intervals_release(&trace->lanes[owner].items[i].taken);
+        free(trace->lanes[owner].items);
+    }
+    free(trace->lanes);
+    index_clear(&trace->owners);
     free(trace);
 }

@@ -5,6 +5,7 @@ cli_sources += files(
   'fatal.c',
   'index.c',
   'install.c',
+  'intervals.c',
   'memory.c',
   'spelling.c',
 )

@@ -1,10 +1,13 @@
 """--verify over a mock CUPTI, and --trace. The GPU suite has the real CUPTI."""
 
+import itertools
 import json
+import sys
 from collections import Counter
+from decimal import Decimal
 
 import pytest
-from harness import FAIL, INCONCLUSIVE, PASS, STANDIN, missing
+from harness import FAIL, INCONCLUSIVE, PASS, ROOT, STANDIN, missing
 
 MOCK = STANDIN / "libcupti-mock.so"
 SECOND = 10**9
@@ -123,3 +126,66 @@ def test_the_trace_has_the_gpus_own_track_under_verify(verify, tmp_path):
     assert [(e["name"], e["dur"]) for e in trace_events(tmp_path) if e["cat"] == "gpu"] == [
         ("a", 5)
     ]
+
+
+def test_busy_time_is_the_union_whatever_the_order_of_records(verify):
+    """In seconds, the kernels ran at 500-600, 100-200, 150-300 and 550-560."""
+    result = verify("""gpuflight_begin("r"); launch("a", 500 * S, 100 * S);
+        launch("b", -500 * S, 100 * S); launch("c", -50 * S, 150 * S);
+        launch("d", 250 * S, 10 * S); gpuflight_end()""")
+    region = result.regions["r"]
+    assert (region["busy_ns"], round(region["busy_ns"] / region["span_ns"], 1)) == (
+        300 * SECOND,
+        0.5,
+    )
+
+
+def nested_tracks(tmp_path):
+    """The names of each track's slices. Perfetto drops a slice that overlaps another only partly."""
+    events = json.loads((tmp_path / "trace.json").read_bytes(), parse_float=Decimal)["traceEvents"]
+    titles = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    slices = [e for e in events if e["ph"] == "X"]
+    for a, b in itertools.permutations(slices, 2):
+        crossing = a["ts"] < b["ts"] < a["ts"] + a["dur"] < b["ts"] + b["dur"]
+        assert not (crossing and (a["pid"], a["tid"]) == (b["pid"], b["tid"])), (a, b)
+    tracks = {}
+    for event in sorted(slices, key=lambda event: event["ts"]):
+        tracks.setdefault(titles.get(event["tid"], event["tid"]), []).append(event["name"])
+    return tracks
+
+
+def test_ranges_that_cross_get_tracks_of_their_own(run, tmp_path):
+    crossing = """range-start a 0 launch k range-start b 1 launch k push c launch k
+        range-end 0 launch k range-end 1 launch k pop"""
+    run(f"begin outer repeat 2 [ {crossing} ] end", "--trace trace.json")
+    assert nested_tracks(tmp_path) == {
+        1: ["outer", "c", "c"],
+        "regions of thread 1": ["a", "a"],
+        "regions of thread 1 (2)": ["b", "b"],
+    }
+
+
+def test_python_regions_that_cross_get_tracks_of_their_own(run, tmp_path):
+    source = """if True:
+        import gpuflight, standin
+        def work(name):
+            with gpuflight.region(name):
+                yield standin.launch()
+        first, second = work("first"), work("second")
+        next(first), next(second), list(first), standin.launch(), list(second)"""
+    env = {"PYTHONPATH": f"{ROOT}/python:{ROOT}/tests/standin"}
+    run(["-c", source], "--trace trace.json", program=sys.executable, env=env)
+    assert nested_tracks(tmp_path) == {1: ["second"], "regions of thread 1": ["first"]}
+
+
+def test_each_stream_has_a_track_and_another_where_its_kernels_overlap(verify, tmp_path):
+    verify(
+        """launch("b", 5 * S, 2 * S); launch("a", -5 * S, 2 * S); launch("c", 2 * S, 2 * S);
+        mock_on_stream(9); launch("d", -3 * S, 9 * S)""",
+        "--trace trace.json",
+    )
+    assert nested_tracks(tmp_path) == {
+        "GPU stream 7": ["a", "b"],
+        "GPU stream 7 (2)": ["c"],
+        "GPU stream 9": ["d"],
+    }

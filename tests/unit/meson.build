@@ -5,6 +5,7 @@ unit_tests += ['budget', 'policy', 'report_json', 'verdict']
 unit_tests += ['escape', 'names', 'render']
 unit_tests += ['c_loops', 'origin']
 unit_tests += ['cycles', 'environment', 'folding']
+unit_tests += ['intervals']
 foreach name : unit_tests
   test(name, executable('test_' + name, 'test_@0@.c'.format(name),
                         dependencies: [cli_dep, cmocka_dep]), suite: 'unit')
