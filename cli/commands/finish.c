@@ -3,6 +3,7 @@
 #include "commands/files.h"
 #include "model/merge.h"
 #include "protocol/rank.h"
+#include "render/repository.h"
 #include "render/trace.h"
 #include "symbols/origin.h"
 #include "util/escape.h"
@@ -41,6 +42,7 @@ struct report *observe_as_rank(struct observe_request request, FILE *trace)
     if (request.fold.step_kernel)
         require_steps(report, request.fold.step_kernel);
     add_own_rank(report);
+    repository_note_roots(report);
     return report;
 }
 

@@ -15,6 +15,8 @@ static const struct flag flags[] = {
      "three sizes or more to run the program at"},
     {"What is compared", "region", "GLOB", FLAG_REGION, FOR_DIFF,
      "only these regions (repeatable)"},
+    {"What is compared", "time", NULL, FLAG_TIME, FOR_DIFF,
+     "the host's time too, which differs from run to run"},
     {"What is judged", "region", "GLOB", FLAG_REGION, JUDGING,
      "only these regions (repeatable; default: all marked ones)"},
     {"What is judged", "skip", "N", FLAG_SKIP, JUDGING,
@@ -64,6 +66,8 @@ static const struct flag flags[] = {
      "a timeline that Perfetto opens"},
     {"Output", "quiet", NULL, FLAG_QUIET, JUDGING,
      "no report on the terminal"},
+    {"Output", "verbose", NULL, FLAG_VERBOSE, JUDGING | FOR_DIFF,
+     "more on the terminal: all counts, kernels and call paths"},
     {"Output", "no-github", NULL, FLAG_NO_GITHUB, JUDGING,
      "no annotations or step summary under GitHub Actions"},
     {"Exercises", "list", NULL, FLAG_LIST, FOR_JUDGE,
@@ -78,7 +82,7 @@ static const struct flag flags[] = {
      "the interpreter of the harness (default python3)"},
     {"Grading", "json", "FILE", FLAG_OUTPUT + OUTPUT_JSON, FOR_JUDGE,
      "the grade, for scripts, whatever it is"},
-    {"Help", "help", NULL, FLAG_HELP, JUDGING | FOR_DIFF | FOR_JUDGE,
+    {"Help", "help", NULL, FLAG_HELP, JUDGING | FOR_DIFF | FOR_JUDGE | FOR_EXPLAIN,
      "show this text"},
     /* clang-format on */
 };

@@ -29,6 +29,8 @@ enum flag_id {
     FLAG_LIBRARY,
     FLAG_VERIFY,
     FLAG_QUIET,
+    FLAG_VERBOSE,
+    FLAG_TIME,
     FLAG_NO_GITHUB,
     FLAG_LIST,
     FLAG_STATEMENT,

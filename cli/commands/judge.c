@@ -135,7 +135,7 @@ static int judge(struct options *options)
 
     options->outputs.quiet = options->outputs.no_github = true;
     FILE *out = outputs_write(outcome.report);
-    outcome_write_text(&outcome, out, render_wants_colour(out));
+    outcome_write_text(&outcome, out, terminal_of(out).colour);
     int status = (int)outcome.report->verdict;
     exercise_free(&exercise);
     report_free(outcome.report);
@@ -152,5 +152,6 @@ int command_judge(int argc, char **argv)
     else
         status = judge(&options);
     options_clear(&options);
+    observe_repeat_ctrl_c();
     return status;
 }

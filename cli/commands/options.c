@@ -160,6 +160,12 @@ static void take_flag(struct parser *parser, const struct flag *flag)
     case FLAG_QUIET:
         options->outputs.quiet = true;
         break;
+    case FLAG_VERBOSE:
+        options->outputs.verbose = true;
+        break;
+    case FLAG_TIME:
+        options->time = true;
+        break;
     case FLAG_LIST:
         options->list = true;
         break;
@@ -232,7 +238,7 @@ static void scan(struct parser *parser, int argc, char **argv)
 static void check_combination(struct parser *parser)
 {
     const struct options *options = parser->options;
-    if (!options->operand_count && parser->usage->id != FOR_JUDGE)
+    if (!options->operand_count && !(parser->usage->id & (FOR_JUDGE | FOR_EXPLAIN)))
         complain(parser, must_format("no %s was named; see 'gpuflight %s --help'",
                                      parser->usage->id & RUNNING ? "program" : "report file",
                                      parser->usage->name));

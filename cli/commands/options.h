@@ -11,7 +11,8 @@ enum command_id {
     FOR_SCALE = 2,
     FOR_REPORT = 4,
     FOR_DIFF = 8,
-    FOR_JUDGE = 16
+    FOR_JUDGE = 16,
+    FOR_EXPLAIN = 32
 };
 
 struct usage {
@@ -33,6 +34,7 @@ struct options {
     const char *sizes;
     const char *python;
     bool update, report_only;
+    bool time; /* for diff */
     bool list, statement, starter;
 };
 

@@ -2,7 +2,6 @@
 
 #include "commands/files.h"
 #include "protocol/rank.h"
-#include "render/chart.h"
 #include "render/render.h"
 #include "util/memory.h"
 #include "json/report_json.h"
@@ -273,11 +272,10 @@ static void write_text(const struct report *report, FILE *out)
     AUTO_FREE char *text = NULL;
     size_t size = 0;
     FILE *buffer = open_memstream(&text, &size);
-    bool colour = render_wants_colour(out);
-    if (!request->quiet) {
-        render_text(report, buffer ? buffer : out, colour);
-        chart_render(report, buffer ? buffer : out);
-    }
+    struct terminal terminal = terminal_of(out);
+    terminal.out = buffer ? buffer : out;
+    if (!request->quiet)
+        render_text(report, terminal, request->verbose);
     write_for_github(report, buffer ? buffer : out);
     if (buffer && fclose(buffer) == 0)
         fwrite(text, 1, size, out);

@@ -19,7 +19,7 @@ enum output_format {
 
 struct output_request {
     const char *paths[OUTPUT_FORMATS]; /* as typed, with %r and its kin; or NULL */
-    bool quiet, no_github;
+    bool quiet, verbose, no_github;
     void (*write_json)(const struct report *report, FILE *out); /* or NULL for the usual */
     /* What must not be overwritten. */
     const char *budget;    /* or NULL */

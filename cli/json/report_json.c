@@ -159,6 +159,7 @@ static const struct json_field report_fields[] = {
     LIST("reasons", reasons.items, reasons.count, json_finding, JSON_REQUIRED),
     LIST("warnings", warnings.items, warnings.count, json_finding, JSON_DETAIL),
     REQUIRED("program", program, json_program),
+    LIST("roots", roots, root_count, json_text, JSON_OPTIONAL),
     REQUIRED("total", total, json_counts),
     DETAIL("processes", processes, json_u64),
     JSON_DERIVED("rank", json_only_rank, JSON_DETAIL),

@@ -3,6 +3,7 @@ cli_sources += files(
   'counts.c',
   'excerpts.c',
   'history.c',
+  'kernel_owner.c',
   'merge.c',
   'region.c',
   'report.c',

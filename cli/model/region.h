@@ -117,6 +117,7 @@ struct region {
     enum verdict verdict;
     enum loop_rule loop_rule;
     struct findings shape_warnings;
+    struct findings own_shape_warnings; /* the same for only the kernels that the user wrote */
 };
 
 /* By the value of each enum, ending with NULL. */

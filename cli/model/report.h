@@ -75,6 +75,9 @@ struct report {
 
     /* Observed. */
     struct program program;
+    /* The folder of the repository that it ran in, as named and with links followed. */
+    const char **roots;
+    size_t root_count;
     struct counts total; /* the whole process tree */
     uint64_t processes;  /* that did GPU work */
     /* In order of first appearance. PROGRAM_REGION is always there, with no visit when no process

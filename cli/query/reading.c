@@ -83,7 +83,7 @@ static void write_text(const struct report *report, struct json_writer *reply)
     char text[MAX_TEXT_BYTES] = "";
     FILE *out = fmemopen(text, sizeof text - 1, "w");
     if (out) {
-        render_text(report, out, false);
+        render_text(report, (struct terminal){out, .width = TERMINAL_DEFAULT_WIDTH}, false);
         fclose(out);
     }
     json_put_text(reply, "text", text);

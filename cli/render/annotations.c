@@ -1,10 +1,9 @@
-/* GitHub Actions workflow commands: an error for each reason, on its guilty line. */
+/* GitHub Actions workflow commands: one for each finding, on the user's line. */
 #include "render/render.h"
 
-#include "render/sentences.h"
-#include "render/view.h"
+#include "render/repository.h"
+#include "render/short_path.h"
 #include "util/escape.h"
-#include "util/memory.h"
 #include "words/phrases.h"
 
 #include <inttypes.h>
@@ -12,63 +11,58 @@
 enum {
     /* GitHub shows no more than this of each level for one step. */
     MAX_ANNOTATIONS = 10,
-    MAX_CULPRITS = 3,
-    LINE_COLUMNS = 300
+    LINE_COLUMNS = 400
 };
 
-static void put_line(const struct view *view, const char *text, FILE *out)
-{
-    if (!text)
-        return;
-    fputs("%0A", out);
-    escape_command_message(out, phrase_clip(view->arena, text, LINE_COLUMNS));
-}
+struct log {
+    FILE *out;
+    size_t errors, warnings;
+};
 
-/* `culprit` may be NULL. */
-static void annotate(const struct view *view, const char *level, const struct finding *finding,
-                     const struct culprit *culprit, FILE *out)
+static void annotate(const struct view *view, const struct item *item, struct log *log)
 {
-    const struct site *site = culprit && culprit->site_count ? culprit->sites[0] : finding->site;
-    bool has_line = site && site->kind == SITE_SOURCE && site->file;
-    fprintf(out, "::%s ", level);
-    if (has_line) {
+    FILE *out = log->out;
+    /* A command must start its line, and the program may have left a progress bar open. */
+    fputs(log->errors + log->warnings ? "" : "\n", out);
+    if ((item->warning ? log->warnings++ : log->errors++) >= MAX_ANNOTATIONS)
+        return;
+    const struct site *site =
+        short_path_of(view, item, item->culprit_count ? item->culprits : NULL).users_line;
+    fputs(item->warning ? "::warning " : "::error ", out);
+    if (site && site->kind == SITE_SOURCE && site->file) {
         fputs("file=", out);
-        escape_command_property(out, phrase_path(site->file, view->folder));
+        escape_command_property(out, repository_path(view->arena, view->report, site->file));
         fprintf(out, ",line=%" PRIu32 ",", site->line);
     }
     fputs("title=", out);
-    escape_command_property(out, phrase_format(view->arena, "gpuflight %s", finding->code));
+    escape_command_property(out, phrase_format(view->arena, "gpuflight %s", item->finding->code));
     fputs("::", out);
-    struct sentence sentence = sentence_of(view, finding);
-    escape_command_message(out, sentence.text);
-    if (!has_line)
-        put_line(view, phrase_site(view->arena, site, view->folder), out);
-    for (size_t i = 0; i < sentence.detail_count; i++)
-        put_line(view, sentence.details[i], out);
-    if (culprit) {
-        put_line(view, culprit->what, out);
-        put_line(view, culprit->blocks, out);
-        put_line(view, culprit->advice, out);
+    escape_command_message(out, item_title(view, item));
+    struct lines lines = short_path_lines(view, item);
+    for (size_t i = 0; i < lines.count; i++) {
+        fputs("%0A", out);
+        escape_command_message(out, phrase_clip(view->arena, lines.items[i], LINE_COLUMNS));
     }
     fputc('\n', out);
+}
+
+static void annotate_other_reasons(const struct view *view, struct log *log)
+{
+    for (size_t i = 0; i < view->reasons.count; i++)
+        if (ranking_kind(&view->reasons.items[i]) == FAILURE_NONE)
+            annotate(view, &(struct item){.finding = &view->reasons.items[i]}, log);
 }
 
 void render_annotations(const struct report *report, FILE *out)
 {
     AUTO_VIEW struct view view = view_open(report);
-    const char *workspace = getenv("GITHUB_WORKSPACE");
-    if (workspace && *workspace)
-        view.folder = workspace;
-
-    size_t errors = 0;
-    for (size_t i = 0; i < view.reasons.count && errors < MAX_ANNOTATIONS; i++) {
-        const struct finding *reason = &view.reasons.items[i];
-        struct culprits culprits = view_culprits(&view, reason, 1, MAX_CULPRITS);
-        annotate(&view, "error", reason, culprits.count ? culprits.items : NULL, out);
-        errors++;
-        for (size_t j = 1; j < culprits.count && errors < MAX_ANNOTATIONS; j++, errors++)
-            annotate(&view, "error", reason, &culprits.items[j], out);
-    }
-    for (size_t i = 0; i < report->warnings.count && i < MAX_ANNOTATIONS; i++)
-        annotate(&view, "warning", &report->warnings.items[i], NULL, out);
+    view.verbose = false;
+    struct items items = ranking_of_view(&view);
+    struct log log = {.out = out};
+    if (report->verdict != VERDICT_FAIL)
+        annotate_other_reasons(&view, &log);
+    for (size_t i = 0; i < items.count; i++)
+        annotate(&view, &items.items[i], &log);
+    if (report->verdict == VERDICT_FAIL)
+        annotate_other_reasons(&view, &log);
 }

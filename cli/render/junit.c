@@ -2,7 +2,7 @@
 #include "render/render.h"
 
 #include "render/sentences.h"
-#include "render/view.h"
+#include "render/short_path.h"
 #include "util/escape.h"
 #include "util/memory.h"
 #include "words/phrases.h"
@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum {
-    MAX_CULPRITS = 4,
+    MAX_ITEMS = 20,
     MAX_RUN_REASONS = 50,
     LINE_COLUMNS = 300
 };
@@ -56,25 +56,25 @@ static void put_line(const struct view *view, const char *indent, const char *te
 
 static void put_explanation(const struct view *view, struct findings reasons, FILE *out)
 {
-    struct sentences sentences = sentences_of_reasons(view, &reasons, MAX_RUN_REASONS);
-    for (size_t i = 0; i < sentences.count; i++) {
-        put_line(view, "", sentences.items[i].text, out);
-        for (size_t j = 0; j < sentences.items[i].detail_count; j++)
-            put_line(view, "  ", sentences.items[i].details[j], out);
+    size_t others = 0;
+    for (size_t i = 0; i < reasons.count; i++) {
+        if (ranking_kind(&reasons.items[i]) != FAILURE_NONE || others++ >= MAX_RUN_REASONS)
+            continue;
+        struct sentence sentence = sentence_of(view, &reasons.items[i]);
+        put_line(view, "", sentence.text, out);
+        for (size_t j = 0; j < sentence.detail_count; j++)
+            put_line(view, "  ", sentence.details[j], out);
     }
+    put_line(view, "", view_left_out(view, others, MAX_RUN_REASONS), out);
 
-    struct culprits culprits = view_culprits(view, reasons.items, reasons.count, MAX_CULPRITS);
-    for (const struct culprit *culprit = culprits.items; culprit < culprits.items + culprits.count;
-         culprit++) {
-        fputc('\n', out);
-        for (size_t i = 0; i < culprit->site_count; i++) {
-            put_line(view, "", phrase_site(view->arena, culprit->sites[i], view->folder), out);
-            put_line(view, "    ", phrase_source(culprit->sites[i]), out);
-        }
-        put_line(view, "  ", culprit->what, out);
-        put_line(view, "  ", culprit->blocks, out);
-        put_line(view, "  ", culprit->advice, out);
+    struct items items = ranking_of(view, &reasons, NULL);
+    for (size_t i = 0; i < items.count && i < MAX_ITEMS; i++) {
+        put_line(view, i || others ? "\n" : "", item_title(view, &items.items[i]), out);
+        struct lines lines = short_path_lines(view, &items.items[i]);
+        for (size_t j = 0; j < lines.count; j++)
+            put_line(view, "  ", lines.items[j], out);
     }
+    put_line(view, "", view_left_out(view, items.count, MAX_ITEMS), out);
 }
 
 struct test_case {
@@ -135,6 +135,7 @@ static void put_totals(const char *element, const char *name, const size_t *tota
 void render_junit(const struct report *report, FILE *out)
 {
     AUTO_VIEW struct view view = view_open(report);
+    view.verbose = false;
     struct arena *arena = view.arena;
     size_t totals[OUTCOMES] = {0};
     totals[outcome_of(report->verdict)]++;

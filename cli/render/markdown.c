@@ -2,6 +2,7 @@
 #include "render/render.h"
 
 #include "render/sentences.h"
+#include "render/short_path.h"
 #include "render/tables.h"
 #include "util/escape.h"
 #include "words/phrases.h"
@@ -9,11 +10,10 @@
 /* A step summary may hold 1 MiB, and a comment 64 KiB. */
 enum {
     MAX_FINDINGS = 20,
+    MAX_ITEMS = 10,
     MAX_REGIONS = 30,
-    MAX_CULPRITS = 8,
     MAX_DETAILED = 3,
-    MAX_ROWS = 10,
-    LINE_COLUMNS = 200
+    MAX_ROWS = 10
 };
 
 static void put_text(FILE *out, const char *before, const char *text, const char *after)
@@ -74,40 +74,73 @@ static void put_table(struct table table, FILE *out)
         put_text(out, "\n", table.caption, "\n");
 }
 
-static void put_culprit(const struct view *view, const struct culprit *culprit, FILE *out)
+static void put_culprit(const struct view *view, const struct item *item,
+                        const struct culprit *culprit, FILE *out)
 {
+    struct short_path path = short_path_of(view, item, culprit);
     fputc('\n', out);
-    for (size_t i = 0; i < culprit->site_count; i++) {
-        const char *source = phrase_source(culprit->sites[i]);
-        put_code(out, "> **", phrase_site(view->arena, culprit->sites[i], view->folder), "**");
-        if (source)
-            put_code(out, " ", phrase_clip(view->arena, source, LINE_COLUMNS), "");
+    for (const struct path_row *row = path.rows; row < path.rows + path.count; row++) {
+        if (row->place)
+            put_code(out, row->marked ? "> **" : "> ", row->place, row->marked ? "**" : "");
+        if (row->source)
+            (row->place ? put_code : put_text)(out, row->place ? " " : "> ", row->source, "");
         fputs("\n>\n", out);
     }
+    if (!culprit)
+        return;
     put_code(out, "> ", culprit->what, "");
-    put_text(out, culprit->blocks ? " " : "", culprit->blocks ? culprit->blocks : "", "\n");
+    bool blocks = culprit->blocks && view_shows_geometry(view, item->region);
+    put_text(out, blocks ? " " : "", blocks ? culprit->blocks : "", "\n");
     if (culprit->advice)
         put_text(out, ">\n> ", culprit->advice, "\n");
+}
+
+static void put_item(const struct view *view, const struct item *item, size_t number, FILE *out)
+{
+    fprintf(out, "\n#### %zu. ", number);
+    put_text(out, item->warning ? "Warning: " : "", item_title(view, item), "");
+    put_code(out, " ", item->finding->code, "\n");
+    const char *cost = item_cost(view, item);
+    if (cost)
+        put_text(out, "\n**", cost, "**\n");
+    struct lines details = item_details(view, item);
+    for (size_t i = 0; i < details.count; i++)
+        put_code(out, i ? "- " : "\n- ", details.items[i] + strspn(details.items[i], " "), "\n");
+    for (size_t i = 0; i < item->culprit_count; i++)
+        put_culprit(view, item, &item->culprits[i], out);
+    if (!item->culprit_count && item->finding->site)
+        put_culprit(view, item, NULL, out);
+}
+
+static void put_items(const struct view *view, const struct items *items, size_t first, size_t end,
+                      FILE *out)
+{
+    for (size_t i = first; i < end && i < first + MAX_ITEMS; i++)
+        put_item(view, &items->items[i], i + 1, out);
+    if (end - first > MAX_ITEMS)
+        put_text(out, "\n", view_left_out(view, end - first, MAX_ITEMS), "\n");
 }
 
 void render_markdown(const struct report *report, FILE *out)
 {
     AUTO_VIEW struct view view = view_open(report);
+    view.verbose = false;
+    struct items items = ranking_of_view(&view);
     fprintf(out, "### gpuflight: %s\n", view_verdict(&view));
     const char *command = phrase_command(view.arena, &report->program);
     if (command)
         put_code(out, "\n", command, "\n");
-    put_sentences(sentences_of_verdict(&view, MAX_FINDINGS), out);
+    put_sentences(sentences_of_headline(&view, &items, MAX_FINDINGS), out);
+    const char *steps = sentence_of_steps(&view);
+    if (steps)
+        put_text(out, "\n", steps, "\n");
+    put_items(&view, &items, 0, items.failures, out);
+    put_items(&view, &items, items.failures, items.count, out);
     put_table(tables_regions(&view, MAX_REGIONS), out);
     put_table(tables_growth(&view, MAX_REGIONS), out);
-
-    struct culprits culprits =
-        view_culprits(&view, view.reasons.items, view.reasons.count, MAX_CULPRITS);
-    for (size_t i = 0; i < culprits.count; i++)
-        put_culprit(&view, &culprits.items[i], out);
     for (size_t i = 0; i < view.region_count && i < MAX_DETAILED; i++) {
         put_table(tables_waits(&view, view.regions[i], MAX_ROWS), out);
         put_table(tables_kernels(&view, view.regions[i], MAX_ROWS), out);
     }
-    put_sentences(sentences_in_closing(&view, MAX_FINDINGS), out);
+    put_sentences(sentences_in_closing(&view, &items), out);
 }

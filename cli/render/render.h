@@ -3,13 +3,9 @@
 #define GPUFLIGHT_RENDER_H
 
 #include "model/report.h"
+#include "render/terminal.h"
 
-#include <stdio.h>
-
-/* Whether `out` is a terminal that wants colour. */
-bool render_wants_colour(FILE *out);
-
-void render_text(const struct report *report, FILE *out, bool colour);
+void render_text(const struct report *report, struct terminal terminal, bool verbose);
 void render_html(const struct report *report, FILE *out);
 void render_markdown(const struct report *report, FILE *out);
 void render_junit(const struct report *report, FILE *out);

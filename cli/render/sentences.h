@@ -3,7 +3,7 @@
 #ifndef GPUFLIGHT_SENTENCES_H
 #define GPUFLIGHT_SENTENCES_H
 
-#include "render/view.h"
+#include "render/ranking.h"
 
 struct sentence {
     const char *text;
@@ -23,13 +23,22 @@ struct sentences sentences_of_reasons(const struct view *view, const struct find
 /* The report's reasons or, if there is none, what passed. Never empty. */
 struct sentences sentences_of_verdict(const struct view *view, size_t limit);
 
+/* What stands beside the verdict when `items` follow: their sum, and the reasons that are none of
+ * them, such as doubts. Never empty. */
+struct sentences sentences_of_headline(const struct view *view, const struct items *items,
+                                       size_t limit);
+
+/* "A step (train.py:58) takes 61 ms: 720 launches, 111 syncs.", and which steps differ. NULL when
+ * the steps are not part of what was judged. */
+const char *sentence_of_steps(const struct view *view);
+
 void sentences_add_warnings(struct sentences *sentences, const struct view *view, size_t limit);
 /* Warnings on the launch shapes of a region, summed up. */
 void sentences_add_shapes(struct sentences *sentences, const struct view *view,
                           const struct region *region);
 /* How to read the counts: what was judged instead, sampled or left outside. */
 void sentences_add_notes(struct sentences *sentences, const struct view *view);
-/* All three, with the shapes of the worst region. */
-struct sentences sentences_in_closing(const struct view *view, size_t limit);
+/* What follows `items`: the shapes of the worst region, the notes, and how to read the items. */
+struct sentences sentences_in_closing(const struct view *view, const struct items *items);
 
 #endif

@@ -1,6 +1,7 @@
 #include "render/tables.h"
 
-#include "model/work.h"
+#include "model/kernel_owner.h"
+#include "policy/policy.h"
 #include "util/memory.h"
 #include "words/phrases.h"
 
@@ -46,6 +47,17 @@ static const char *regions_left_out(const struct view *view, size_t shown)
     return phrase_format(view->arena, "And %zu more: %s.", view->region_count - shown, list);
 }
 
+/* The lesser counts are mostly those of start-up, so they wait until something turns on them. */
+static bool is_of_interest(const struct view *view, enum count_kind kind)
+{
+    const struct policy *policy = view->report->policy;
+    bool wanted = view->verbose || count_has(kind, IS_GPU_WORK) ||
+                  (policy && policy->flags.max[kind] != NO_LIMIT);
+    for (size_t i = 0; !wanted && i < view->reasons.count; i++)
+        wanted = strstr(view->reasons.items[i].code, count_table[kind].limit_code);
+    return wanted;
+}
+
 struct table tables_regions(const struct view *view, size_t limit)
 {
     struct column columns[TABLE_COLUMNS + 1] = {{"region", COLUMN_NAME}, {"visits", COLUMN_NUMBER}};
@@ -60,6 +72,9 @@ struct table tables_regions(const struct view *view, size_t limit)
         verdicts |= view->regions[i]->verdict != view->report->verdict;
         many_visits |= view->regions[i]->visits > 1;
     }
+
+    for (int kind = 0; kind < COUNT_KINDS; kind++)
+        shown[kind] &= count_has(kind, ALWAYS_SHOWN) || is_of_interest(view, kind);
 
     struct row *rows = arena_alloc(arena, count, sizeof *rows);
     for (size_t i = 0; i < count; i++) {
@@ -118,11 +133,54 @@ struct table tables_growth(const struct view *view, size_t limit)
     return table;
 }
 
-static struct row wait_row(const struct view *view, const struct work *work)
+/* The waits of one line. */
+struct wait {
+    const struct work *work; /* its first copy, if it has any: that is what the sync is for */
+    uint64_t syncs, copies, blocking;
+};
+
+/* A copy that a sync follows is one wait. */
+static uint64_t wait_count(const struct wait *wait)
 {
+    return saturating_add(larger_of(wait->syncs, wait->copies), wait->blocking);
+}
+
+static int most_waits_first(const void *left, const void *right)
+{
+    const struct wait *a = left, *b = right;
+    if (wait_count(a) != wait_count(b))
+        return wait_count(a) > wait_count(b) ? -1 : 1;
+    return (a->work > b->work) - (a->work < b->work);
+}
+
+static size_t gather_waits(const struct region *region, struct wait *waits)
+{
+    struct index lines = {0};
+    for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
+        if (!work_waits(work))
+            continue;
+        bool has_line = work->site && work->site->kind == SITE_SOURCE;
+        index_key_number(&lines, has_line ? (uintptr_t)work->site : (uintptr_t)work);
+        struct wait *wait = &waits[index_add(&lines)];
+        if (!wait->work || (wait->work->kind == WORK_SYNC && work->kind == WORK_COPY))
+            wait->work = work;
+        uint64_t *sum = work->kind == WORK_SYNC ? &wait->syncs
+                        : work->blocking        ? &wait->blocking
+                                                : &wait->copies;
+        *sum = saturating_add(*sum, work->count);
+    }
+    size_t count = lines.count;
+    index_clear(&lines);
+    qsort(waits, count, sizeof *waits, most_waits_first);
+    return count;
+}
+
+static struct row wait_row(const struct view *view, const struct wait *wait)
+{
+    const struct work *work = wait->work;
     const char *source = phrase_source(work->site);
     return (struct row){.cells = {phrase_work(view->arena, work),
-                                  phrase_number(view->arena, work->count),
+                                  phrase_number(view->arena, wait_count(wait)),
                                   phrase_site(view->arena, work->site, view->folder),
                                   source ? phrase_clip(view->arena, source, SOURCE_COLUMNS) : NULL},
                         .work = work};
@@ -135,11 +193,11 @@ struct table tables_waits(const struct view *view, const struct region *region, 
                                             {"line", COLUMN_PLACE},
                                             {"source", COLUMN_SOURCE},
                                             {NULL, COLUMN_WORD}};
-    struct row *rows = arena_alloc(view->arena, limit, sizeof *rows);
-    size_t count = 0, all = 0;
-    for (size_t i = 0; i < region->work_count; i++)
-        if (work_waits(&region->work[i]) && all++ < limit)
-            rows[count++] = wait_row(view, &region->work[i]);
+    AUTO_FREE struct wait *waits = must_calloc(region->work_count, sizeof *waits);
+    size_t all = gather_waits(region, waits), count = smaller_of(all, limit);
+    struct row *rows = arena_alloc(view->arena, count, sizeof *rows);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = wait_row(view, &waits[i]);
     struct table table = table_make(columns, rows, count);
     table.title = title_of(view, "Waits for the GPU", region, count, all);
     return table;
@@ -188,9 +246,9 @@ static struct row kernel_row(const struct view *view, const struct work *work)
     const struct geometry *shape = &work->geometry;
     uint64_t warps = geometry_warps(shape), resident = shape->blocks_per_sm * warps;
     return (struct row){
-        .cells = {phrase_clip(arena, work->name, NAME_COLUMNS), phrase_number(arena, work->count),
-                  dimensions(arena, shape->grid), block_cell(arena, shape),
-                  warps ? phrase_number(arena, warps) : NULL,
+        .cells = {phrase_clip(arena, phrase_name(work), NAME_COLUMNS),
+                  phrase_number(arena, work->count), dimensions(arena, shape->grid),
+                  block_cell(arena, shape), warps ? phrase_number(arena, warps) : NULL,
                   shape->shared_bytes ? phrase_bytes(arena, shape->shared_bytes) : NULL,
                   blocks_cell(arena, work),
                   resident && shape->warps_per_sm
@@ -220,10 +278,13 @@ struct table tables_kernels(const struct view *view, const struct region *region
         {"blocks/SMs", COLUMN_NUMBER}, {"occ.", COLUMN_NUMBER},  {"time", COLUMN_NUMBER},
         {"line", COLUMN_PLACE},        {NULL, COLUMN_WORD}};
     struct row *rows = arena_alloc(view->arena, limit, sizeof *rows);
+    AUTO_FREE bool *own = kernels_of_the_user(&view->report->places, region);
+    /* --verify asks for each kernel's time. */
+    bool of_libraries = view->verbose || region->span_ns;
     const struct work *slowest = NULL;
     size_t count = 0, all = 0;
     for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
-        if (work->kind != WORK_KERNEL)
+        if (work->kind != WORK_KERNEL || !(of_libraries || own[work - region->work]))
             continue;
         if (all++ < limit)
             rows[count++] = kernel_row(view, work);
@@ -234,9 +295,11 @@ struct table tables_kernels(const struct view *view, const struct region *region
     if (swapped)
         rows[count - 1] = kernel_row(view, slowest);
     struct table table = table_make(columns, rows, count);
-    table.title = title_of(
-        view, swapped ? "Most launched kernels, and the slowest," : "Most launched kernels", region,
-        count, all);
+    table.title = title_of(view,
+                           swapped        ? "Most launched kernels, and the slowest,"
+                           : of_libraries ? "Most launched kernels"
+                                          : "Your kernels",
+                           region, count, all);
     table.caption = busy_share(view, region);
     return table;
 }

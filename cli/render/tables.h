@@ -8,9 +8,10 @@
 struct table tables_regions(const struct view *view, size_t limit);
 /* What `gpuflight scale` counted at each size. */
 struct table tables_growth(const struct view *view, size_t limit);
-/* Syncs, and copies that the host has to wait for. */
+/* Syncs, and copies that the host has to wait for: a row for each line. */
 struct table tables_waits(const struct view *view, const struct region *region, size_t limit);
-/* The most launched kernels with their geometry. Under --verify, the slowest is always there. */
+/* The most launched kernels with their geometry; in a brief view, only those that the user wrote.
+ * Under --verify all count, and the slowest is always there. */
 struct table tables_kernels(const struct view *view, const struct region *region, size_t limit);
 
 #endif

@@ -1,200 +1,164 @@
-/* The terminal report. */
+/* The terminal report: the verdict, what to fix, then the counts. */
 #include "render/render.h"
 
+#include "render/chart.h"
 #include "render/sentences.h"
 #include "render/tables.h"
-#include "render/terminal.h"
-#include "util/escape.h"
+#include "render/text_item.h"
 #include "util/memory.h"
 #include "words/phrases.h"
 
-#include <string.h>
-
-/* Chosen so that a passing run fits one screen. */
 enum {
-    WIDTH = 100,
-    MAX_REASONS = 6,
-    MAX_REGIONS = 8,
-    MAX_CULPRITS = 4,
-    MAX_WAITS = 4,
-    MAX_KERNELS = 6,
-    MAX_WARNINGS = 4,
-    MAX_COMPARED = 3,
-    LEAST_SOURCE = 30
+    HEALTHY_LINES = 12,
+    MAX_COMPARED = 3
 };
 
-struct page {
-    FILE *out;
-    bool colour;
-    const struct view *view;
+/* How many of each thing are shown. */
+struct room {
+    size_t reasons, failures, brief_failures, warnings, regions, waits, kernels;
 };
 
-bool render_wants_colour(FILE *out)
+static const struct room usual_room = {6, 4, 6, 3, 8, 3, 6};
+static const struct room verbose_room = {50, 50, 0, 50, 100, 10, 15};
+
+static void put_paragraph(struct terminal *terminal, size_t indent, const char *style,
+                          const char *text)
 {
-    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    return isatty(fileno(out)) && !(no_colour && *no_colour) &&
-           !(terminal && strcmp(terminal, "dumb") == 0);
+    terminal_put_wrapped(terminal, 2, indent, style, text);
+    terminal_end_line(terminal);
 }
 
-static void put(const struct page *page, size_t indent, const char *style, const char *text)
+/* These lines are never wrapped, so that they can be searched for in a log. */
+static void put_verdict(struct terminal *terminal, const struct view *view,
+                        const struct items *items, const struct room *room)
 {
-    bool styled = page->colour && style;
-    fprintf(page->out, "%*s%s", (int)indent, "", styled ? style : "");
-    escape_terminal(page->out, text);
-    fputs(styled ? STYLE_PLAIN : "", page->out);
-}
-
-static void put_line(const struct page *page, size_t indent, const char *style, const char *text)
-{
-    put(page, indent, style, text);
-    fputc('\n', page->out);
-}
-
-/* Goes on from `column`, breaking at spaces; later lines start at `indent`. */
-static void put_wrapped(const struct page *page, size_t column, size_t indent, const char *text)
-{
-    do {
-        size_t blanks = column < indent ? indent - column : 0;
-        size_t size = escape_fit(text, WIDTH - column - blanks);
-        const char *space = text[size] ? memrchr(text, ' ', size + 1) : NULL;
-        if (space && space > text)
-            size = (size_t)(space - text);
-        put_line(page, blanks, NULL, phrase_format(page->view->arena, "%.*s", (int)size, text));
-        text += size + strspn(text + size, " ");
-        column = 0;
-    } while (*text);
-}
-
-static void put_details(const struct page *page, size_t indent, const struct sentence *sentence)
-{
-    for (size_t i = 0; i < sentence->detail_count; i++)
-        put_line(page, indent, NULL, sentence->details[i]);
-}
-
-/* A reason is never wrapped, so that it can be searched for in a log. */
-static void put_verdict(const struct page *page)
-{
-    const struct view *view = page->view;
     enum verdict verdict = view->report->verdict;
-    const char *word = view_verdict(view);
-    size_t indent = strlen(word) + 2;
-    put(page, 0,
-        verdict == VERDICT_PASS           ? STYLE_GREEN
-        : verdict == VERDICT_INCONCLUSIVE ? STYLE_YELLOW
-                                          : STYLE_RED,
-        word);
-    struct sentences reasons = sentences_of_verdict(view, MAX_REASONS);
-    for (size_t i = 0; i < reasons.count; i++) {
-        put_line(page, i ? indent : 2, NULL, reasons.items[i].text);
-        put_details(page, indent + 2, &reasons.items[i]);
+    terminal_put(terminal, 0,
+                 verdict == VERDICT_PASS           ? STYLE_GREEN
+                 : verdict == VERDICT_INCONCLUSIVE ? STYLE_YELLOW
+                                                   : STYLE_RED,
+                 view_verdict(view));
+    size_t indent = terminal->column + 2;
+    struct sentences sentences = sentences_of_headline(view, items, room->reasons);
+    for (const struct sentence *it = sentences.items; it < sentences.items + sentences.count;
+         it++) {
+        terminal_put_line(terminal, indent, NULL, it->text);
+        for (size_t i = 0; i < it->detail_count; i++)
+            terminal_put_line(terminal, indent + 2, NULL, it->details[i]);
     }
 }
 
-static void put_table(const struct page *page, struct table table)
+/* The same warning for another region needs no second explanation. */
+static bool repeats_a_warning(const struct item *first, const struct item *item)
+{
+    for (; item->warning && item->total_ns && first < item; first++)
+        if (strcmp(first->finding->code, item->finding->code) == 0)
+            return true;
+    return false;
+}
+
+/* Those from `first` to `end`: `whole` of them in full, and `brief` more in a line each. */
+static void put_items(struct terminal *terminal, const struct view *view, const struct items *items,
+                      size_t first, size_t end, size_t whole, size_t brief)
+{
+    bool after_brief = false;
+    size_t i = first;
+    for (; i < end && i < first + whole + brief; i++) {
+        const struct item *item = &items->items[i];
+        bool is_brief =
+            i >= first + whole || (!view->verbose && repeats_a_warning(&items->items[first], item));
+        if (!is_brief || !after_brief)
+            terminal_end_line(terminal);
+        (is_brief ? text_put_item_briefly : text_put_item)(terminal, view, item, i + 1);
+        after_brief = is_brief;
+    }
+    if (i < end)
+        terminal_put_line(terminal, 5, NULL,
+                          phrase_format(view->arena, "and %zu more, none of them worse (%s)",
+                                        end - i,
+                                        view->verbose ? "--json has all" : "see --verbose"));
+}
+
+static void put_table(struct terminal *terminal, struct table table)
 {
     if (!table.row_count)
         return;
-    fputc('\n', page->out);
+    terminal_end_line(terminal);
     if (table.title)
-        put_line(page, 2, STYLE_BOLD, table.title);
-    table_print(&table, page->out, WIDTH, page->colour);
+        put_paragraph(terminal, 2, STYLE_BOLD, table.title);
+    table_print(&table, terminal->out, terminal->width, terminal->colour);
     if (table.caption)
-        put_wrapped(page, 0, 2, table.caption);
-}
-
-static void put_sites(const struct page *page, const struct culprit *culprit)
-{
-    struct arena *arena = page->view->arena;
-    const char **places = arena_alloc(arena, culprit->site_count, sizeof *places);
-    size_t widest = 0;
-    for (size_t i = 0; i < culprit->site_count; i++) {
-        places[i] = phrase_site(arena, culprit->sites[i], page->view->folder);
-        if (escape_width(places[i]) > widest)
-            widest = escape_width(places[i]);
-    }
-    size_t start = 2 + widest + 3;
-    for (size_t i = 0; i < culprit->site_count; i++) {
-        const char *source = phrase_source(culprit->sites[i]);
-        put(page, 2, STYLE_CYAN, places[i]);
-        if (source && start + LEAST_SOURCE <= WIDTH) {
-            put(page, start - 2 - escape_width(places[i]), NULL,
-                phrase_clip(arena, source, WIDTH - start));
-        } else if (source) {
-            fputc('\n', page->out);
-            put(page, 6, NULL, phrase_clip(arena, source, WIDTH - 6));
-        }
-        fputc('\n', page->out);
-    }
-}
-
-static void put_culprit(const struct page *page, const struct culprit *culprit)
-{
-    put_sites(page, culprit);
-    const char *blocks = culprit->blocks;
-    if (blocks && 4 + escape_width(culprit->what) + 4 + strlen(blocks) <= WIDTH) {
-        put(page, 4, STYLE_BOLD, culprit->what);
-        put_line(page, 4, NULL, blocks);
-        return;
-    }
-    put_wrapped(page, 0, 4, culprit->what);
-    if (blocks)
-        put_line(page, 4, NULL, blocks);
-}
-
-static void put_culprits(const struct page *page)
-{
-    const struct findings *reasons = &page->view->reasons;
-    struct culprits culprits =
-        view_culprits(page->view, reasons->items, reasons->count, MAX_CULPRITS);
-    const char *advice = NULL;
-    for (size_t i = 0; i < culprits.count; i++) {
-        const struct culprit *culprit = &culprits.items[i];
-        if (!i || culprit->advice || culprit[-1].advice)
-            fputc('\n', page->out);
-        put_culprit(page, culprit);
-        if (culprit->advice && culprit->advice != advice)
-            put_wrapped(page, 0, 4, advice = culprit->advice);
-    }
+        put_paragraph(terminal, 2, NULL, table.caption);
 }
 
 /* Those of the worst region. A few regions under --verify are there to be compared, so each gets
  * its kernels. */
-static void put_work(const struct page *page)
+static void put_work(struct terminal *terminal, const struct view *view, const struct room *room)
 {
-    const struct view *view = page->view;
-    struct table waits = {0};
-    for (size_t i = 0; i < view->region_count && i < MAX_REGIONS && !waits.row_count; i++)
-        waits = tables_waits(view, view->regions[i], MAX_WAITS);
-    put_table(page, waits);
+    if (view->region_count && room->waits)
+        put_table(terminal, tables_waits(view, view->regions[0], room->waits));
     for (size_t i = 0; i < view->region_count; i++)
         if (!i || (view->region_count <= MAX_COMPARED && view->regions[i]->span_ns))
-            put_table(page, tables_kernels(view, view->regions[i], MAX_KERNELS));
+            put_table(terminal, tables_kernels(view, view->regions[i], room->kernels));
 }
 
-static void put_sentences(const struct page *page)
+static void put_closing(struct terminal *terminal, const struct view *view,
+                        const struct items *items)
 {
-    static const char label[] = "warning: ";
-    struct sentences sentences = sentences_in_closing(page->view, MAX_WARNINGS);
-    fputs(sentences.count ? "\n" : "", page->out);
-    for (size_t i = 0; i < sentences.count; i++) {
-        const struct sentence *sentence = &sentences.items[i];
-        if (sentence->warning) {
-            put(page, 2, STYLE_YELLOW, label);
-            put_wrapped(page, 2 + strlen(label), 4, sentence->text);
-        } else {
-            put_wrapped(page, 0, 2, sentence->text);
-        }
-        put_details(page, 4, sentence);
+    struct sentences sentences = sentences_in_closing(view, items);
+    if (sentences.count)
+        terminal_end_line(terminal);
+    for (const struct sentence *it = sentences.items; it < sentences.items + sentences.count;
+         it++) {
+        if (it->warning)
+            terminal_put(terminal, 2, STYLE_YELLOW, "warning: ");
+        put_paragraph(terminal, it->warning ? 4 : 2, it->warning ? NULL : STYLE_DIM, it->text);
     }
 }
 
-void render_text(const struct report *report, FILE *out, bool colour)
+static void put_report(struct terminal *terminal, const struct view *view,
+                       const struct items *items, const struct room *room)
+{
+    put_verdict(terminal, view, items, room);
+    const char *steps = sentence_of_steps(view);
+    if (steps) {
+        terminal_end_line(terminal);
+        put_paragraph(terminal, 2, NULL, steps);
+    }
+    put_items(terminal, view, items, 0, items->failures, room->failures, room->brief_failures);
+    put_items(terminal, view, items, items->failures, items->count, room->warnings,
+              room->brief_failures / 2);
+    put_table(terminal, tables_regions(view, room->regions));
+    put_work(terminal, view, room);
+    chart_render(view->report, terminal->out);
+    put_closing(terminal, view, items);
+}
+
+static size_t lines_taken(struct terminal terminal, const struct view *view,
+                          const struct items *items, const struct room *room)
+{
+    AUTO_FREE char *text = NULL;
+    size_t size, lines = 0;
+    terminal.out = must_open_memstream(&text, &size);
+    put_report(&terminal, view, items, room);
+    fclose(terminal.out);
+    for (size_t i = 0; i < size; i++)
+        lines += text[i] == '\n';
+    return lines;
+}
+
+void render_text(const struct report *report, struct terminal terminal, bool verbose)
 {
     AUTO_VIEW struct view view = view_open(report);
-    const struct page page = {out, colour, &view};
-    put_verdict(&page);
-    put_table(&page, tables_regions(&view, MAX_REGIONS));
-    put_culprits(&page);
-    put_work(&page);
-    put_sentences(&page);
+    view.verbose = verbose;
+    struct items items = ranking_of_view(&view);
+    struct room room = verbose ? verbose_room : usual_room;
+    /* Beside a finding, other waits only distract. */
+    if (!verbose && (items.count || view.region_count > 1))
+        room.waits = 0;
+    bool healthy = report->verdict == VERDICT_PASS && !items.count && view.region_count == 1;
+    while (healthy && !verbose && !report->verify.asked && room.kernels &&
+           lines_taken(terminal, &view, &items, &room) > HEALTHY_LINES)
+        --*(room.waits ? &room.waits : &room.kernels);
+    put_report(&terminal, &view, &items, &room);
 }

@@ -1,9 +1,17 @@
 #include "render/view.h"
 
+#include "model/kernel_owner.h"
+#include "policy/policy.h"
 #include "util/memory.h"
+#include "words/phrases.h"
 
 #include <libiberty/safe-ctype.h>
 #include <string.h>
+
+enum {
+    DETAIL_COLUMNS = 300,
+    MAX_DETAILS = 12
+};
 
 static uint64_t operations_of(const struct region *region)
 {
@@ -25,11 +33,12 @@ static int by_concern(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static bool is_shown(const struct report *report, const struct region *region)
+/* Where nothing was judged, the names that there are help to mend a --region. */
+static bool is_shown(const struct report *report, const struct region *region, bool any_judged)
 {
-    if (!region_is_program(region))
-        return true;
-    return region->verdict != VERDICT_NOT_JUDGED || (region->visits && report->region_count == 1);
+    if (region->verdict != VERDICT_NOT_JUDGED || any_judged)
+        return region->verdict != VERDICT_NOT_JUDGED;
+    return !region_is_program(region) || (region->visits && report->region_count == 1);
 }
 
 static int by_name(const void *left, const void *right)
@@ -71,12 +80,15 @@ static struct findings worst_first(struct arena *arena, const struct findings *r
 
 struct view view_open(const struct report *report)
 {
-    struct view view = {.report = report, .arena = arena_new()};
+    struct view view = {.report = report, .arena = arena_new(), .verbose = true};
     AUTO_FREE char *folder = getcwd(NULL, 0);
     view.folder = arena_strdup(view.arena, folder);
     view.regions = arena_alloc(view.arena, report->region_count, sizeof(const struct region *));
+    bool any_judged = false;
     for (size_t i = 0; i < report->region_count; i++)
-        if (is_shown(report, &report->regions[i]))
+        any_judged |= report->regions[i].verdict != VERDICT_NOT_JUDGED;
+    for (size_t i = 0; i < report->region_count; i++)
+        if (is_shown(report, &report->regions[i], any_judged))
             view.regions[view.region_count++] = &report->regions[i];
     size_t count = view.region_count, size = sizeof(const struct region *);
     view.by_name = memcpy(arena_alloc(view.arena, count, size), view.regions, count * size);
@@ -107,6 +119,41 @@ const char *view_verdict(const struct view *view)
     for (size_t i = 0; name[i]; i++)
         capitals[i] = (char)TOUPPER(name[i]);
     return capitals;
+}
+
+bool view_is_narrowed(const struct view *view)
+{
+    return view->report->policy && view->report->policy->selector_count;
+}
+
+bool view_shows_geometry(const struct view *view, const struct region *region)
+{
+    if (view->verbose || !region)
+        return view->verbose;
+    AUTO_FREE bool *own = kernels_of_the_user(&view->report->places, region);
+    return memchr(own, true, region->work_count);
+}
+
+void lines_add(const struct view *view, struct lines *lines, const char *text)
+{
+    *ARENA_APPEND(view->arena, lines->items, lines->count) = text;
+}
+
+const char *view_left_out(const struct view *view, size_t count, size_t shown)
+{
+    return count > shown
+               ? phrase_format(view->arena, "and %zu more (--json has all)", count - shown)
+               : NULL;
+}
+
+struct lines view_details(const struct view *view, const struct finding *finding)
+{
+    struct lines lines = {0};
+    for (size_t i = 0; i < finding->detail_count && i <= MAX_DETAILS; i++)
+        lines_add(view, &lines,
+                  i < MAX_DETAILS ? phrase_clip(view->arena, finding->details[i], DETAIL_COLUMNS)
+                                  : view_left_out(view, finding->detail_count, MAX_DETAILS));
+    return lines;
 }
 
 static const struct site *first_site(const struct culprit *culprit)

@@ -104,6 +104,17 @@ const char *phrase_counts(struct arena *arena, const struct counts *counts)
     return list ? list : "no GPU work";
 }
 
+const char *phrase_main_counts(struct arena *arena, const struct counts *counts)
+{
+    struct counts main = {0};
+    for (int kind = 0; kind < COUNT_KINDS; kind++)
+        if (count_has(kind, IS_GPU_WORK | ALWAYS_SHOWN))
+            main.of[kind] = counts->of[kind];
+    if (main.of[COUNT_KERNELS] == main.of[COUNT_LAUNCHES])
+        main.of[COUNT_KERNELS] = 0;
+    return phrase_counts(arena, &main);
+}
+
 const char *phrase_command(struct arena *arena, const struct program *program)
 {
     const char *command = NULL;
@@ -112,8 +123,23 @@ const char *phrase_command(struct arena *arena, const struct program *program)
     return command ? phrase_clip(arena, command, COMMAND_COLUMNS) : NULL;
 }
 
+const char *phrase_library_path(const char *path)
+{
+    static const char *const homes[] = {"/site-packages/", "/dist-packages/", "/lib/python3."};
+    for (size_t i = 0; i < sizeof homes / sizeof *homes; i++) {
+        const char *home = strstr(path, homes[i]);
+        const char *end = home ? strchr(home + strlen(homes[i]) - 1, '/') : NULL;
+        if (end)
+            return end + 1;
+    }
+    return NULL;
+}
+
 const char *phrase_path(const char *path, const char *folder)
 {
+    const char *in_library = phrase_library_path(path);
+    if (in_library)
+        return in_library;
     size_t length = folder ? strlen(folder) : 0;
     while (length && folder[length - 1] == '/')
         length--;
@@ -210,6 +236,20 @@ const char *phrase_blocks(struct arena *arena, const struct work *kernels)
                                        kernels->size_max == 1 ? "" : "s");
     uint32_t sms = kernels->geometry.sms;
     return sms ? phrase_format(arena, "%s, on a GPU with %" PRIu32 " SMs", blocks, sms) : blocks;
+}
+
+const char *phrase_loop(struct arena *arena, const struct source_loop *loop)
+{
+    if (loop->kind == LOOP_UNEXPLAINED)
+        return phrase_format(arena,
+                             "a loop of small launches (%" PRIu64 " of %" PRIu64 " operations)",
+                             loop->operations, loop->out_of);
+    if (loop->kind == LOOP_WAITS)
+        return phrase_format(
+            arena, "a loop that waits for the GPU on each of its %" PRIu64 " turns", loop->turns);
+    return phrase_format(
+        arena, "a loop of small launches (%" PRIu64 " turns, %" PRIu64 " operations%s)",
+        loop->turns, loop->operations / larger_of(loop->steps, 1), loop->steps ? " a step" : "");
 }
 
 const char *phrase_finding(struct arena *arena, const struct finding *finding)

@@ -23,9 +23,14 @@ const char *phrase_share(struct arena *arena, uint64_t part, uint64_t whole);
 const char *phrase_count(struct arena *arena, enum count_kind kind, uint64_t count);
 /* "2 launches, 1 copy", leaving out zeros. */
 const char *phrase_counts(struct arena *arena, const struct counts *counts);
+/* The same with only the counts that say most: no bytes, and kernels only if graphs ran some. */
+const char *phrase_main_counts(struct arena *arena, const struct counts *counts);
 const char *phrase_command(struct arena *arena, const struct program *program);
 
-/* `path` relative to `folder` when it lies under it. `folder` may be NULL. */
+/* "torch/optim/adam.py" for an installed Python file; else NULL. */
+const char *phrase_library_path(const char *path);
+/* `path` from its package on, or relative to `folder` when it lies under it. `folder` may be
+ * NULL. */
 const char *phrase_path(const char *path, const char *folder);
 /* "solve.py:7", "main+0x1a" or "thread pt_autograd_0"; NULL for NULL. */
 const char *phrase_site(struct arena *arena, const struct site *site, const char *folder);
@@ -44,6 +49,8 @@ const char *phrase_step(struct arena *arena, const struct work *work, uint64_t r
                         uint64_t batch);
 /* "1 block a launch, on a GPU with 132 SMs", for the sum of some kernels; NULL for none. */
 const char *phrase_blocks(struct arena *arena, const struct work *kernels);
+/* What is wrong with a guilty loop: "a loop of small launches (256 turns, 768 operations)". */
+const char *phrase_loop(struct arena *arena, const struct source_loop *loop);
 /* "solve: 512 kernels, limit 4 (rank 3)". */
 const char *phrase_finding(struct arena *arena, const struct finding *finding);
 

@@ -81,7 +81,7 @@ static void feed(struct fold *fold, const uint8_t *data, const uint8_t *end)
 static void use_report(struct report *report, const struct policy *policy, FILE *sink)
 {
     verdict_judge(report, policy);
-    render_text(report, sink, false);
+    render_text(report, (struct terminal){sink, .width = 60}, true);
     render_html(report, sink);
 
     AUTO_FREE char *text = NULL;

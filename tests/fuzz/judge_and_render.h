@@ -2,7 +2,6 @@
 #ifndef GPUFLIGHT_JUDGE_AND_RENDER_H
 #define GPUFLIGHT_JUDGE_AND_RENDER_H
 
-#include "render/chart.h"
 #include "render/render.h"
 #include "rules/verdict.h"
 #include "util/memory.h"
@@ -13,8 +12,8 @@ static inline void render_every_format(const struct report *report)
     static FILE *nowhere;
     if (!nowhere && !(nowhere = fopen("/dev/null", "we")))
         abort();
-    render_text(report, nowhere, true);
-    chart_render(report, nowhere);
+    render_text(report, (struct terminal){nowhere, .width = 40, .colour = true}, false);
+    render_text(report, (struct terminal){nowhere, .width = 140}, true);
     render_html(report, nowhere);
     render_markdown(report, nowhere);
     render_junit(report, nowhere);

@@ -128,7 +128,8 @@ class Run:
 
     @property
     def first_line_named(self):
-        return re.search(r"[\w-]+\.(py|cu|cuh|h):\d+", self.text).group()
+        """The line to change of the first finding."""
+        return re.search(r"^ +> \S*?([\w-]+\.(py|cu|cuh|h):\d+)", self.text, re.M).group(1)
 
     @property
     def reasons(self):

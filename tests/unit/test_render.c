@@ -13,12 +13,17 @@
 
 static void plain_text(const struct report *report, FILE *out)
 {
-    render_text(report, out, false);
+    render_text(report, (struct terminal){out, .width = 100}, false);
+}
+
+static void verbose_text(const struct report *report, FILE *out)
+{
+    render_text(report, (struct terminal){out, .width = 100}, true);
 }
 
 static void coloured_text(const struct report *report, FILE *out)
 {
-    render_text(report, out, true);
+    render_text(report, (struct terminal){out, .width = 100, .colour = true}, false);
 }
 
 /* What the rules add to the reasons that a model was given. */
@@ -79,22 +84,25 @@ static void a_row_loop_names_line_cycle_and_fix(void **state)
     struct report *report = *state = model_row_loop(file);
     assert_string_equal(
         rendered(report, plain_text),
-        "FAIL  solve: a loop of small launches\n"
+        "FAIL  solve: 1 loop to batch\n"
+        "\n"
+        "  1. A loop of small launches [loop]\n"
+        "     > solve.py:7   out[i] = x[i] * scale + bias    256 x [ mul, add, copy 4 KiB ]\n"
+        "     Apply the operation to the whole tensor. If each step needs the last, replay "
+        "a CUDA graph.\n"
         "\n"
         "  region  visits  launches  kernels  copies  syncs\n"
         "  solve        1       512      512     256      0\n"
         "\n"
-        "  solve.py:7   out[i] = x[i] * scale + bias\n"
-        "    256 x [ mul, add, copy 4 KiB ]    1 block a launch, on a GPU with 132 SMs\n"
-        "    Apply the operation to the whole tensor. If each step needs the last, replay "
-        "a CUDA graph.\n"
-        "\n"
-        "  Most launched kernels in solve\n"
-        "  kernel  count  grid  block  warps  blocks/SMs  occ.  line\n"
-        "  mul       256     1    128      4       1/132   75%  solve.py:7\n"
-        "  add       256     1    128      4       1/132   75%  solve.py:7\n"
-        "\n"
-        "  warning: 512 of 512 kernels left most SMs idle: mul, add\n");
+        "  For more, run 'gpuflight explain loop', or add --verbose.\n");
+    const char *verbose = rendered(report, verbose_text);
+    assert_has(verbose, "1 block a launch, on a GPU with 132 SMs\n");
+    assert_has(verbose, "  Most launched kernels in solve\n"
+                        "  kernel  count  grid  block  warps  blocks/SMs  occ.  line\n"
+                        "  mul       256     1    128      4       1/132   75%  solve.py:7\n"
+                        "  add       256     1    128      4       1/132   75%  solve.py:7\n"
+                        "\n"
+                        "  warning: 512 of 512 kernels left most SMs idle: mul, add [idle-sms]\n");
     assert_has(rendered(report, coloured_text), "\033[1;31mFAIL\033[0m");
 }
 
@@ -105,9 +113,11 @@ static void a_cycle_shows_each_of_its_lines(void **state)
     copy->site = model_site(report, "a.py", 10, "total += y.item()");
     copy->direction = DEVICE_TO_HOST;
     const char *text = rendered(report, plain_text);
-    assert_has(text, "  a.py:7    out[i] = x[i] * scale + bias\n  a.py:10   total += y.item()\n");
+    assert_has(text,
+               "> a.py:7    out[i] = x[i] * scale + bias\n       a.py:10   total += y.item()");
     assert_has(text, "Keep the value on the device: each .item()");
-    assert_has(text, "  copy 4 KiB to host    256  a.py:10  total += y.item()\n");
+    assert_has(rendered(report, verbose_text),
+               "  copy 4 KiB to host    256  a.py:10  total += y.item()\n");
 }
 
 static void advice_fits_the_cycle_and_the_language(void **state)
@@ -155,8 +165,8 @@ static void a_broken_limit_shows_the_lines_that_add_to_it(void **state)
     reason->details = (const char *[]){"first: 3 more"};
     reason->detail_count = 1;
     const char *text = rendered(report, plain_text);
-    assert_has(text, "FAIL  step: 10 kernels, limit 4 (rank 3)\n        first: 3 more\n");
-    assert_has(text, "\n\n  a.cu:2   both();\n    3 x first, 3 x second\n  libapp.so+0x2a\n");
+    assert_has(text, "  1. 10 kernels, limit 4 (rank 3) [max-kernels]\n       first: 3 more\n");
+    assert_has(text, "> a.cu:2   both();    3 x first, 3 x second\n     > libapp.so+0x2a ");
     assert_null(strstr(text, "innocent"));
 }
 
@@ -166,7 +176,8 @@ static void a_training_step_fits_one_screen(void **state)
     assert_fits(text, 30);
     assert_has(text, "(90%): mostly computing");
     assert_has(text, "80 us");
-    assert_has(text, "no multiple of 32");
+    assert_null(strstr(text, "no multiple of 32"));
+    assert_has(rendered(*state, verbose_text), "no multiple of 32");
     assert_has(text, "Outside all regions: 320 copies.");
 }
 
@@ -182,7 +193,7 @@ static void many_regions_are_summed_up_behind_the_worst(void **state)
     }
     const char *text = rendered(report, plain_text);
     assert_fits(text, 40);
-    assert_has(text, "FAIL  r500: too many\n");
+    assert_has(text, "  1. r500: too many [max-kernels]\n");
     assert_has(text, "syncs\n  r500 ");
     assert_has(text, "And 99992 more: 50000 pass, 49992 fail.");
     assert_in_range(strlen(rendered(report, render_markdown)), 1, 65536);
@@ -208,9 +219,10 @@ static void what_is_not_known_is_not_made_up(void **state)
     struct region *region = model_region(report, "r", VERDICT_PASS, 1);
     model_work(region, WORK_KERNEL, "legacy", 2, 3, NULL)->geometry =
         (struct geometry){.grid = {3, 1, 1}};
+    region->work->full_name = "legacy()";
     region->lower_bound = true;
     const char *text = rendered(report, plain_text);
-    assert_has(text, "PASS  r: at least 2 launches, 2 kernels\n");
+    assert_has(text, "PASS  r: at least 2 launches\n");
     assert_has(text, "  kernel  count  grid  blocks/SMs\n  legacy      2     3           3\n");
     assert_null(strstr(text, "warning"));
 }
@@ -224,7 +236,7 @@ static void an_error_has_only_its_reason(void **state)
     assert_has(rendered(report, render_html), "<li>cannot start ./prog</li>");
     assert_has(rendered(report, render_junit), "tests=\"1\" failures=\"0\" errors=\"1\"");
     assert_string_equal(rendered(report, render_annotations),
-                        "::error title=gpuflight error::cannot start ./prog\n");
+                        "\n::error title=gpuflight error::cannot start ./prog\n");
 }
 
 static void junit_is_green_only_for_a_pass(void **state)
@@ -241,7 +253,8 @@ static void annotations_are_relative_to_the_workspace(void **state)
     setenv("GITHUB_WORKSPACE", "/ci/repo/", 1);
     assert_has(rendered(report, render_annotations),
                "::error file=src/a%2Cb.py,line=7,title=gpuflight loop::solve: a loop of small "
-               "launches%0A256 x [ mul, add, copy 4 KiB ]%0A");
+               "launches%0A");
+    assert_has(rendered(report, render_annotations), "%0A256 x [ mul, add, copy 4 KiB ]%0A");
     setenv("GITHUB_WORKSPACE", "/ci/rep", 1);
     assert_has(rendered(report, render_annotations), "file=/ci/repo/src/");
 }
