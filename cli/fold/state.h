@@ -12,6 +12,9 @@ enum {
     MAX_REGIONS = 250000,
     MAX_HISTORIES = 1024, /* the regions that come later keep none */
     MAX_OPEN_VISITS = 4096,
+    /* Over the open visits of a process, apart from the innermost few. */
+    MAX_NESTED_ENTRIES = 100000,
+    FREE_NESTING = 32,
     MAX_LIVE_THREADS = 65536,
     RECENT_OPERATIONS = 1024,
     /* Beside the marker_kinds. */
@@ -69,6 +72,7 @@ struct image {
     struct thread *threads, *last_thread, *with_work;
     struct visit *newest;
     uint32_t open_visits;
+    bool nests_too_much;
     struct graph *graphs;
     bool device_may_launch;
     bool has_launching_kernel;

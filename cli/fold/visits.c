@@ -37,11 +37,34 @@ static struct warm_up *warm_up_of(struct process *process, const void *region)
     return warm_up;
 }
 
+/* Each visit lists the work of those inside it, so memory could grow with the square of the depth.
+ * Gives the visit at which to stop handing work outwards: NULL, until that takes too much. */
+static const struct visit *outer_end(struct image *image)
+{
+    const struct visit *visit = image->newest, *end;
+    if (image->open_visits <= FREE_NESTING)
+        return NULL;
+    for (int depth = 0; depth < FREE_NESTING; depth++)
+        visit = visit->older;
+    size_t entries = 0;
+    for (end = visit; visit && !image->nests_too_much; visit = visit->older) {
+        if (visit->thread == visit->newer->thread)
+            entries += visit->work.tally.count + visit->work.loops.count;
+        image->nests_too_much = entries > MAX_NESTED_ENTRIES;
+    }
+    if (!image->nests_too_much)
+        return NULL;
+    fold_limit_exceeded(image->fold, "kernels and call stacks listed by deeply nested visits",
+                        MAX_NESTED_ENTRIES);
+    return end;
+}
+
 static void flush_thread(struct image *image, struct thread *thread)
 {
     struct process *process = image->process;
     bool inside_marked = false, inside_bounded = false;
-    for (struct visit *visit = image->newest; visit; visit = visit->older) {
+    const struct visit *end = outer_end(image);
+    for (struct visit *visit = image->newest; visit != end; visit = visit->older) {
         if (!visit_takes(visit, thread->id))
             continue;
         activity_merge(&visit->work, &thread->work, !inside_bounded);

@@ -67,6 +67,14 @@ ONE_PASS = """
 ROUND_THE_PASS = {"forward": "first", "accumulate": "backward", "update": "last"}
 
 
+def test_the_order_of_a_step_holds_across_threads(libtorch, run, script):
+    libtorch()
+    result = run(["user.py"], "--report-only", **script(ONE_PASS))
+    region = result.regions["(program)"]
+    order = [region["work"][index]["name"] for index in region["loop"]["sequence"]]
+    assert order == ["forward", "relu_backward", "conv_backward", "accumulate", "update"]
+
+
 @pytest.mark.parametrize("offset", [16, 24])
 def test_backward_work_has_its_forward_line(libtorch, labels, offset):
     libtorch(f"-DNUMBER_OFFSET={offset}")

@@ -28,6 +28,22 @@ def test_at_and_past_a_limit(run, what):
     assert_past_a_limit(run(script(limit + 1), log=False))
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "repeat {0} [ push r%i launch k%i ] repeat {0} [ pop ]",
+        "repeat {0} [ push r%i ] repeat {0} [ launch k%i pop ]",
+    ],
+)
+def test_deep_nesting_with_a_kernel_at_each_level(run, script):
+    below = run(script.format(300), "--loop-threshold off", log=False)
+    assert (below.status, below.counts("r0")) == (PASS, counts(300))
+    past = run(script.format(4000), "--loop-threshold off", log=False)
+    assert_past_a_limit(past)
+    assert past.total == counts(4000)
+    assert sum(len(region["work"]) for region in past.regions.values()) < 100 * 4000
+
+
 def test_more_processes_at_once_than_there_are_rings(start, bed):
     def room_for_four_rings():
         resource.setrlimit(resource.RLIMIT_FSIZE, (5 << 20, 5 << 20))
