@@ -1,0 +1,88 @@
+// Loops in CUDA C, each beside its batched twin. It does what workload.py does for Python.
+#include "gpuflight.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cublas_v2.h>
+
+constexpr int ROWS = 400, WIDTH = 1024, SIDE = 32, VISITS = 5, ROUNDS = 9;
+static float *x, *y, host[ROWS * WIDTH];
+static cublasHandle_t blas;
+
+__global__ void scale(float *values)
+{
+    values[blockIdx.x * blockDim.x + threadIdx.x] *= 2;
+}
+
+static void rows(bool fixed)
+{
+    if (fixed) {
+        scale<<<ROWS, WIDTH>>>(x);
+        return;
+    }
+    for (int row = 0; row < ROWS; row++)
+        scale<<<1, WIDTH>>>(x + row * WIDTH); // fault: rows
+}
+
+static void downloads(bool fixed)
+{
+    size_t bytes = WIDTH * sizeof *x;
+    if (fixed) {
+        cudaMemcpy(host, x, ROWS * bytes, cudaMemcpyDefault);
+        return;
+    }
+    for (int at = 0; at < ROWS * WIDTH; at += WIDTH)
+        cudaMemcpy(host + at, x + at, bytes, cudaMemcpyDefault); // fault: downloads
+}
+
+static void multiply(int first, int count)
+{
+    float one = 1, zero = 0, *a = x + first * WIDTH;
+    cublasSgemmStridedBatched(blas, CUBLAS_OP_N, CUBLAS_OP_N, SIDE, SIDE, SIDE, &one, a, SIDE,
+                              WIDTH, a, SIDE, WIDTH, &zero, y + first * WIDTH, SIDE, WIDTH, count);
+}
+
+static void products(bool fixed)
+{
+    if (fixed)
+        return multiply(0, ROWS);
+    for (int i = 0; i < ROWS; i++)
+        multiply(i, 1); // fault: products
+}
+
+static long nanoseconds(void (*step)(bool), bool fixed)
+{
+    auto start = std::chrono::steady_clock::now();
+    step(fixed);
+    cudaDeviceSynchronize();
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+}
+
+static void workload(const char *name, void (*step)(bool), bool observe)
+{
+    for (int i = 0; observe && i < VISITS; i++) {
+        gpuflight_begin(name);
+        step(false);
+        gpuflight_end();
+        cudaDeviceSynchronize();
+    }
+    if (observe)
+        return;
+    long saved[ROUNDS];
+    for (long &round : saved)
+        round = nanoseconds(step, false) - nanoseconds(step, true);
+    std::sort(saved, saved + ROUNDS);
+    printf("saved %s %s %ld\n", name, name, saved[ROUNDS / 2]);
+}
+
+int main(int argc, char **)
+{
+    cudaMalloc(&x, sizeof host);
+    cudaMalloc(&y, sizeof host);
+    cublasCreate(&blas);
+    workload("rows", rows, argc > 1);
+    workload("downloads", downloads, argc > 1);
+    workload("products", products, argc > 1);
+    return cudaDeviceSynchronize() != cudaSuccess;
+}
