@@ -8,8 +8,7 @@ cli_include = include_directories('.', '../preload')
 libelf_dep = dependency('libelf', required: libdw_dep.found(), static: static_libs)
 cli_deps = [jansson_dep, iberty_dep, libdw_dep, libelf_dep, threads_dep]
 cli_args = ['-DPRIVATE_LIBDIR_FROM_BINDIR="@0@"'.format(from_bindir['libexec']),
-            '-DDATADIR_FROM_BINDIR="@0@"'.format(from_bindir['share']),
-            '-DCLI_FOLDER="@0@"'.format(meson.current_source_dir())]
+            '-DDATADIR_FROM_BINDIR="@0@"'.format(from_bindir['share'])]
 
 cli_sources = protocol_sources
 # Each may include only those before it; scripts/check-includes allows no circle.

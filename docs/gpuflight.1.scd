@@ -9,7 +9,7 @@ gpuflight - count the GPU work that a CUDA program submits, and give a verdict
 *gpuflight run* [_option_]... [--] _program_ [_argument_]...++
 *gpuflight scale* *--sizes* _n_,_n_,_n_ [_option_]... [--] _program_ [_argument_]...++
 *gpuflight report* [_option_]... _file_...++
-*gpuflight diff* [*--region* _glob_]... _before.json_ _after.json_++
+*gpuflight diff* [*--region* _glob_]... [*--html* _file_] _before.json_ _after.json_++
 *gpuflight judge* [_option_]... _exercise_ _solution_
 
 # DESCRIPTION

@@ -108,17 +108,12 @@ static void print_rows(const struct table *table, const char *indent, size_t wid
     }
 }
 
-/* A region of either report; the side that lacks it has one with no name. */
-struct pair {
-    const struct region *sides[2];
-};
-
-static const char *pair_name(const struct pair *pair)
+static const char *pair_name(const struct region_pair *pair)
 {
     return pair->sides[pair->sides[AFTER]->name ? AFTER : BEFORE]->name;
 }
 
-static const char *pair_remark(const struct pair *pair)
+static const char *pair_remark(const struct region_pair *pair)
 {
     const struct region *before = pair->sides[BEFORE], *after = pair->sides[AFTER];
     if (!before->name)
@@ -131,7 +126,7 @@ static const char *pair_remark(const struct pair *pair)
 }
 
 /* Whether anything differs. */
-static bool print_pair(const struct pair *pair)
+static bool print_pair(const struct region_pair *pair)
 {
     const struct region *before = pair->sides[BEFORE], *after = pair->sides[AFTER];
     struct table counts = {0}, work = compare_work(pair->sides);
@@ -158,7 +153,7 @@ static bool print_pair(const struct pair *pair)
 }
 
 /* Where a skip took the program's only visit, it has no counts to compare. */
-static bool is_wanted(const struct policy *policy, const struct pair *pair)
+static bool is_wanted(const struct policy *policy, const struct region_pair *pair)
 {
     if (policy->selector_count)
         return policy_selects(policy, pair_name(pair));
@@ -166,18 +161,19 @@ static bool is_wanted(const struct policy *policy, const struct pair *pair)
            (!pair->sides[BEFORE]->skipped && !pair->sides[AFTER]->skipped);
 }
 
-static struct pair *pair_regions(const struct policy *policy, struct report *const reports[2],
-                                 size_t *count)
+static struct region_pair *pair_regions(const struct policy *policy,
+                                        struct report *const reports[2], size_t *count)
 {
     static const struct region absent;
-    struct pair *pairs =
+    struct region_pair *pairs =
         must_calloc(reports[BEFORE]->region_count + reports[AFTER]->region_count, sizeof *pairs);
     struct index names = {0};
     for (int side = AFTER; side >= BEFORE; side--) {
         for (size_t i = 0; i < reports[side]->region_count; i++) {
-            struct pair *pair = &pairs[index_add_text(&names, reports[side]->regions[i].name)];
+            struct region_pair *pair =
+                &pairs[index_add_text(&names, reports[side]->regions[i].name)];
             if (!pair->sides[side])
-                *pair = (struct pair){{&absent, &absent}};
+                *pair = (struct region_pair){{&absent, &absent}};
             pair->sides[side] = &reports[side]->regions[i];
         }
     }
@@ -199,6 +195,20 @@ static void print_side(const char *title, const char *path, const struct report 
                : "");
 }
 
+static void print_comparison(const struct compared_reports *compared)
+{
+    size_t count = compared->pair_count, changed = 0;
+    print_side("before: ", compared->paths[BEFORE], compared->reports[BEFORE]);
+    print_side("after:  ", compared->paths[AFTER], compared->reports[AFTER]);
+    for (size_t i = 0; i < count; i++)
+        changed += print_pair(&compared->pairs[i]);
+    if (changed)
+        printf("\n%zu of %zu region%s changed.\n", changed, count, count == 1 ? "" : "s");
+    else
+        puts(count ? "\nNo change." : "\nNo region has visits to compare.");
+    files_flush_stdout();
+}
+
 int command_diff(int argc, char **argv)
 {
     struct options options;
@@ -207,21 +217,15 @@ int command_diff(int argc, char **argv)
         fatal("diff needs two reports, as in 'gpuflight diff before.json after.json'");
     struct report *reports[] = {files_load_report(options.operands[BEFORE]),
                                 files_load_report(options.operands[AFTER])};
-    size_t count, changed = 0;
-    AUTO_FREE struct pair *pairs = pair_regions(options.policy, reports, &count);
+    size_t count;
+    AUTO_FREE struct region_pair *pairs = pair_regions(options.policy, reports, &count);
     if (!count && options.policy->selector_count)
         fatal("--region '%s' matches no region of either report; check the name",
               options.policy->selectors[0]);
 
-    print_side("before: ", options.operands[BEFORE], reports[BEFORE]);
-    print_side("after:  ", options.operands[AFTER], reports[AFTER]);
-    for (size_t i = 0; i < count; i++)
-        changed += print_pair(&pairs[i]);
-    if (changed)
-        printf("\n%zu of %zu region%s changed.\n", changed, count, count == 1 ? "" : "s");
-    else
-        puts(count ? "\nNo change." : "\nNo region has visits to compare.");
-    files_flush_stdout();
+    struct compared_reports compared = {reports, options.operands, pairs, count};
+    if (!outputs_write_comparison(&compared))
+        print_comparison(&compared);
     report_free(reports[BEFORE]);
     report_free(reports[AFTER]);
     options_clear(&options);

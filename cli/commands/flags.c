@@ -56,6 +56,8 @@ static const struct flag flags[] = {
      "the whole report, for scripts, 'report' and 'diff'"},
     {"Output", "html", "FILE", FLAG_OUTPUT + OUTPUT_HTML, JUDGING,
      "one self-contained page"},
+    {"Output", "html", "FILE", FLAG_OUTPUT + OUTPUT_HTML, FOR_DIFF,
+     "a page with the two side by side"},
     {"Output", "markdown", "FILE", FLAG_OUTPUT + OUTPUT_MARKDOWN, JUDGING,
      "a summary for a pull request"},
     {"Output", "junit", "FILE", FLAG_OUTPUT + OUTPUT_JUNIT, JUDGING,

@@ -24,6 +24,7 @@ static const struct format {
 
 /* Global, because the hook of fatal() needs them. */
 static const struct output_request *request;
+static const struct compared_reports *comparison; /* while it is being written */
 static struct output {
     char *path;   /* NULL when the format is not wanted, or its path is unusable */
     FILE *stream; /* a pipe, a device, stdout or the trace, until it is written, once */
@@ -167,7 +168,9 @@ static bool write_output(enum output_format format, const struct report *report)
     }
     if (!out)
         return !rewrite;
-    if (format == OUTPUT_JSON && request->write_json)
+    if (comparison)
+        render_comparison_page(comparison, out);
+    else if (format == OUTPUT_JSON && request->write_json)
         request->write_json(report, out);
     else if (formats[format].render)
         formats[format].render(report, out);
@@ -300,4 +303,18 @@ FILE *outputs_write(const struct report *report)
                 fail_to_write(format);
     fatal_set_hook(NULL);
     return text;
+}
+
+bool outputs_write_comparison(const struct compared_reports *compared)
+{
+    if (!outputs[OUTPUT_HTML].path)
+        return false;
+    survive_failed_writes();
+    comparison = compared;
+    bool written = write_output(OUTPUT_HTML, NULL);
+    comparison = NULL;
+    if (!written)
+        fail_to_write(OUTPUT_HTML);
+    fatal_set_hook(NULL);
+    return outputs[OUTPUT_HTML].is_stdout;
 }

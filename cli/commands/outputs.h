@@ -4,6 +4,7 @@
 #define GPUFLIGHT_OUTPUTS_H
 
 #include "model/report.h"
+#include "render/page/comparison_page.h"
 
 #include <stdio.h>
 
@@ -37,5 +38,8 @@ FILE *outputs_trace(void);
 /* Writes the text report, then every file. The text goes to stderr after a run, else to stdout;
  * the result is that stream. */
 FILE *outputs_write(const struct report *report);
+
+/* In place of outputs_write(), for `diff`. Returns whether the page went to stdout. */
+bool outputs_write_comparison(const struct compared_reports *compared);
 
 #endif

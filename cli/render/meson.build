@@ -2,8 +2,6 @@ cli_sources += files(
   'annotations.c',
   'chart.c',
   'folded.c',
-  'html.c',
-  'html_pictures.c',
   'junit.c',
   'markdown.c',
   'ranking.c',
@@ -18,3 +16,4 @@ cli_sources += files(
   'trace.c',
   'view.c',
 )
+subdir('page')

@@ -26,7 +26,8 @@ HOSTILE = [
 ]
 PAGE_TAGS = set(
     "html head meta title style body header footer section h1 h2 h3 p ul li b code span div "
-    "table tr th td details summary svg path".split()
+    "table tr th td details summary svg path rect a wbr small script template button label input "
+    "canvas".split()
 )
 
 
@@ -56,6 +57,7 @@ def test_a_name_stays_text_in_every_format(run, tmp_path, name, shown):
 
     page = ET.parse(tmp_path / "page.html").getroot()
     assert {element.tag for element in page.iter()} <= PAGE_TAGS
+    assert len(list(page.iter("script"))) == 1
     assert shown in [element.text for element in page.iter("summary")]
     assert shown in [element.text for element in page.iter("td")]
 
@@ -135,7 +137,7 @@ def test_junit_is_green_only_for_a_pass(run, tmp_path, script, status, marks):
 def test_the_page_needs_no_other_file(run, tmp_path):
     run(ROW_LOOP, "--html page.html")
     page = ET.parse(tmp_path / "page.html").getroot()
-    assert not [e for e in page.iter() if {"src", "href"} & set(e.attrib)]
+    assert not [e for e in page.iter() if "src" in e.attrib or e.get("href", "#")[0] != "#"]
     assert "url(" not in page.find("head/style").text
     lanes = page.find(".//div[@class='lanes']")
     assert [span.text for span in lanes.findall("span[@class]")] == ["mul", "add", "copy 4 KiB"]

@@ -1,5 +1,5 @@
 /* The pictures of the HTML page, as inline SVG that stretches to the page's width. */
-#include "render/html.h"
+#include "render/page/page.h"
 
 #include "util/memory.h"
 #include "words/phrases.h"

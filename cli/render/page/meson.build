@@ -1,0 +1,28 @@
+cli_sources += files(
+  'amounts.c',
+  'comparison_page.c',
+  'findings.c',
+  'history.c',
+  'markup.c',
+  'page.c',
+  'pictures.c',
+  'report_page.c',
+  'source.c',
+  'tree.c',
+)
+
+# Files of one kind are joined in this order.
+page_assets = files(
+  'assets/page.css',
+  'assets/findings.css',
+  'assets/comparison.css',
+  'assets/flame.css',
+  'assets/source.css',
+  'assets/pictures.css',
+  'assets/flame.html',
+  'assets/tree.js',
+  'assets/flame.js',
+  'assets/page.js',
+)
+cli_sources += custom_target('page-assets', input: ['embed.py', page_assets], output: 'assets.c',
+                             command: [find_program('python3'), '@INPUT0@', '@OUTPUT@', page_assets])

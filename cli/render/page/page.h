@@ -1,0 +1,71 @@
+/* The parts of the HTML page. All text from the program goes through html_put(). */
+#ifndef GPUFLIGHT_PAGE_H
+#define GPUFLIGHT_PAGE_H
+
+#include "render/sentences.h"
+#include "render/table.h"
+#include "render/view.h"
+
+#include <stdio.h>
+
+enum {
+    PAGE_REGIONS = 24, /* that are shown in detail */
+    PAGE_LINE_COLUMNS = 300,
+    PAGE_NAME_COLUMNS = 80,
+    PAGE_FULL_NAME_COLUMNS = 2000
+};
+
+/* One report on a page. A comparison has two. */
+struct page {
+    struct view view;
+    struct items items;
+    FILE *out;
+    const char *name; /* of its call tree among the page's data */
+    /* Those shown in detail, each in the element with the id "region-INDEX". In a comparison, NULL
+     * where this report lacks the region. */
+    const struct region *regions[PAGE_REGIONS];
+    size_t region_count;
+};
+
+/* page.c */
+struct page page_open(const struct report *report, const char *name, FILE *out);
+void page_close(struct page *page);
+#define AUTO_PAGE __attribute__((cleanup(page_close)))
+/* All before the body's content, and all after it. */
+void page_begin(const char *title, FILE *out);
+void page_end(FILE *out);
+/* The command, and the GPU that it ran on. */
+void page_put_program(const struct page *page);
+/* An index into page.regions, or -1. */
+int page_region_number(const struct page *page, const char *name);
+/* Opens the section of a region, and writes its heading. */
+void page_begin_region(const struct page *page, size_t number, const char *remark);
+
+/* markup.c */
+/* Markup, escaped text, markup. */
+void html_put(FILE *out, const char *before, const char *text, const char *after);
+void page_put_sentences(const struct page *page, struct sentences sentences);
+void page_put_table(const struct page *page, struct table table);
+
+/* findings.c */
+/* `title` tells the reports of a comparison apart, or is NULL. */
+void page_put_verdict(const struct page *page, const char *title);
+void page_put_findings(const struct page *page);
+
+/* tree.c: the call tree for the scripts, and the place where they draw one region's part of it. */
+void page_put_tree(const struct page *page);
+void page_put_flame(const struct page *page, size_t number);
+
+/* source.c */
+void page_put_source(const struct page *page, const struct region *region);
+
+/* history.c */
+void page_put_history(const struct page *page, const struct region *region);
+
+/* pictures.c */
+/* The order of work in the region's worst visit, with a lane for each kind of work. */
+void html_put_sequence(const struct view *view, const struct region *region, FILE *out);
+/* A kernel's blocks against the SMs: a cell for each SM, filled if a block can reach it. */
+void html_put_sms(const struct work *kernel, FILE *out);
+
+#endif
