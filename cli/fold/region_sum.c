@@ -128,7 +128,7 @@ struct region region_sum_export(const struct region_sum *sum, struct report *rep
 {
     struct region region = sum->region;
     region.work_count = sum->work.count;
-    if (region.history.count < 2)
+    if (region_has_one_visit(&region))
         region.history = (struct history){0};
     if (sum->steady) {
         struct region steady = region_sum_export(sum->steady, report);

@@ -174,6 +174,8 @@ static void merge_region(struct merger *merger, struct region *sum, size_t numbe
 static void sort_region(struct region *region)
 {
     region_sort_work(region);
+    if (region_has_one_visit(region))
+        region->history = (struct history){0};
     region->loop_count = source_loops_sort(region->loops, region->loop_count);
     if (region->steady)
         region_sort_work(region->steady);
@@ -204,6 +206,9 @@ static char *merge_regions(struct merger *merger, const struct report *other)
                                "run all with the same options",
                                more->name);
         merge_region(merger, sum, 2 * number + 2, more);
+        if (region_has_one_visit(more))
+            history_add(&sum->history, report->memory, 0,
+                        &(struct bucket){1, .warm_up = 1, more->max, more->host_ns});
     }
     if (merger->files == 0)
         report->outside = empty_like(report, &other->outside);

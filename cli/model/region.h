@@ -104,7 +104,7 @@ struct region {
     struct source_loop *loops; /* the failing ones first, then the costliest */
     size_t loop_count;
     uint64_t host_ns;       /* from the begin to the end of each visit */
-    struct history history; /* empty unless some process visited it twice */
+    struct history history; /* empty for a region of one visit */
     /* Its visits after warm-up, with their counts, work and paths; NULL if there are none. */
     struct region *steady;
     /* Under --verify: how long kernels ran, out of the time from each visit's begin to the later
@@ -141,6 +141,11 @@ static inline const char *verdict_name(enum verdict verdict)
 static inline bool region_is_program(const struct region *region)
 {
     return strcmp(region->name, PROGRAM_REGION) == 0;
+}
+
+static inline bool region_has_one_visit(const struct region *region)
+{
+    return region->visits == 1 && !region->skipped;
 }
 
 /* The count that a maximum is compared with. */
