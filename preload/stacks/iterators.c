@@ -187,11 +187,26 @@ static const char *wrapped(const struct cpython *python, const char *iterator, s
     return index == 0 ? inner : NULL;
 }
 
-static struct progress progress_of_loop(struct iterators *iterators, struct running_loop running,
-                                        int nesting);
+static ALWAYS_INLINE struct progress progress_of_loop(struct iterators *iterators,
+                                                      struct running_loop running, int nesting);
 
-static struct progress progress_of_generator(struct iterators *iterators, const char *generator,
-                                             int nesting)
+static ALWAYS_INLINE struct progress progress_of(struct iterators *iterators, const char *iterator,
+                                                 int owners, int nesting);
+
+/* The two that recurse stay out of line, so that a plain iterator is read without a call. */
+static __attribute__((noinline)) struct progress
+progress_of_wrapper(struct iterators *iterators, const char *wrapper, uint8_t form, int nesting)
+{
+    const struct cpython *python = &iterators->reader->python;
+    struct progress progress = {.identity = form};
+    const char *inner;
+    for (size_t i = 0; !progress.exact && (inner = wrapped(python, wrapper, forms[form], i)); i++)
+        progress = progress_of(iterators, inner, 1, nesting + 1);
+    return progress;
+}
+
+static __attribute__((noinline)) struct progress
+progress_of_generator(struct iterators *iterators, const char *generator, int nesting)
 {
     const struct cpython *python = &iterators->reader->python;
     const char *frame = generator_frame(python, generator, NULL);
@@ -218,8 +233,8 @@ static struct progress progress_of_generator(struct iterators *iterators, const 
     return all;
 }
 
-static struct progress progress_of(struct iterators *iterators, const char *iterator, int owners,
-                                   int nesting)
+static ALWAYS_INLINE struct progress progress_of(struct iterators *iterators, const char *iterator,
+                                                 int owners, int nesting)
 {
     const struct cpython *python = &iterators->reader->python;
     if (!iterator || nesting > MAX_NESTING || !is_private(python, iterator, owners))
@@ -255,11 +270,7 @@ static struct progress progress_of(struct iterators *iterators, const char *iter
         return progress;
     case WRAPS_ONE:
     case WRAPS_SEVERAL:
-        progress.exact = false;
-        const char *inner;
-        for (size_t i = 0; !progress.exact && (inner = wrapped(python, iterator, form, i)); i++)
-            progress = progress_of(iterators, inner, 1, nesting + 1);
-        return progress;
+        return progress_of_wrapper(iterators, iterator, number, nesting);
     case GENERATOR:
         return progress_of_generator(iterators, iterator, nesting);
     default:
@@ -267,8 +278,8 @@ static struct progress progress_of(struct iterators *iterators, const char *iter
     }
 }
 
-static struct progress progress_of_loop(struct iterators *iterators, struct running_loop running,
-                                        int nesting)
+static ALWAYS_INLINE struct progress progress_of_loop(struct iterators *iterators,
+                                                      struct running_loop running, int nesting)
 {
     const struct cpython *python = &iterators->reader->python;
     int32_t slot = running.loop->slot;

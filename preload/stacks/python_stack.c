@@ -19,13 +19,18 @@ struct python_cache {
 };
 
 /* The interpreter inserts a frame of its own where C calls Python. */
-static ALWAYS_INLINE const char *skip_internal(const struct cpython_layout *layout,
-                                               const char *frame)
+static ALWAYS_INLINE bool is_internal(const char *frame, size_t owner_offset)
 {
     enum {
         FIRST_INTERNAL_OWNER = 3
     };
-    while (frame && layout->frame_owner && frame[layout->frame_owner] >= FIRST_INTERNAL_OWNER)
+    return owner_offset && frame[owner_offset] >= FIRST_INTERNAL_OWNER;
+}
+
+static ALWAYS_INLINE const char *skip_internal(const struct cpython_layout *layout,
+                                               const char *frame)
+{
+    while (frame && is_internal(frame, layout->frame_owner))
         frame = cpython_field(frame, layout->frame_back);
     return frame;
 }
@@ -36,22 +41,28 @@ static ALWAYS_INLINE uint16_t *index_hint(struct python_cache *cache, const char
 }
 
 /* `known` has the address of a live frame. Goes outwards from it, and returns the first that is not
- * as it was, or NULL. An address is used only once a live frame has led to it. */
-static ALWAYS_INLINE const struct trail_frame *first_changed(const struct cpython_layout *layout,
-                                                             const struct trail *trail,
-                                                             const struct trail_frame *known)
+ * as it was, or NULL. An address is used only once a live frame has led to it.
+ *
+ * A deep stack spends most of its time here. Apart from its caller, the loop fits the registers. */
+static __attribute__((noinline)) const struct trail_frame *
+first_changed(const struct cpython_layout *layout, const struct trail *trail,
+              const struct trail_frame *known)
 {
     const size_t code = layout->frame_code, position = layout->frame_position;
-    const size_t back = layout->frame_back;
+    const size_t back = layout->frame_back, owner = layout->frame_owner;
     for (const char *live = known->live;; live = (--known)->live) {
-        const char *caller = cpython_field(live, back);
-        if (cpython_field(live, code) != known->reference ||
-            cpython_int(live, position) != known->position || *known->stamp_place != known->stamp)
+        if (UNLIKELY(cpython_field(live, code) != known->reference ||
+                     cpython_int(live, position) != known->position ||
+                     *known->stamp_place != known->stamp))
             return known;
+        const char *caller = cpython_field(live, back);
         if (UNLIKELY(known == trail->frames))
             return skip_internal(layout, caller) ? known : NULL;
-        if (UNLIKELY(caller != known[-1].live) && skip_internal(layout, caller) != known[-1].live)
-            return known;
+        while (caller != known[-1].live) {
+            if (UNLIKELY(!caller || !is_internal(caller, owner)))
+                return known;
+            caller = cpython_field(caller, back);
+        }
     }
 }
 

@@ -44,10 +44,11 @@ def call(inner: Callable[[int], None], count: int) -> None:
 
 
 def beneath(frames: int, work: Callable[[int], None]) -> Callable[[int], None]:
-    """Each frame has code of its own, as in a framework."""
+    """Each frame has its own code. As with torch.nn.Module, every third call goes through C."""
     for number in range(frames):
         code = call.__code__.replace(co_name=f"call_{number}")
-        work = partial(types.FunctionType(code, globals()), work)
+        bind = partial if number % 3 == 0 else types.MethodType
+        work = bind(types.FunctionType(code, globals()), work)
     return work
 
 

@@ -167,8 +167,10 @@ GROUPS = [
         Row("trainer-memory-10x", "the same, with ten times the steps", "64 MiB", "alone", "MiB"),
     ], needs=("torch", "transformers", "accelerate")),
     Group("standin", 15, 0, on_standin(STANDIN_WORKER), [
-        Row("native", "a launch from native code", "80 ns", "added", request="launch 200000",
-            seconds=1),
+        Row("native", "a launch from native code", "80 ns", "added", request="launch 2000",
+            seconds=0.5),
+        Row("sustained", "the same, in runs so long that the CLI must keep up", "80 ns", "added",
+            request="launch 200000", seconds=1),
         Row("folding", "a launch, as fast as the CLI takes them from 8 threads",
             "less than a bare launch-8", "alone", request="threads 200000", threads=8),
         Row("marker", "a gpuflight.h pair", "100 ns", "added", request="marker 100000"),
