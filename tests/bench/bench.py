@@ -33,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME", help="a row or group (default: all)")
     parser.add_argument("--seconds", type=float, help="about how long each group runs")
     parser.add_argument("--no-peers", action="store_true", help="leave the profilers out")
-    parser.add_argument("--quick", action="store_true", help="about four minutes on 16 cores")
+    parser.add_argument("--quick", action="store_true", help="one round of each group")
     parser.add_argument("--profile", action="store_true", help="also sample where the time goes")
     parser.add_argument(
         "--compare",
@@ -102,7 +102,7 @@ def run_groups(arguments: argparse.Namespace, setting: Setting, results: Results
                 chosen.append((group, rows, pool.submit(prepare, group, rows, setting)))
     results.say(f"The workers took {time.monotonic() - start:.0f} s to start.\n")
     for group, rows, prepared in chosen:
-        seconds = group.quick_seconds if arguments.quick else group.seconds
+        seconds = 0 if arguments.quick else group.seconds
         if arguments.seconds is not None and group.seconds:
             seconds = arguments.seconds
         try:

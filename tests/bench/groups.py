@@ -68,8 +68,7 @@ Prepare = Callable[[Setting, list[Row]], RunRound]
 @dataclass
 class Group:
     name: str
-    seconds: float  # rounds go on for about this long
-    quick_seconds: float
+    seconds: float  # rounds go on for about this long; 0 for one round
     prepare: Prepare  # runs beside that of other groups; raises toolkit.Missing
     rows: list[Row]
     needs: tuple[str, ...] = ()  # Python packages
@@ -139,16 +138,16 @@ def is_installed(package: str) -> bool:
 
 # fmt: off
 GROUPS = [
-    Group("cuda", 120, 30, on_cuda, [
-        Row("launch", "an empty kernel", "1.02 x", request="launch 250", seconds=4, profiled=True),
+    Group("cuda", 120, on_cuda, [
+        Row("launch", "an empty kernel", "1.02 x", request="launch 250", seconds=9, profiled=True),
         Row("launch-direct", "cuLaunchKernel over the driver's own, in one process", "1.02 x",
             "alone", "x", request="pairs 1", seconds=1.5, with_peers=False),
         Row("launch-8", "an empty kernel, from 8 threads", "1.02 x", request="threads 150",
-            seconds=2, threads=8),
+            seconds=4, threads=8),
         Row("graph-10", "a replay of 10 nodes", "1.01 x", request="graph 10", seconds=1.5),
         Row("graph-1000", "a replay of 1,000 nodes", "1.01 x", request="graph 1000", seconds=0.5),
     ]),
-    Group("pytorch", 180, 0, on_pytorch, [
+    Group("pytorch", 180, on_pytorch, [
         Row("row-loop", "a row of the PyTorch row loop", "1.02 x", request="rows 256", seconds=7,
             profiled=True),
         Row("tokens", "a token from a 4-layer Llama", "1.02 x", request="tokens 2", seconds=13,
@@ -156,17 +155,17 @@ GROUPS = [
         Row("training", "a step of that Llama under Trainer", "1.02 x", request="step 1",
             seconds=15, profiled=True),
     ], needs=("torch", "transformers", "accelerate")),
-    Group("jax", 60, 0, on_jax, [
+    Group("jax", 60, on_jax, [
         Row("jax-loop", "a row of a JAX loop with no jit", "1.02 x", request="rows 32", seconds=10,
             profiled=True),
     ], needs=("jax",)),
-    Group("trainer", 0, 0, on_trainer, [
+    Group("trainer", 0, on_trainer, [
         Row("verdict", "from the exit of a Trainer run to the verdict", "300 ms", "alone", "ms"),
         Row("verdict-10x", "the same, with ten times the steps", "300 ms", "alone", "ms"),
         Row("trainer-memory", "the CLI's peak in that run", "64 MiB", "alone", "MiB"),
         Row("trainer-memory-10x", "the same, with ten times the steps", "64 MiB", "alone", "MiB"),
     ], needs=("torch", "transformers", "accelerate")),
-    Group("standin", 15, 0, on_standin(STANDIN_WORKER), [
+    Group("standin", 15, on_standin(STANDIN_WORKER), [
         Row("native", "a launch from native code", "80 ns", "added", request="launch 2000",
             seconds=0.5),
         Row("sustained", "the same, in runs so long that the CLI must keep up", "80 ns", "added",
@@ -176,26 +175,26 @@ GROUPS = [
         Row("marker", "a gpuflight.h pair", "100 ns", "added", request="marker 100000"),
         Row("nvtx", "an NVTX pair", "100 ns", "added", request="nvtx 100000"),
     ]),
-    Group("python", 10, 0, on_standin([sys.executable, str(HERE / "deep_worker.py")]), [
+    Group("python", 10, on_standin([sys.executable, str(HERE / "deep_worker.py")]), [
         Row("deep", "a launch from 50 Python frames down", "200 ns", "added",
             request="launch 10000", seconds=2, profiled=True),
     ]),
-    Group("short", 1, 0.5, whole(whole_runs.short_program), [
+    Group("short", 1, whole(whole_runs.short_program), [
         Row("short", "a program of one launch, to the verdict", "10 ms", "added", "ms"),
     ]),
-    Group("pytest", 15, 0, whole(whole_runs.pytest_suite), [
+    Group("pytest", 15, whole(whole_runs.pytest_suite), [
         Row("pytest", "a test with a budget, under pytest --gpuflight", "2 ms", "added", "ms"),
     ], needs=("pytest",)),
-    Group("memory", 0, 0, whole(whole_runs.memory), [
+    Group("memory", 0, whole(whole_runs.memory), [
         Row("cli-memory-10m", "the CLI's peak, 10 million launches", "32 MiB", "alone", "MiB"),
         Row("cli-memory-100m", "the CLI's peak, 100 million launches", "the same", "alone", "MiB"),
         Row("shim-memory", "the program's peak", "8 MiB", "added", "MiB"),
         Row("unused-memory", "data of a process without CUDA or markers", "none", "added", "MiB"),
     ]),
-    Group("idle", 0, 0, whole(whole_runs.idle), [
+    Group("idle", 0, whole(whole_runs.idle), [
         Row("idle", "the CLI while the program waits", "1% of a core", "alone", "%"),
     ]),
-    Group("start-up", 60, 0, on_import, [
+    Group("start-up", 60, on_import, [
         Row("import", "import torch and one launch", "1.01 x", unit="ms"),
         Row("report", "from that program's exit to the report", "100 ms", "alone", "ms"),
     ], needs=("torch",)),

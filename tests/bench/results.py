@@ -15,7 +15,8 @@ PROFILE_LINES = 14
 def cell(row: Row, figure: Figure | None) -> str:
     if not figure:
         return ""
-    style = {"ratio": ".3f", "added": "+.2f", "alone": ".3f" if row.unit == "x" else ".2f"}[row.form]
+    is_ratio = row.form == "ratio" or row.unit == "x"
+    style = "+.2f" if row.form == "added" else ".3f" if is_ratio else ".2f"
     unit = "" if row.form == "ratio" else f" {row.unit}"
     spread = " to ".join(f"{end:{style}}" for end in figure.interval or ())
     return f"{figure.value:{style}}{unit}{f' ({spread})' if spread else ''}, n={figure.count}"

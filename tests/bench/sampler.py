@@ -1,5 +1,6 @@
 """Samples a process's program counters with the kernel's timer, on a machine without perf."""
 
+import contextlib
 import ctypes
 import mmap
 import os
@@ -45,7 +46,10 @@ def function_names(module: str, offsets: list[int]) -> list[str]:
 class Sampler:
     def __init__(self, pid: int) -> None:
         self.pid = pid
-        self.buffers = [sample_thread(int(it)) for it in os.listdir(f"/proc/{pid}/task")]
+        self.buffers = []
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with contextlib.suppress(ProcessLookupError):
+                self.buffers.append(sample_thread(int(thread)))
         self.samples: dict[str, Counter[int]] = {}
 
     def collect(self, state: str) -> None:

@@ -65,7 +65,7 @@ def wait_for_end(process: int) -> None:
 def short_program(scratch: Path, rows: list[Row]) -> None:
     os.sched_setaffinity(0, CORES)
     measured = []
-    for variant in random.sample(OWN * 5, len(OWN) * 5):
+    for variant in random.sample(OWN * 15, len(OWN) * 15):
         run = Run(variant, scratch)
         run.launches = 1
         run.start(STANDIN_WORKER, ON_STANDIN)

@@ -141,7 +141,7 @@ def test_busy_time_is_the_union_whatever_the_order_of_records(verify):
 
 
 def nested_tracks(tmp_path):
-    """The names of each track's slices. Perfetto drops a slice that overlaps another only partly."""
+    """The names of each track's slices. Perfetto drops one that partly overlaps another."""
     events = json.loads((tmp_path / "trace.json").read_bytes(), parse_float=Decimal)["traceEvents"]
     titles = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
     slices = [e for e in events if e["ph"] == "X"]
