@@ -16,6 +16,7 @@ static const struct command {
     {"scale", command_scale, "run it at several sizes, and fail when the counts grow"},
     {"report", command_report, "show saved reports, merge them, or judge them again"},
     {"diff", command_diff, "show what changed between two saved reports"},
+    {"test", command_test, "hold one test of a CTest or Meson suite to its record"},
     {"judge", command_judge, "grade a solution to an exercise: its result and its GPU work"},
 };
 

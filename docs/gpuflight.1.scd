@@ -10,6 +10,7 @@ gpuflight - count the GPU work that a CUDA program submits, and give a verdict
 *gpuflight scale* *--sizes* _n_,_n_,_n_ [_option_]... [--] _program_ [_argument_]...++
 *gpuflight report* [_option_]... _file_...++
 *gpuflight diff* [*--region* _glob_]... [*--html* _file_] _before.json_ _after.json_++
+*gpuflight test* *--budget* _file_ [*--update*] [--] _program_ [_argument_]...++
 *gpuflight judge* [_option_]... _exercise_ _solution_
 
 # DESCRIPTION
@@ -29,6 +30,9 @@ grow with it. The size replaces _{n}_ in the arguments, and is in
 *report* shows reports saved by *--json*, merges them, and judges them again.
 
 *diff* shows how the counts changed between two saved reports.
+
+*test* is a launcher for CTest and Meson. It holds each test to its own entry
+in a budget, which *GPUFLIGHT_UPDATE=1* records.
 
 *judge* grades a solution to an exercise, by its result and its GPU work.
 
@@ -104,6 +108,9 @@ the program's name or at --, and cannot be abbreviated.
 
 *--quiet*
 	No report on the terminal.
+
+*--force*
+	Overwrite a file even if it looks like source code, a budget or a saved run.
 
 *--no-github*
 	No annotations or step summary under GitHub Actions.

@@ -6,6 +6,7 @@ int command_run(int argc, char **argv);
 int command_scale(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);
+int command_test(int argc, char **argv);
 int command_judge(int argc, char **argv);
 
 #endif

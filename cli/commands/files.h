@@ -1,19 +1,22 @@
-/* Reads reports and budgets from disk, and writes budgets back. Every failure is fatal(). */
-#ifndef GPUFLIGHT_FILES_H
-#define GPUFLIGHT_FILES_H
+/* Reads reports and other whole files from disk. A failure is fatal() unless it says otherwise. */
+#ifndef GPUFLIGHT_COMMANDS_FILES_H
+#define GPUFLIGHT_COMMANDS_FILES_H
 
 #include "model/report.h"
-#include "policy/budget.h"
+
+#include <sys/file.h>
 
 /* "-" is stdin. The report holds a result: a saved error is fatal too. */
 struct report *files_load_report(const char *path);
+/* NULL unless it is a regular file that holds a report, or a saved error. */
+struct report *files_try_report(const char *path);
 
-/* For an update the file need not exist, but it must be possible to replace it. */
-struct budget *files_load_budget(const char *path, bool for_update);
+/* `what` names the kind of file in errors. The caller frees the result. */
+char *files_read_whole(const char *what, const char *path, int fd, size_t most_mib, size_t *size);
 
-/* Refreshes the policy's budget from the judged report and judges again. Only if that passes is the
- * file replaced, and the result true. */
-bool files_update_budget(const char *path, struct policy *policy, struct report *report);
+/* As flock(). False only when LOCK_NB met another's lock: a file system with no locks goes without.
+ */
+bool files_lock(int fd, int operation);
 
 void files_flush_stdout(void);
 

@@ -1,6 +1,6 @@
 #include "commands/finish.h"
 
-#include "commands/files.h"
+#include "commands/update.h"
 #include "model/merge.h"
 #include "protocol/rank.h"
 #include "render/repository.h"
@@ -61,7 +61,7 @@ static int exit_status(const struct options *options, const struct report *repor
 int finish_command(struct options *options, struct report *report)
 {
     bool updated =
-        options->update && files_update_budget(options->budget_path, report->policy, report);
+        options->update && update_budget(options->budget_path, report, options->outputs.running);
     FILE *text = outputs_write(report);
     if (options->update) {
         fputs(updated ? "\nWrote the budget "

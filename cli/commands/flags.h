@@ -28,6 +28,7 @@ enum flag_id {
     FLAG_OWN,
     FLAG_LIBRARY,
     FLAG_VERIFY,
+    FLAG_FORCE,
     FLAG_QUIET,
     FLAG_VERBOSE,
     FLAG_TIME,
@@ -41,6 +42,7 @@ enum flag_id {
 
 enum {
     RUNNING = FOR_RUN | FOR_SCALE,
+    TAKES_PROGRAM = RUNNING | FOR_TEST,
     LIMITING = FOR_RUN | FOR_REPORT,
     JUDGING = FOR_RUN | FOR_SCALE | FOR_REPORT
 };

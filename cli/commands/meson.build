@@ -1,4 +1,5 @@
 cli_sources += files(
+  'budget_file.c',
   'diff.c',
   'files.c',
   'finish.c',
@@ -6,7 +7,12 @@ cli_sources += files(
   'judge.c',
   'options.c',
   'outputs.c',
+  'precious.c',
+  'ranks.c',
   'report.c',
   'run.c',
   'scale.c',
+  'test.c',
+  'test_name.c',
+  'update.c',
 )

@@ -1,6 +1,6 @@
 #include "commands/options.h"
 
-#include "commands/files.h"
+#include "commands/budget_file.h"
 #include "commands/flags.h"
 #include "symbols/origin.h"
 #include "util/bytes.h"
@@ -157,6 +157,9 @@ static void take_flag(struct parser *parser, const struct flag *flag)
     case FLAG_VERIFY:
         options->request.fold.verify = true;
         break;
+    case FLAG_FORCE:
+        options->outputs.force = true;
+        break;
     case FLAG_QUIET:
         options->outputs.quiet = true;
         break;
@@ -221,7 +224,7 @@ static void scan(struct parser *parser, int argc, char **argv)
     AUTO_FREE struct option *table = flags_for_getopt();
     /* '+' stops at the program's name; '-' hands over files as they come. */
     struct options *options = parser->options;
-    const char *mode = parser->usage->id & RUNNING ? "+:h" : "-:h";
+    const char *mode = parser->usage->id & TAKES_PROGRAM ? "+:h" : "-:h";
     options->operands = must_calloc((size_t)argc + 1, sizeof *options->operands);
     optind = 0;
     for (int word = 1, result; (result = getopt_long(argc, argv, mode, table, NULL)) != -1;
@@ -240,8 +243,10 @@ static void check_combination(struct parser *parser)
     const struct options *options = parser->options;
     if (!options->operand_count && !(parser->usage->id & (FOR_JUDGE | FOR_EXPLAIN)))
         complain(parser, must_format("no %s was named; see 'gpuflight %s --help'",
-                                     parser->usage->id & RUNNING ? "program" : "report file",
+                                     parser->usage->id & TAKES_PROGRAM ? "program" : "report file",
                                      parser->usage->name));
+    if (parser->usage->id == FOR_TEST && !options->budget_path)
+        complain(parser, must_strdup("the suite's record was not named; add --budget FILE"));
     if (options->update && !options->budget_path)
         complain(parser, must_strdup("--update needs the file to write; add --budget FILE"));
     if (options->update && options->report_only)
@@ -255,9 +260,11 @@ void options_parse(struct options *options, const struct usage *usage, int argc,
     *options = (struct options){.policy = policy_new(), .request = {.fold.lines = true}};
     struct parser parser = {.options = options, .usage = usage};
     scan(&parser, argc, argv);
+    const char *update = getenv("GPUFLIGHT_UPDATE");
+    options->update |= usage->id == FOR_TEST && update && *update && strcmp(update, "0") != 0;
     check_combination(&parser);
 
-    bool running = usage->id & RUNNING;
+    bool running = usage->id & TAKES_PROGRAM;
     options->request.argv = options->operands;
     options->request.fold.policy = options->policy;
     options->outputs.budget = options->budget_path;
@@ -270,7 +277,7 @@ void options_parse(struct options *options, const struct usage *usage, int argc,
     if (parser.error)
         fatal("%s", parser.error);
     if (options->budget_path)
-        options->policy->budget = files_load_budget(options->budget_path, options->update);
+        options->policy->budget = budget_file_load(options->budget_path, options->update);
 }
 
 void options_clear(struct options *options)

@@ -12,7 +12,8 @@ enum command_id {
     FOR_REPORT = 4,
     FOR_DIFF = 8,
     FOR_JUDGE = 16,
-    FOR_EXPLAIN = 32
+    FOR_EXPLAIN = 32,
+    FOR_TEST = 64
 };
 
 struct usage {

@@ -1,6 +1,7 @@
 #include "commands/outputs.h"
 
 #include "commands/files.h"
+#include "commands/precious.h"
 #include "protocol/rank.h"
 #include "render/render.h"
 #include "util/memory.h"
@@ -30,6 +31,7 @@ static struct output {
     FILE *stream; /* a pipe, a device, stdout or the trace, until it is written, once */
     bool is_file; /* a regular file, which is opened anew for each write */
     bool is_stdout;
+    int lock; /* of a regular file; it stays open until gpuflight ends */
     struct stat status;
 } outputs[OUTPUT_FORMATS];
 
@@ -71,19 +73,7 @@ static bool is_at_descriptor(const struct stat *file, int fd)
     return fstat(fd, &other) == 0 && same_file(file, &other);
 }
 
-/* After `--json ./prog`, the path is the program that the user meant to run. */
-static bool looks_like_program(const char *path)
-{
-    char start[5] = "";
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || read(fd, start, sizeof start - 1) <= 0)
-        return false;
-    if (strcmp(start, "\177ELF") == 0 || strncmp(start, "#!", 2) == 0)
-        return true;
-    return !request->operands[0] && !strchr("{[<", start[0]);
-}
-
-/* What else the regular file is, or NULL when it is free to be overwritten. */
+/* What else this command uses the regular file for, or NULL. */
 static const char *other_use(const struct output *output)
 {
     if (is_at_path(&output->status, request->budget))
@@ -97,7 +87,32 @@ static const char *other_use(const struct output *output)
     for (const struct output *earlier = outputs; earlier < output; earlier++)
         if (earlier->is_file && same_file(&earlier->status, &output->status))
             return "another output";
-    return looks_like_program(output->path) ? "a program" : NULL;
+    return NULL;
+}
+
+/* Alone, or after the '=' of an option. */
+static bool is_argument(const struct output *output)
+{
+    for (char *const *word = request->operands; request->running && *word; word++) {
+        const char *value = strchr(*word, '=');
+        if (is_at_path(&output->status, *word) || (value && is_at_path(&output->status, value + 1)))
+            return true;
+    }
+    return false;
+}
+
+/* Why the regular file looks too precious to overwrite, or NULL. The lock on `fd` tells later runs
+ * that this one is writing it. */
+static const char *likely_slip(const struct output *output, enum output_format format, int fd,
+                               bool wrong_usage)
+{
+    if (request->force || is_at_path(&output->status, getenv("GITHUB_STEP_SUMMARY")))
+        return NULL;
+    if (!files_lock(fd, LOCK_EX | LOCK_NB))
+        return "the output of a gpuflight that is still running (%r or %p in the name parts them)";
+    if (output->status.st_size && is_argument(output))
+        return "an argument of the program";
+    return precious_content(output->path, format, request, wrong_usage);
 }
 
 /* Our own stdout or stderr is shared, not opened again: the program writes there too. */
@@ -114,7 +129,7 @@ static int shared_descriptor(const char *path)
 }
 
 /* NULL, or the cause and remedy, which the caller frees. Nothing is truncated yet. */
-static char *open_output(enum output_format format)
+static char *open_output(enum output_format format, bool wrong_usage)
 {
     struct output *output = &outputs[format];
     const char *flag = formats[format].flag;
@@ -142,6 +157,12 @@ static char *open_output(enum output_format format)
         return must_format("--%s '%s' would overwrite %s; choose another file", flag, output->path,
                            use);
     }
+    use = is_file ? likely_slip(output, format, fd, wrong_usage) : NULL;
+    if (use)
+        return must_format("--%s '%s' would overwrite %s; choose another file, or add --force",
+                           flag, output->path, use);
+    if (is_file)
+        output->lock = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (!is_file || format == OUTPUT_TRACE) {
         if (!is_file || ftruncate(fd, 0) == 0)
             output->stream = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
@@ -176,6 +197,12 @@ static bool write_output(enum output_format format, const struct report *report)
         formats[format].render(report, out);
     bool written = fflush(out) == 0 && !ferror(out);
     int cause = errno;
+    if (rewrite && format == OUTPUT_JSON && ftello(out) > (off_t)REPORT_MAX_MIB << 20) {
+        fclose(out);
+        fatal("--json '%s' would be larger than the %d MiB that gpuflight reads; use fewer region "
+              "names, or --no-lines",
+              output->path, REPORT_MAX_MIB);
+    }
     if (rewrite && ftruncate(fileno(out), written ? ftello(out) : 0) != 0 && written) {
         written = false;
         cause = errno;
@@ -195,6 +222,7 @@ static _Noreturn void fail_to_write(enum output_format format)
 static struct report *error_report(const char *message)
 {
     struct report *report = report_new();
+    report->derived = !request->running;
     report_set_argv(report, request->running ? request->operands : NULL);
     report_add_finding(report, &report->reasons, "error", "%s", message);
     return report;
@@ -235,14 +263,16 @@ void outputs_open(const struct output_request *wanted, const char *usage_error)
     fatal_set_hook(write_error);
     char *first_error = NULL;
     for (int format = 0; format < OUTPUT_FORMATS; format++) {
-        char *error = request->paths[format] ? open_output(format) : NULL;
+        char *error = request->paths[format] ? open_output(format, usage_error) : NULL;
         if (first_error)
             free(error);
         else
             first_error = error;
     }
+    if (first_error && usage_error)
+        fatal("%s; also, %s", usage_error, first_error);
     if (first_error)
-        fatal("%s", usage_error ? usage_error : first_error);
+        fatal("%s", first_error);
     write_placeholders();
 }
 
@@ -261,6 +291,7 @@ static void write_for_github(const struct report *report, FILE *log)
         return;
     FILE *summary = fopen(path, "ae");
     if (summary) {
+        files_lock(fileno(summary), LOCK_EX);
         render_markdown(report, summary);
         fputc('\n', summary);
     }

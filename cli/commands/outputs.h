@@ -21,6 +21,7 @@ enum output_format {
 struct output_request {
     const char *paths[OUTPUT_FORMATS]; /* as typed, with %r and its kin; or NULL */
     bool quiet, verbose, no_github;
+    bool force; /* overwrite what only looks precious */
     void (*write_json)(const struct report *report, FILE *out); /* or NULL for the usual */
     /* What must not be overwritten. */
     const char *budget;    /* or NULL */
@@ -28,7 +29,7 @@ struct output_request {
     bool running;          /* the operands are a program and its arguments, not input files */
 };
 
-/* A path that cannot be used is fatal(), with `usage_error` in place of its own message if that is
+/* A path that cannot be used is fatal(), after `usage_error` if that is
  * not NULL. The request must last until the process ends or outputs_write() returns. */
 void outputs_open(const struct output_request *request, const char *usage_error);
 

@@ -10,6 +10,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define UNMARKED_REGION "(unmarked)"
+
 static const struct usage usage = {
     .id = FOR_REPORT,
     .name = "report",
@@ -161,16 +163,47 @@ static void doubt_idle_rank(struct report *report, const struct policy *policy, 
                        "'%s' holds no GPU work; if none is expected, pass --min-kernels 0", path);
 }
 
+/* Beside a report with markers the whole program is not judged, so the runs that were judged as a
+ * whole keep a region of their own. False if this is not one. */
+static bool add_unmarked_region(struct report *report, const struct policy *policy)
+{
+    verdict_judge(report, policy);
+    for (size_t i = 0; report->judged_program_instead && i < report->region_count; i++) {
+        struct region whole = report->regions[i];
+        if (!region_is_program(&whole) || !counts_hold_work(&whole.total))
+            continue;
+        whole.name = UNMARKED_REGION;
+        struct region *regions = report_alloc(report, report->region_count + 1, sizeof whole);
+        memcpy(regions, report->regions, report->region_count * sizeof whole);
+        regions[report->region_count++] = whole;
+        report->regions = regions;
+        return true;
+    }
+    return false;
+}
+
+static void drop_unmarked_region(struct report *report)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < report->region_count; i++)
+        if (strcmp(report->regions[i].name, UNMARKED_REGION) != 0)
+            report->regions[kept++] = report->regions[i];
+    report->region_count = kept;
+}
+
 static struct report *merge_all(const struct options *options)
 {
     struct merger *merger = merge_begin();
     struct policy *common = NULL;
     struct index seen = {0};
+    bool any_marked = false;
     for (char **path = options->operands; *path; path++) {
         refuse_repeated_file(&seen, *path);
         struct report *report = files_load_report(*path);
         struct policy *policy = policy_for(options, *path, report);
         doubt_idle_rank(report, policy, *path);
+        if (!add_unmarked_region(report, policy))
+            any_marked |= !report->judged_program_instead;
         char *error = merge_add(merger, report);
         if (error)
             fatal("cannot merge '%s': %s", *path, error);
@@ -184,6 +217,8 @@ static struct report *merge_all(const struct options *options)
     }
     index_clear(&seen);
     struct report *report = merge_end(merger);
+    if (!any_marked)
+        drop_unmarked_region(report);
     report_require_all_ranks(report);
     verdict_judge(report, common);
     policy_free(common);
@@ -196,5 +231,6 @@ int command_report(int argc, char **argv)
     options_parse(&options, &usage, argc, argv);
     struct report *report =
         options.operand_count == 1 ? show_one(&options, options.operands[0]) : merge_all(&options);
+    report->derived |= options.operand_count > 1 || judges_anew(&options);
     return finish_command(&options, report);
 }

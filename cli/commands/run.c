@@ -1,5 +1,6 @@
 #include "commands/commands.h"
 #include "commands/finish.h"
+#include "commands/ranks.h"
 #include "rules/verdict.h"
 
 static const struct usage usage = {
@@ -21,6 +22,7 @@ int command_run(int argc, char **argv)
     options_parse(&options, &usage, argc, argv);
 
     struct report *report = observe_as_rank(options.request, outputs_trace());
+    ranks_require_for_minimum(report, options.policy);
     verdict_judge(report, options.policy);
     return finish_command(&options, report);
 }

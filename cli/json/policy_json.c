@@ -163,6 +163,7 @@ static const struct budget_entry empty_entry = {.settings = NO_SETTINGS};
 static const struct json_field entry_fields[] = {
     JSON_FIELD(struct budget_entry, "reason", reason, json_text, JSON_OPTIONAL),
     JSON_FIELD(struct budget_entry, "literal", literal, json_bool, JSON_OPTIONAL),
+    JSON_FIELD(struct budget_entry, "optional", optional, json_bool, JSON_OPTIONAL),
     SETTINGS_FIELDS,
     JSON_LIST(struct budget_entry, "allow_repeats", allowed_repeats.items, allowed_repeats.count,
               json_allowance, JSON_OPTIONAL),

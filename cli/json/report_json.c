@@ -156,6 +156,7 @@ static const struct json_shape json_only_rank = {.write = write_only_rank,
 static const struct json_field report_fields[] = {
     JSON_DERIVED("schema", json_schema, JSON_REQUIRED),
     REQUIRED("verdict", verdict, json_verdict),
+    OPTIONAL("derived", derived, json_bool),
     LIST("reasons", reasons.items, reasons.count, json_finding, JSON_REQUIRED),
     LIST("warnings", warnings.items, warnings.count, json_finding, JSON_DETAIL),
     REQUIRED("program", program, json_program),

@@ -100,6 +100,7 @@ struct report {
     struct findings doubts; /* what was not observed: each makes the verdict inconclusive */
     struct findings notes;  /* warnings that arose while observing */
     struct growth growth;
+    bool derived; /* `gpuflight report` merged it or judged it anew, so it can be made again */
     struct excerpts excerpts;
 
     /* Judged. */

@@ -52,8 +52,12 @@ struct baseline {
 struct budget_entry {
     struct settings settings;
     const char *name;
-    bool literal; /* the name is no glob, whatever its characters */
+    bool literal;  /* the name is no glob, whatever its characters */
+    bool optional; /* it need not match a judged visit */
     const char *reason;
+    /* Only during an update. Another writer has just changed its limits, so they are not lowered;
+     * or has just added it, so this run need not match it. */
+    bool contested, excused;
 
     struct allow_list allowed_repeats, allowed_syncs;
     struct baseline baseline;

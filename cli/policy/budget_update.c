@@ -18,7 +18,8 @@ struct members {
     const struct region **regions;
     size_t count;
     bool is_new;     /* the entry */
-    bool is_partial; /* it may cover regions that --region left out, so it is never lowered */
+    bool is_partial; /* it may cover regions that --region left out */
+    bool only_rises; /* for that reason, or as other ranks or writers have a say */
 };
 
 /* One count over those regions. */
@@ -90,18 +91,20 @@ static enum release release_of(const struct settings *settings)
 
 static int64_t refreshed(int64_t limit, uint64_t count, const struct members *members)
 {
-    return members->is_partial && limit > (int64_t)count ? limit : (int64_t)count;
+    return members->only_rises && limit > (int64_t)count ? limit : (int64_t)count;
 }
 
+/* `old_max` also held the visits after warm-up, unless they had a maximum of their own. */
 static void refresh_steady_maximum(struct settings *settings, const struct members *members,
-                                   enum count_kind kind, const struct measure *measure)
+                                   enum count_kind kind, const struct measure *measure,
+                                   int64_t old_max)
 {
     int64_t max = settings->max[kind], *steady_max = &settings->steady_max[kind];
-    if (!measure->has_steady ||
-        (*steady_max == NO_LIMIT && (max == NO_LIMIT || members->is_partial ||
-                                     (count_table[kind].unit == UNIT_BYTES && !measure->agrees))))
+    bool holds = measure->agrees || count_table[kind].unit != UNIT_BYTES;
+    if (!measure->has_steady || (*steady_max == NO_LIMIT && (max == NO_LIMIT || !holds)))
         return;
-    *steady_max = refreshed(*steady_max, measure->steady_most, members);
+    *steady_max =
+        refreshed(*steady_max == NO_LIMIT ? old_max : *steady_max, measure->steady_most, members);
     if (max != NO_LIMIT && *steady_max >= max)
         *steady_max = NO_LIMIT;
 }
@@ -120,13 +123,14 @@ static void refresh_maxima(struct settings *settings, const struct members *memb
         if (measure.most == COUNT_UNKNOWN)
             continue;
         bool holds = measure.exact && (measure.agrees || count_table[kind].unit != UNIT_BYTES);
+        int64_t old_max = settings->max[kind];
         bool varies = measure.tuned && release > FIRST_RELEASE;
         if (settings->max[kind] != NO_LIMIT ||
             (fill && holds && count_table[kind].release <= release))
             settings->max[kind] = refreshed(
                 settings->max[kind], varies ? with_headroom(measure.most) : measure.most, members);
         if (release > FIRST_RELEASE)
-            refresh_steady_maximum(settings, members, kind, &measure);
+            refresh_steady_maximum(settings, members, kind, &measure, old_max);
     }
 }
 
@@ -146,8 +150,7 @@ static void refresh_minimum(struct settings *settings, const struct members *mem
         settings->min_kernels = (int64_t)fewest;
 }
 
-static void refresh_entry(struct policy *policy, const struct report *report,
-                          struct budget_entry *entry, const struct members *members)
+static void record_flags(const struct policy *policy, struct budget_entry *entry)
 {
     /* The counts hold only for the skip and scope that they were taken with. */
     struct settings settings = policy->defaults, flags = policy->flags;
@@ -156,11 +159,19 @@ static void refresh_entry(struct policy *policy, const struct report *report,
     settings_overlay(&settings, &entry->settings);
     settings_overlay(&settings, &flags);
     entry->settings = settings;
+}
 
+static void refresh_entry(struct policy *policy, const struct report *report,
+                          struct budget_entry *entry, const struct members *members)
+{
+    const struct settings settings = entry->settings;
     if (!members->is_partial || release_of(&settings))
         refresh_maxima(&entry->settings, members, policy->budget);
     refresh_minimum(&entry->settings, members);
-    if (!members->is_partial)
+    bool changed =
+        memcmp(settings.max, entry->settings.max, sizeof settings.max) != 0 ||
+        memcmp(settings.steady_max, entry->settings.steady_max, sizeof settings.steady_max) != 0;
+    if (changed || !members->only_rises)
         entry->baseline = baseline_record(policy->budget, report, members->regions, members->count);
 }
 
@@ -169,14 +180,28 @@ static bool is_recorded(const struct region *region)
     return region->verdict != VERDICT_NOT_JUDGED && region->visits;
 }
 
-static void add_missing_entries(struct budget *budget, const struct report *report,
+/* Nothing of it was judged, but the gate passes only with the flag that saw to that. */
+static bool needs_only_settings(const struct policy *policy, const struct report *report,
+                                const struct region *region)
+{
+    if (region->visits)
+        return false;
+    if (region_is_program(region))
+        return report->judged_program_instead && policy->flags.min_kernels == 0;
+    return region->skipped && policy_terms(policy, region->name).selected;
+}
+
+static void add_missing_entries(const struct policy *policy, const struct report *report,
                                 struct index *added)
 {
+    struct budget *budget = policy->budget;
     /* Entries must not move while budget_find() is in use. */
     AUTO_FREE const char **names = must_calloc(report->region_count, sizeof *names);
     size_t count = 0;
     for (size_t i = 0; i < report->region_count; i++)
-        if (is_recorded(&report->regions[i]) && !budget_find(budget, report->regions[i].name))
+        if ((is_recorded(&report->regions[i]) ||
+             needs_only_settings(policy, report, &report->regions[i])) &&
+            !budget_find(budget, report->regions[i].name))
             names[count++] = report->regions[i].name;
     for (size_t i = 0; i < count; i++) {
         struct budget_entry *entry =
@@ -193,7 +218,7 @@ void budget_update(struct policy *policy, const struct report *report)
 {
     struct budget *budget = policy->budget;
     struct index added = {0};
-    add_missing_entries(budget, report, &added);
+    add_missing_entries(policy, report, &added);
 
     AUTO_FREE struct members *members = must_calloc(budget->entry_count, sizeof *members);
     for (size_t i = 0; i < report->region_count; i++) {
@@ -209,6 +234,11 @@ void budget_update(struct policy *policy, const struct report *report)
         members[i].is_new = index_find_text(&added, entry->name) != NOT_INDEXED;
         members[i].is_partial = policy->selector_count && budget_entry_is_glob(entry) &&
                                 !policy_selects(policy, entry->name);
+        members[i].only_rises = members[i].is_partial || entry->contested ||
+                                report->rank_count < (size_t)report->world_size;
+        entry->optional |= members[i].is_new && !members[i].count;
+        if (members[i].count || members[i].is_new)
+            record_flags(policy, entry);
         if (members[i].count)
             refresh_entry(policy, report, entry, &members[i]);
         free(members[i].regions);

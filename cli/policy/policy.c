@@ -93,6 +93,17 @@ struct policy *policy_overlay(const struct policy *given, const struct policy *s
     return policy;
 }
 
+struct policy *policy_with_other_budget(const struct policy *policy, struct budget *budget)
+{
+    struct policy *copy = policy_new();
+    copy->flags = policy->flags;
+    copy->defaults = policy->defaults;
+    copy->budget = budget_retain(budget);
+    for (size_t i = 0; i < policy->selector_count; i++)
+        policy_add_selector(copy, policy->selectors[i]);
+    return copy;
+}
+
 bool pattern_matches(const char *pattern, const char *name)
 {
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;

@@ -65,6 +65,8 @@ void policy_add_selector(struct policy *policy, const char *pattern);
 /* A new policy for judging a saved report again: `given` laid over the one that it was saved with.
  * A budget in `given` replaces all that was saved but skip, scope and threshold. */
 struct policy *policy_overlay(const struct policy *given, const struct policy *saved);
+/* A copy that takes a reference to `budget` instead. */
+struct policy *policy_with_other_budget(const struct policy *policy, struct budget *budget);
 /* As --max-launches and its kin, and --min-kernels. */
 void policy_set_max(struct policy *policy, enum count_kind kind, int64_t limit);
 void policy_set_min_kernels(struct policy *policy, int64_t limit);

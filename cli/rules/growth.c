@@ -2,6 +2,7 @@
 #include "rules/growth.h"
 
 #include "model/comparison.h"
+#include "rules/loop_rule.h"
 
 #include <inttypes.h>
 
@@ -86,6 +87,34 @@ static void gather_series(struct gathering *gathering, const char *name)
             ->region = name;
 }
 
+/* `run` warns of a loop there; this is for growth that is no loop of small launches. */
+static void warn_of_growth_outside(const struct gathering *gathering)
+{
+    struct report *report = gathering->last;
+    struct findings loops = {0};
+    if (report->judged_program_instead || policy_terms(report->policy, PROGRAM_REGION).selected ||
+        loop_rule_find(report, &loops, &report->outside, policy_loop_rule(report->policy, NULL), "",
+                       "%s"))
+        return;
+    size_t last = gathering->size_count - 1;
+    AUTO_FREE uint64_t *counts = must_calloc(gathering->size_count, sizeof *counts);
+    for (int kind = 0; kind < COUNT_KINDS; kind++) {
+        for (size_t run = 0; run <= last; run++)
+            counts[run] = gathering->runs[run]->outside.max.of[kind];
+        if (!count_has(kind, GROWTH_FAILS) || !counts_grow(gathering->sizes, counts, last + 1))
+            continue;
+        struct finding *finding = report_add_finding(
+            report, &report->notes, "growth-outside",
+            "outside all regions, %s grow with n (%" PRIu64 " at n=%" PRIu64 ", %" PRIu64
+            " at n=%" PRIu64 ") and are not judged",
+            count_name(kind), counts[0], gathering->sizes[0], counts[last], gathering->sizes[last]);
+        for (size_t i = 0; !finding->site && i < report->outside.work_count; i++)
+            if (work_counts_as(&report->outside.work[i], kind))
+                finding->site = report->outside.work[i].site;
+        return;
+    }
+}
+
 static void carry_doubts(struct gathering *gathering, size_t run)
 {
     struct report *report = gathering->last;
@@ -123,6 +152,7 @@ void growth_gather(struct report *const *runs, const uint64_t *sizes, size_t siz
     for (size_t i = 0; i < last->region_count; i++)
         if (last->regions[i].verdict != VERDICT_NOT_JUDGED)
             gather_series(&gathering, last->regions[i].name);
+    warn_of_growth_outside(&gathering);
 
     for (size_t run = 0; run < size_count; run++)
         index_clear(&names[run]);

@@ -91,7 +91,8 @@ static void judge_growth(struct judging *judging, struct region *region, const s
                     "known; limit launches with 'gpuflight run' instead");
     for (int kind = 0; kind < COUNT_KINDS; kind++) {
         AUTO_FREE uint64_t *counts = series_counts(series, kind);
-        if (!count_has(kind, GROWTH_FAILS | GROWTH_WARNS) ||
+        /* Bytes are meant to grow with the size. */
+        if (count_table[kind].unit == UNIT_BYTES ||
             !counts_grow(growth->sizes, counts, growth->size_count) ||
             (kind == COUNT_KERNELS && launches_grow))
             continue;

@@ -132,7 +132,7 @@ static void require_matches(struct survey *survey)
         index_add_text(&names, report->regions[i].name);
     for (size_t i = 0; i < policy->budget->entry_count; i++) {
         const struct budget_entry *entry = &policy->budget->entries[i];
-        if (survey->entries_used[i] ||
+        if (survey->entries_used[i] || entry->optional || entry->excused ||
             (policy->selector_count && !policy_selects(policy, entry->name)))
             continue;
         /* A plain name needs no search, which would take quadratic time. */

@@ -41,7 +41,8 @@ def test_a_link_is_followed_and_a_removed_file_comes_back(cli, tmp_path):
 def test_every_file_says_error_while_the_program_runs(cli):
     flags = "--json a --junit b --markdown c --html d"
     assert cli(f"run {flags} {WORK}").status == PASS
-    assert cli(f"run {flags} grep -l 'has not finished' a b c d").stdout.split() == list("abcd")
+    looking = cli(f"run {flags} sh -c \"grep -l 'has not finished' a b c d\"")
+    assert looking.stdout.split() == list("abcd")
 
 
 @pytest.mark.parametrize("other", ["--html /dev/full", "--html no/folder", "--html out.json"])
@@ -58,6 +59,82 @@ def test_a_forgotten_file_name_does_not_cost_the_program(cli, tmp_path, text, re
     (tmp_path / "mine").write_text(text)
     assert cli(f"run --json ./mine {rest}").status == ERROR
     assert (tmp_path / "mine").read_text() == text
+
+
+BUDGET = '{"regions": {"step": {"reason": "the verdict of gpuflight"}}, "version": 1}'
+
+
+@pytest.mark.parametrize(
+    "name, content, rest, cause",
+    [
+        ("train.py", b"import gpuflight", "--epochs 3", "source code"),
+        ("train", b"import torch", "--epochs 3", "no output of gpuflight"),
+        ("config.json", b'{"lr": 1}', "--epochs 3", "no output of gpuflight"),
+        ("t.py", b"print(1)", f"{sys.executable} t.py", "an argument"),
+        ("data", b"1 2 3", "true --input=./data", "an argument"),
+        ("solve.CU", b"// a kernel", WORK, "source code"),
+        ("limits.json", BUDGET.encode(), WORK, "a budget"),
+        ("limits.json", BUDGET.encode("utf-16"), WORK, "a budget"),
+        ("suite.json", b'{"version": 1, "tests": {}}', WORK, "a budget"),
+    ],
+)
+@pytest.mark.parametrize("flag", ["--json", "--trace"])
+def test_a_slip_in_the_arguments_loses_no_file(cli, tmp_path, flag, name, content, rest, cause):
+    (tmp_path / name).write_bytes(content)
+    result = cli(f"run {flag} {name} {rest}")
+    assert result.status == ERROR and cause in result.stderr and "--force" in result.stderr
+    assert (tmp_path / name).read_bytes() == content
+
+
+def test_force_overwrites_but_never_the_budget_in_use(cli, tmp_path):
+    (tmp_path / "old.py").write_text("print(1)")
+    assert cli(f"run --force --json old.py {WORK}").status == PASS
+    assert json.loads((tmp_path / "old.py").read_text())["verdict"] == "pass"
+    (tmp_path / "b.json").write_text(BUDGET)
+    assert cli(f"run --force --budget b.json --json b.json {WORK}").status == ERROR
+    assert (tmp_path / "b.json").read_text() == BUDGET
+
+
+@pytest.mark.parametrize("flag", ["--json", "--html"])
+@pytest.mark.parametrize("others", ["out.1.json", "out.1.json out.2.json"])
+@pytest.mark.parametrize("first", [f"{WORK} 1 32 100", "--bad-flag"])
+def test_report_does_not_replace_a_saved_run(cli, tmp_path, flag, others, first):
+    for number, rest in enumerate([first, WORK, WORK]):
+        cli(f"run --json out.{number}.json {rest}")
+    saved = (tmp_path / "out.0.json").read_text()
+    result = cli(f"report {flag} out.0.json {others}")
+    assert result.status == ERROR and "a saved report" in result.stderr
+    assert (tmp_path / "out.0.json").read_text() == saved
+
+
+@pytest.mark.parametrize("inputs", ["a.json b.json", "a.json --max-kernels 9"])
+def test_commands_can_be_rerun(cli, tmp_path, inputs):
+    files = "--html h --markdown m --junit x --folded f"
+    assert cli(f"report {inputs} --json all.json").status == ERROR
+    for launches in 1, 2:
+        for name in "ab":
+            assert (
+                cli(f"run --json {name}.json {files} --trace t {WORK} 1 1 {launches}").status
+                == PASS
+            )
+        assert cli(f"report {inputs} --json all.json {files}").status == PASS
+    assert [cli("report a.json --json copy.json").status for _ in range(2)] == [PASS, PASS]
+
+
+def test_a_second_writer_is_refused(cli, start, tmp_path):
+    first = start("launch k 1 32 100 touch ready await go", "--html page")
+    cli(f"run {PROGRAM} await ready")
+    second = cli(f"run --html page {WORK}")
+    assert second.status == ERROR and "still running" in second.stderr
+    (tmp_path / "go").touch()
+    assert first.wait().status == FAIL and "FAIL" in (tmp_path / "page").read_text()
+
+
+def test_the_step_summary_can_be_named_as_an_output(cli, tmp_path):
+    (tmp_path / "summary").write_text("earlier\n")
+    env = {"GITHUB_STEP_SUMMARY": tmp_path / "summary"}
+    assert cli(f"run --markdown summary {WORK}", env=env).status == PASS
+    assert "PASS" in (tmp_path / "summary").read_text()
 
 
 def test_closed_streams_stay_closed_and_out_of_the_files(shell, tmp_path):
@@ -111,7 +188,7 @@ def flags_in(text):
     return set(re.findall(r"--[a-z][a-z-]+", text))
 
 
-@pytest.mark.parametrize("name", ["run", "scale", "report", "diff", "judge"])
+@pytest.mark.parametrize("name", ["run", "scale", "report", "diff", "test", "judge"])
 def test_the_manuals_and_the_completion_know_every_flag(cli, complete, name):
     listed = flags_in(" ".join(re.findall(r"^  (--\S+)", cli([name, "--help"]).stdout, re.M)))
     assert listed

@@ -151,6 +151,28 @@ def test_a_rank_that_fell_back_to_the_cpu_fails_a_minimum(save, report):
     assert report("a.json b.json --min-kernels 0")[0] == PASS
 
 
+def test_a_marked_run_does_not_cover_for_an_unmarked_one(cli, save, report):
+    save("marked.json", f"launch set_up 1 32 100 {STEP}")
+    assert save("loop.json", "launch mul 1 32 100").status == FAIL
+    assert save("fine.json", "launch gemm 500").status == PASS
+    for files in "loop.json marked.json", "marked.json fine.json loop.json":
+        assert cli(f"report {files} --json all.json").status == FAIL
+        (reason,) = report("all.json fine.json")[1]["reasons"]
+        assert (reason["code"], reason["region"]) == ("loop", "(unmarked)")
+    assert report("marked.json fine.json")[0] == PASS
+    assert [it["name"] for it in report("loop.json fine.json")[1]["regions"]] == ["(program)"]
+
+
+@pytest.mark.parametrize(
+    "flags, status",
+    [("--min-kernels 1", INCONCLUSIVE), ("--budget b.json --update", INCONCLUSIVE), ("", PASS)],
+)
+def test_a_rank_on_the_cpu_under_one_run_cannot_meet_a_minimum(run, flags, status):
+    both = f"export WORLD_SIZE=2; RANK=0 {PROGRAM} {STEP}; RANK=1 {PROGRAM} print cpu"
+    result = run(["-c", both], flags, program="sh")
+    assert (result.status, reasons(result.json)) == (status, [("missing-rank", 1)] * bool(flags))
+
+
 @pytest.fixture
 def ranked_program():
     return ["sh", "-c", f"[ $OMPI_COMM_WORLD_RANK = 1 ] && exec {PROGRAM} {LOOP}; {PROGRAM} {STEP}"]

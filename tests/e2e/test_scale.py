@@ -105,3 +105,26 @@ def test_bad_sizes_are_refused(scale, sizes):
 def test_limits_are_refused(scale):
     result, _, _ = scale("print ran", "--max-kernels 4")
     assert (result.status, result.stdout) == (ERROR, "")
+
+
+@pytest.mark.parametrize(
+    "outside, warned",
+    [
+        ("repeat $n [ launch mul 1 ]", ["loop-outside"]),
+        ("launch large 100000 256 $((n / 32))", ["growth-outside"]),
+        ("sync stream $((n / 64))", ["growth-outside"]),
+        ("launch large 100000 256 8", []),
+    ],
+)
+def test_growth_outside_all_regions_is_one_warning(scale, outside, warned):
+    result, _, report = scale(f"{outside} begin a launch k 500 end")
+    codes = [warning["code"] for warning in report["warnings"]]
+    assert (result.status, [code for code in codes if "outside" in code]) == (PASS, warned)
+
+
+def test_the_later_counts_are_shown_but_never_fail(scale):
+    result, _, report = scale("begin a launch k 500 allocate device 8 $n copy h2d $n end")
+    (series,) = report["scale"]["regions"]
+    assert result.status == PASS and "allocations grow with n" in result.stderr
+    for count in "allocations", "bytes_to_device":
+        assert [point[count] for point in series["max"]] == [64, 256, 1024]

@@ -1,0 +1,25 @@
+/* A budget on disk, which other runs and the user may write at the same time. Every failure is
+ * fatal(), and leaves the file as it was. */
+#ifndef GPUFLIGHT_BUDGET_FILE_H
+#define GPUFLIGHT_BUDGET_FILE_H
+
+#include "policy/budget.h"
+
+/* For an update the file need not exist, but it must be possible to write it. */
+struct budget *budget_file_load(const char *path, bool for_update);
+
+/* The file, locked against other runs. */
+struct held_budget {
+    const char *path;
+    char *target; /* where its links lead */
+    int fd;
+    bool created;
+    struct budget *budget; /* what it holds now */
+};
+
+/* Entries whose limits have changed since `loaded` was read come back `contested`. */
+struct held_budget budget_file_hold(const char *path, const struct budget *loaded);
+void budget_file_write(struct held_budget *held);
+void budget_file_release(struct held_budget *held);
+
+#endif

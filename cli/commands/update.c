@@ -1,0 +1,72 @@
+#include "commands/update.h"
+
+#include "commands/budget_file.h"
+#include "commands/ranks.h"
+#include "rules/loop_rule.h"
+#include "rules/verdict.h"
+
+/* A maximum overrides the loop rule, so a budget recorded over a loop would hide it for good. */
+static void warn_of_recorded_loops(const struct policy *policy, struct report *report)
+{
+    for (size_t i = 0; i < report->region_count; i++) {
+        const struct region *region = &report->regions[i];
+        if (region->verdict == VERDICT_NOT_JUDGED ||
+            policy->flags.loop_threshold == LOOP_THRESHOLD_OFF)
+            continue;
+        enum loop_rule rule = policy_loop_rule(policy, budget_find(policy->budget, region->name));
+        struct finding *finding = loop_rule_find(report, &report->warnings, region, rule,
+                                                 "loop-in-budget", "the budget now accepts %s");
+        if (finding)
+            finding->region = region->name;
+    }
+}
+
+/* Another run may have added entries for regions that only it has. */
+static void excuse_new_entries(struct budget *budget, const struct budget *loaded)
+{
+    for (size_t i = 0; i < budget->entry_count; i++)
+        budget->entries[i].excused =
+            index_find_text(&loaded->names, budget->entries[i].name) == NOT_INDEXED;
+}
+
+/* The name of a region that the file now wants counted in another way, or NULL. */
+static const char *counted_otherwise(const struct report *report, const struct policy *before,
+                                     const struct policy *now)
+{
+    for (size_t i = 0; i < report->region_count; i++) {
+        const struct region *region = &report->regions[i];
+        struct terms old = policy_terms(before, region->name);
+        struct terms new = policy_terms(now, region->name);
+        if (new.selected &&
+            (old.skip != new.skip || old.scope != new.scope ||
+             policy_folding(&old).allow_digest != policy_folding(&new).allow_digest))
+            return region->name;
+    }
+    return NULL;
+}
+
+bool update_budget(const char *path, struct report *report, bool whole_job)
+{
+    struct held_budget held = budget_file_hold(path, report->policy->budget);
+    excuse_new_entries(held.budget, report->policy->budget);
+    struct policy *policy = policy_with_other_budget(report->policy, held.budget);
+    const char *stale = counted_otherwise(report, report->policy, policy);
+    if (stale)
+        report_add_finding(report, &report->doubts, "budget-changed",
+                           "its skip, scope or an allow-list changed in the budget during the run; "
+                           "run again")
+            ->region = stale;
+    verdict_judge(report, policy);
+    budget_update(policy, report);
+    if (whole_job)
+        ranks_require_for_minimum(report, policy);
+    verdict_judge(report, policy);
+    bool passed = report->verdict == VERDICT_PASS;
+    if (passed) {
+        budget_file_write(&held);
+        warn_of_recorded_loops(policy, report);
+    }
+    budget_file_release(&held);
+    policy_free(policy);
+    return passed;
+}
