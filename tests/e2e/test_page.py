@@ -456,3 +456,21 @@ def test_diff_guards_its_page_like_any_output(two_reports, cli, tmp_path):
     assert "<h1>ERROR</h1>" in (tmp_path / "page.html").read_text()
     text = cli("diff --html - slow.json fast.json").stdout
     assert text.startswith("<!DOCTYPE html>") and text.endswith("</html>\n")
+
+
+def test_a_broken_limit_is_marked_in_the_source(train, visit):
+    assert (
+        train("import shelf\nshelf.update(1)\nshelf.update(5)\n", "--max-launches 3").status == FAIL
+    )
+    page = visit()
+    assert [source_rows(page)[line][1] for line in (2, 3)] == ["", "failing"]
+    assert page.one(".source .failing .rank").get_attribute("data-finding") == "1"
+
+
+def test_many_findings_unfold_without_scripts(run, chromium_without_scripts, tmp_path):
+    script = " ".join(f"begin r{n} launch k{n} 1024 128 {n} end" for n in range(2, 12))
+    run(script, "--max-launches 1 --no-lines --html page.html")
+    page = Page(chromium_without_scripts, tmp_path / "page.html")
+    assert page.texts(".finding > summary code") == [f"r{n}" for n in range(11, 5, -1)]
+    page.one(".rest > summary").click()
+    assert page.texts(".finding > summary code") == [f"r{n}" for n in range(11, 1, -1)]

@@ -9,6 +9,8 @@ enum {
     BEFORE,
     AFTER,
     SIDES,
+    OPEN_FINDINGS = 1,
+    LISTED_FINDINGS = 3,
     MAX_CHANGED_LINES = 30
 };
 
@@ -68,6 +70,11 @@ static void put_heading(FILE *out, const char *title)
             title);
 }
 
+static uint64_t mean_ns(const struct region *region)
+{
+    return region->visits ? region->host_ns / region->visits : 0;
+}
+
 static void put_counts(const struct page *page, const struct region *const *sides)
 {
     const struct region *before = sides[BEFORE], *after = sides[AFTER];
@@ -81,14 +88,14 @@ static void put_counts(const struct page *page, const struct region *const *side
         if (most && most != COUNT_UNKNOWN)
             put_change(page, &change, 0);
     }
-    if (before->host_ns && after->host_ns && before->visits && after->visits)
-        put_change(
-            page,
-            &(struct change){"time, on average",
-                             {before->host_ns / before->visits, after->host_ns / after->visits},
-                             phrase_duration,
-                             .neutral = true},
-            0);
+    bool warm = before->steady && after->steady;
+    struct change time = {
+        warm ? "mean time after warm-up" : "mean time",
+        {mean_ns(warm ? before->steady : before), mean_ns(warm ? after->steady : after)},
+        phrase_duration,
+        .neutral = true};
+    if (time.amounts[BEFORE] && time.amounts[AFTER])
+        put_change(page, &time, 0);
     if (before->visits != after->visits)
         put_change(page,
                    &(struct change){
@@ -231,7 +238,7 @@ void render_comparison_page(const struct compared_reports *compared, FILE *out)
         fputs("<div>\n", out);
         page_put_verdict(&pages[side],
                          phrase_join(arena, side_names[side], ": ", compared->paths[side]));
-        page_put_findings(&pages[side]);
+        page_put_findings(&pages[side], OPEN_FINDINGS, LISTED_FINDINGS);
         fputs("</div>\n", out);
     }
     fputs("</div>\n", out);

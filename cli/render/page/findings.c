@@ -9,9 +9,7 @@
 
 enum {
     MAX_SENTENCES = 50,
-    MAX_FINDINGS = 100,
-    /* The rest show their title, and unfold. */
-    OPEN_FINDINGS = 3
+    MAX_FINDINGS = 100
 };
 
 void page_put_verdict(const struct page *page, const char *title)
@@ -91,17 +89,17 @@ static void put_title(const struct page *page, const struct item *item, size_t n
              "</span></summary>\n");
 }
 
-static void put_item(const struct page *page, const struct item *item, size_t number)
+static void put_item(const struct page *page, const struct item *item, size_t number, bool open)
 {
     const struct view *view = &page->view;
     FILE *out = page->out;
     fprintf(out, "<details class=\"finding %s\"%s>", item->warning ? "warning" : "fail",
-            number <= OPEN_FINDINGS ? " open=\"open\"" : "");
+            open ? " open=\"open\"" : "");
     put_title(page, item, number);
     fputs("<div>\n", out);
     struct lines details = item_details(view, item);
     for (size_t i = 0; i < details.count; i++)
-        html_put(out, "<p>", details.items[i], "</p>\n");
+        html_put(out, "<p class=\"detail\">", details.items[i], "</p>\n");
 
     const char *advice = NULL;
     for (size_t i = 0; i < item->culprit_count; i++) {
@@ -121,20 +119,26 @@ static void put_item(const struct page *page, const struct item *item, size_t nu
              "</code></p>\n</div></details>\n");
 }
 
-void page_put_findings(const struct page *page)
+void page_put_findings(const struct page *page, size_t open, size_t listed)
 {
     const struct items *items = &page->items;
     if (!items->count)
         return;
     fputs("<section class=\"findings\">\n", page->out);
     bool costed = false;
+    bool folds = items->count > listed + 1;
     for (size_t i = 0; i < items->count && i < MAX_FINDINGS; i++) {
-        put_item(page, &items->items[i], i + 1);
+        if (folds && i == listed)
+            fprintf(page->out, "<details class=\"rest\"><summary>%zu more</summary>\n",
+                    items->count - listed);
+        put_item(page, &items->items[i], i + 1, i < open);
         costed |= items->items[i].total_ns > 0;
     }
     if (items->count > MAX_FINDINGS)
         html_put(page->out, "<p>", view_left_out(&page->view, items->count, MAX_FINDINGS),
                  "</p>\n");
+    if (folds)
+        fputs("</details>\n", page->out);
     if (costed)
         fputs("<p class=\"soft\">A time is the most that the fix can save.</p>\n", page->out);
     fputs("</section>\n", page->out);

@@ -24,5 +24,6 @@ page_assets = files(
   'assets/flame.js',
   'assets/page.js',
 )
+build_python = find_program('python3', native: true)
 cli_sources += custom_target('page-assets', input: ['embed.py', page_assets], output: 'assets.c',
-                             command: [find_program('python3'), '@INPUT0@', '@OUTPUT@', page_assets])
+                             command: [build_python, '@INPUT0@', '@OUTPUT@', page_assets])

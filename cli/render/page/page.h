@@ -50,7 +50,8 @@ void page_put_table(const struct page *page, struct table table);
 /* findings.c */
 /* `title` tells the reports of a comparison apart, or is NULL. */
 void page_put_verdict(const struct page *page, const char *title);
-void page_put_findings(const struct page *page);
+/* The first `open` are shown in full, and the first `listed` by their title. The rest unfold. */
+void page_put_findings(const struct page *page, size_t open, size_t listed);
 
 /* tree.c: the call tree for the scripts, and the place where they draw one region's part of it. */
 void page_put_tree(const struct page *page);

@@ -6,6 +6,8 @@
 #include "words/phrases.h"
 
 enum {
+    OPEN_FINDINGS = 3,
+    LISTED_FINDINGS = 6,
     MAX_REGIONS = 200,
     MAX_WAITS = 30,
     MAX_KERNELS = 100
@@ -67,7 +69,7 @@ void render_html(const struct report *report, FILE *out)
                        : view_verdict(view),
                out);
     page_put_verdict(&page, NULL);
-    page_put_findings(&page);
+    page_put_findings(&page, OPEN_FINDINGS, LISTED_FINDINGS);
     /* The findings are as short as on the terminal; lower down there is room for everything. */
     page.view.verbose = true;
     for (size_t i = 0; i < page.region_count; i++)

@@ -2,6 +2,7 @@
 #include "render/page/amounts.h"
 #include "render/page/page.h"
 
+#include "render/short_path.h"
 #include "util/memory.h"
 #include "words/phrases.h"
 
@@ -20,6 +21,7 @@ struct line {
     double weight;          /* its largest share of any measure */
     uint32_t loop_end;      /* the last line with work in the loop that starts here, or 0 */
     const struct source_loop *loop;
+    const struct item *item; /* the first finding that points here, or NULL */
     bool fails, file_fails;
 };
 
@@ -91,6 +93,25 @@ static void mark_loops(struct listing *listing)
         struct line *line = line_at(listing, node->frame->site);
         line->loop = line->loop ? line->loop : loop;
         line->fails |= fails;
+    }
+}
+
+static void mark_findings(struct listing *listing)
+{
+    const struct page *page = listing->page;
+    for (const struct item *item = page->items.items; item < page->items.items + page->items.count;
+         item++) {
+        if (item->region != listing->region)
+            continue;
+        const struct culprit *culprit = item->culprit_count ? item->culprits : NULL;
+        index_key_number(&listing->numbers,
+                         (uintptr_t)short_path_of(&page->view, item, culprit).users_line);
+        size_t number = index_find(&listing->numbers);
+        if (number == NOT_INDEXED)
+            continue;
+        struct line *line = &listing->lines[number];
+        line->item = line->item ? line->item : item;
+        line->fails |= !item->warning;
     }
 }
 
@@ -181,6 +202,17 @@ static void put_amount(const struct listing *listing, const struct line *line, e
     fputs("</td>", out);
 }
 
+static void put_remarks(const struct page *page, const struct line *line)
+{
+    if (line->loop && line->loop->kind != LOOP_UNEXPLAINED)
+        fprintf(page->out, " <span class=\"turns\">%s%s</span>",
+                line->loop_end ? "" : "calls a loop of ",
+                phrase_amount(page->view.arena, line->loop->turns, "turn", "turns"));
+    if (line->item)
+        fprintf(page->out, "<span class=\"rank %s\" data-finding=\"%td\"></span>",
+                line->item->warning ? "warning" : "fail", line->item - page->items.items + 1);
+}
+
 static void put_row(const struct listing *listing, const struct file *file, uint64_t number,
                     const struct line *line)
 {
@@ -199,9 +231,8 @@ static void put_row(const struct listing *listing, const struct file *file, uint
                                 : "",
                          PAGE_LINE_COLUMNS),
              "</code>");
-    if (line && line->loop)
-        fprintf(out, " <span class=\"turns\">%s%s</span>", line->loop_end ? "" : "calls a loop of ",
-                phrase_amount(arena, line->loop->turns, "turn", "turns"));
+    if (line)
+        put_remarks(listing->page, line);
     fputs("</td></tr>\n", out);
 }
 
@@ -214,6 +245,8 @@ static void put_rows(const struct listing *listing, const struct file *file, int
         while (first > next && (near || number - first < EXCERPT_CONTEXT) &&
                text_at(file, first - 1))
             first--;
+        while (first > next && first < number && !*text_at(file, first))
+            first++;
         if (next && first > next)
             fprintf(listing->page->out, "<tr class=\"gap\"><td colspan=\"%d\"></td></tr>\n",
                     columns);
@@ -257,7 +290,8 @@ static void put_listing(const struct listing *listing)
     FILE *out = listing->page->out;
     fprintf(out,
             "<h3>Source</h3>\n<p class=\"soft\">The work beneath each line%s. A bar marks a "
-            "loop.</p>\n<div class=\"scroll\"><table class=\"source\">\n",
+            "loop, with the most turns that it took.</p>\n<div class=\"scroll\"><table "
+            "class=\"source\">\n",
             listing->region->visits > 1 ? ", in an average visit" : "");
     const struct line *end = listing->lines + smaller_of(listing->count, MAX_BUSY_LINES);
     for (const struct line *first = listing->lines, *next = first; first < end; first = next) {
@@ -280,6 +314,7 @@ void page_put_source(const struct page *page, const struct region *region)
         add_path(&listing, &paths[i], i);
     mark_loops(&listing);
     if (listing.count) {
+        mark_findings(&listing);
         choose_lines(&listing);
         put_listing(&listing);
     }

@@ -15,8 +15,8 @@ enum box_kind {
     BOX_LIBRARY,
     BOX_LOOP,
     BOX_LIBRARY_LOOP,
-    BOX_MARK, /* the backward pass, a thread, or missing frames */
-    BOX_HIDDEN,
+    BOX_MARK,         /* the backward pass, a thread, or missing frames */
+    BOX_GUESSED_LOOP, /* drawn only if it fails */
     BOX_KERNEL,
     BOX_COPY,
     BOX_WAIT,
@@ -95,7 +95,8 @@ static size_t describe_frame(struct tree *tree, const struct frame *frame)
 {
     struct arena *arena = tree->view->arena;
     if (frame->traits & LOOP_GUESSED)
-        return box_number(tree, BOX_HIDDEN, "", NULL, NULL);
+        return box_number(tree, BOX_GUESSED_LOOP, frame->function ? frame->function : "loop",
+                          "A loop in native code that has no source", NULL);
     if (frame->kind == FRAME_BACKWARD)
         return box_number(tree, BOX_MARK, "backward", "The backward pass of the call above", NULL);
     if (frame->kind == FRAME_CUT || !frame->site)

@@ -124,11 +124,12 @@ class Flame {
     const depth = Math.max(0, rows.findIndex((row) => row.some(({ box }) => box === chosen)));
     const at = rows[depth].findIndex(({ box }) => box === chosen);
     const under = ({ box }) => box.parent === chosen || rows[depth].length === 1;
+    const over = ({ box, caller }) => box === chosen.parent || caller;
     const actions = {
       ArrowLeft: () => this.#choose(rows[depth][at - 1]?.box),
       ArrowRight: () => this.#choose(rows[depth][at + 1]?.box),
       ArrowDown: () => this.#choose(rows[depth + 1]?.find(under)?.box),
-      ArrowUp: () => this.#choose(rows[depth - 1]?.length === 1 ? rows[depth - 1][0].box : chosen.parent),
+      ArrowUp: () => this.#choose(rows[depth - 1]?.find(over)?.box),
       Enter: () => this.#zoom(chosen),
       Escape: () => this.#zoom(this.boxes.root),
     };
@@ -193,21 +194,26 @@ class Flame {
         pen.fillStyle = colours[box.matches ? "match" : box.kind];
         pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
         pen.fillStyle = pen.strokeStyle = ink;
-        if (box === this.chosen && box !== this.zoomed) pen.strokeRect(x + 0.5, y + 0.5, width - 2, ROW - 2);
+        if (box === this.chosen && box !== this.zoomed) {
+          pen.strokeRect(x + 0.5, y + 0.5, width - 2, ROW - 2);
+        }
         const room = Math.floor((width - 8) / letter);
         if (room < 3) continue;
         const label = this.#label(box);
-        pen.fillText(label.length > room ? `${label.slice(0, room - 1)}…` : label, x + 4, y + ROW / 2, width - 8);
+        const clipped = label.length > room ? `${label.slice(0, room - 1)}…` : label;
+        pen.fillText(clipped, x + 4, y + ROW / 2, width - 8);
       }
     });
     this.#describe(this.chosen);
   }
 
   #describe(box) {
-    const amounts = box.amounts.flatMap((amount, measure) => (amount ? this.#word(measure, amount) : []));
-    const share = wordShare(box.amounts[this.measure], this.boxes.root.amounts[this.measure]);
+    const { measure, boxes } = this;
+    const amounts = box.amounts.flatMap((amount, each) => (amount ? this.#word(each, amount) : []));
+    const share = wordShare(box.amounts[measure], boxes.root.amounts[measure]);
     this.#part(".label").textContent = box.label;
-    this.#part(".amounts").textContent = `${amounts.join(", ")} (${share} of the ${MEASURES[this.measure][1]})`;
+    this.#part(".amounts").textContent =
+      `${amounts.join(", ")} (${share} of the ${MEASURES[measure][1]})`;
     this.#part(".detail").textContent = box.detail;
   }
 }

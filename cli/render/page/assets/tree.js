@@ -3,7 +3,8 @@
 
 // In the order of enum box_kind, and of enum measure.
 const KINDS = [
-  "user", "library", "loop", "library-loop", "mark", "hidden", "kernel", "copy", "wait", "other",
+  "user", "library", "loop", "library-loop", "mark", "guessed-loop",
+  "kernel", "copy", "wait", "other",
 ];
 const MEASURES = [["launch", "launches"], ["copy", "copies"], ["wait", "waits"], ["time", "time"]];
 const TIME = 3;
@@ -116,7 +117,7 @@ class Boxes {
       if (fold && caption.library && !failing.has(node)) {
         if (!parent.folded) box = this.#child(parent, caption.library, caption, node);
         (box.folded ??= new Set()).add(caption.library);
-      } else if (caption.kind !== "hidden") {
+      } else if (caption.kind !== "guessed-loop" || failing.has(node)) {
         box = this.#child(parent, caption, caption, node);
       }
       box.failing ||= failing.has(node);
@@ -129,7 +130,8 @@ class Boxes {
     const { paths, work } = this.visits;
     for (let at = 0; at < paths.length; at += 4) {
       const [caption, measures] = [work[2 * paths[at + 1]], work[2 * paths[at + 1] + 1]];
-      const amountOf = (measure) => ((measures >> measure) & 1) * paths[at + 2 + (measure === TIME)];
+      const [count, time] = [paths[at + 2], paths[at + 3]];
+      const amountOf = (measure) => (measure === TIME ? time : ((measures >> measure) & 1) * count);
       visit(paths[at], this.tree.captions[caption], amountOf);
     }
   }
@@ -151,9 +153,8 @@ class Boxes {
     for (const box of this.all) box.matches = false;
     if (!text) return 0;
     const wanted = text.toLowerCase();
-    const found = new Set(
-      tree.captions.filter(({ label, detail }) => `${label}\n${detail}`.toLowerCase().includes(wanted)),
-    );
+    const holds = ({ label, detail }) => `${label}\n${detail}`.toLowerCase().includes(wanted);
+    const found = new Set(tree.captions.filter(holds));
     const beneath = new Uint8Array(tree.size);
     for (let node = 1; node < tree.size; node++) {
       const matches = ofNode[node] !== null && found.has(tree.captionOf(node));
