@@ -10,7 +10,8 @@ enum {
      * visits is timing kernels. */
     TUNING_LAUNCHES = 16,
     TUNING_WAITS = 4,
-    TUNING_HEADROOM = 4
+    /* On a GPU that is shared, far fewer launches fit into the same time. */
+    TUNING_HEADROOM = 32
 };
 
 /* The regions that one entry judged. */

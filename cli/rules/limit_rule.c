@@ -45,12 +45,13 @@ static struct finding *fail_maximum(struct judging *judging, const struct breach
     const struct region *judged = steady ? breach->region->steady : breach->region;
     uint64_t limit = (uint64_t)(steady ? terms->steady_max : terms->max)[kind];
     uint64_t actual = region_judged_max(judged, kind);
+    bool only_warm_up = judged->steady && !exceeds(judged->steady, kind, (int64_t)limit);
     bool from_budget = judging->policy->flags.max[kind] == NO_LIMIT;
     struct finding *finding = judging_add(
         judging, &judging->failures, count_table[kind].limit_code, breach->region,
-        "%s %s in a visit%s, over the %s of %s", word_beside(report->memory, kind, actual, limit),
+        "%s %s in a visit%s, over the %s of %s%s", word_beside(report->memory, kind, actual, limit),
         count_noun(kind, actual), steady ? " after warm-up" : "", from_budget ? "budget" : "limit",
-        word_beside(report->memory, kind, limit, actual));
+        word_beside(report->memory, kind, limit, actual), only_warm_up ? " (only in warm-up)" : "");
     finding_set_limit(finding, limit, actual);
     finding->rank = judged->max_rank[kind];
     finding->site = top_site(breach->visits, terms, kind);

@@ -199,8 +199,11 @@ static bool blame_line(struct report *report, struct finding *finding, const str
         *culprit = culprit_of_line(report->memory, visits, site, grown);
     }
     culprit->stack = growth.stack;
-    culprit->cost_ns = growth.cost_ns;
-    culprit->out_of_ns = growth.cost_ns ? visits->host_ns / larger_of(visits->visits, 1) : 0;
+    /* What only warm-up pays must not outrank what each step pays. */
+    if (growth.cost_ns && !visits->steady) {
+        culprit->cost_ns = growth.cost_ns;
+        culprit->out_of_ns = visits->host_ns / larger_of(visits->visits, 1);
+    }
     return repeats;
 }
 

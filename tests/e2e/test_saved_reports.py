@@ -226,6 +226,33 @@ def test_the_stored_samples_of_version_1_still_read(report):
     assert (status, saved["reasons"][0]["code"]) == (FAIL, "growth-launches")
 
 
+def test_the_stored_samples_with_stacks_and_warm_up_still_read(report):
+    sample = SAMPLES / "report-2.json"
+    status, saved = report(f"{sample} --budget {SAMPLES / 'budget-2.json'}")
+    found = [(it["code"], it["limit"], it["actual"]) for it in saved["reasons"]]
+    assert (status, found) == (
+        FAIL,
+        [("max-launches", 3, 44), ("max-kernels", 3, 44), ("max-builds", 0, 1)],
+    )
+    assert saved["reasons"][0]["details"][-1] == "fell: bytes_to_device 4 KiB -> 1 KiB"
+    stored = json.loads(sample.read_text())
+    assert [it["culprits"] for it in report(str(sample))[1]["reasons"]] == [
+        it["culprits"] for it in saved["reasons"]
+    ]
+    assert (saved["call_tree"], saved["total"]) == (stored["call_tree"], stored["total"])
+    assert reasons(report(f"{sample} --loop-threshold 16")[1])[-1] == ("loop", None)
+
+
+def test_the_digests_of_a_stored_baseline_are_still_those_of_its_paths(cli, tmp_path):
+    def paths_of(path, source):
+        baseline = json.loads(path.read_text())["regions"]["step"]["baseline"]
+        return [item["paths"] for item in baseline if item["from"] == source]
+
+    assert cli(f"report {SAMPLES / 'report-2.json'} --budget new.json --update").status == PASS
+    stored = paths_of(SAMPLES / "budget-2.json", "library.model()")
+    assert stored and stored == paths_of(tmp_path / "new.json", "library.model()")
+
+
 def keys_of(value, path=""):
     if isinstance(value, list):
         return {key for item in value for key in keys_of(item, path)}
@@ -234,7 +261,7 @@ def keys_of(value, path=""):
     return {path}
 
 
-@pytest.mark.parametrize("name", ["report-1.json", "report-1-scale.json"])
+@pytest.mark.parametrize("name", ["report-1.json", "report-1-scale.json", "report-2.json"])
 def test_no_key_of_version_1_is_dropped(report, name):
     stored = json.loads((SAMPLES / name).read_text())
     assert keys_of(stored) <= keys_of(report(str(SAMPLES / name))[1])

@@ -71,6 +71,7 @@ def test_warm_up_is_held_too_and_a_shorter_one_is_no_news(run):
     run(steps(), UPDATE)
     (reason,) = run(steps(first=f"{FIRST_USE} load"), CHECK).json["reasons"]
     assert (reason["code"], reason["limit"], reason["actual"]) == ("max-builds", 1, 2)
+    assert "only in warm-up" in reason["message"] and "cost_ns" not in reason["culprits"][0]
     warm = run(steps(first=""), CHECK)
     assert warm.status == PASS and "tighten" not in warnings(warm)
 
@@ -80,8 +81,8 @@ def test_a_warm_up_that_times_kernels_gets_headroom(run, entry):
         return steps(each, f"repeat 4 [ load launch k 500 128 {launches} sync context ]")
 
     run(tuning(100), UPDATE)
-    assert (entry()["max_launches"], entry()["steady_max_launches"]) == (2048, 1)
-    for launches in 30, 300:
+    assert (entry()["max_launches"], entry()["steady_max_launches"]) == (16384, 1)
+    for launches in 30, 3000:
         result = run(tuning(launches), CHECK)
         assert result.status == PASS and "tighten" not in warnings(result)
     assert run(tuning(100, "launch k 500"), CHECK).codes == {"max-launches", "max-kernels"}
@@ -179,7 +180,6 @@ def test_the_call_path_that_grew_is_named_inside_a_library(script):
     result = script("\n\nlibrary.model()\n", CHECK, "\n\n" + library(2))
     (culprit,) = result.json["reasons"][0]["culprits"]
     assert functions_of(result, culprit)[:3] == ["<module>", "model", "norm"]
-    assert culprit.get("cost_ns", 0) <= culprit.get("out_of_ns", 0)
 
 
 def test_a_new_loop_is_shown_with_its_advice(script):
@@ -190,3 +190,16 @@ def test_a_new_loop_is_shown_with_its_advice(script):
     (culprit,) = reason["culprits"]
     assert (reason["site"]["line"], culprit["sites"][0]["line"]) == (3, 2)
     assert culprit["advice"] == result.regions["(program)"]["loops"][0]["advice"]
+
+
+def test_time_spent_waiting_is_no_cost_of_what_grew(run, cli, tmp_path):
+    run(steps(), UPDATE)
+    report = run(steps("sync stream")).json
+    steady = next(it for it in report["regions"] if it["name"] == "step")["steady"]
+    (wait,) = [work for work in steady["work"] if work["kind"] == "sync"]
+    steady["host_ns"], wait["host_ns"], wait["blocked_ns"] = 7 * 5000, 7 * 4000, 7 * 3000
+    (path,) = [it for it in steady["paths"] if steady["work"][it["work"]] is wait]
+    path["host_ns"] = wait["host_ns"]
+    (tmp_path / "timed.json").write_text(json.dumps(report))
+    (reason,) = json.loads(cli(f"report --json - {CHECK} timed.json").stdout)["reasons"]
+    assert [(it["cost_ns"], it["out_of_ns"]) for it in reason["culprits"]] == [(1000, 5000)]

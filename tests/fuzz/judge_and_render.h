@@ -17,6 +17,7 @@ static inline void render_every_format(const struct report *report)
     render_html(report, nowhere);
     render_markdown(report, nowhere);
     render_junit(report, nowhere);
+    render_folded(report, nowhere);
     render_annotations(report, nowhere);
 }
 

@@ -78,3 +78,17 @@ def test_an_unchanged_training_program_passes_each_rerun():
     recording.expect(0)
     for run in side_by_side(budget, {f"reruns-{i}": command for i in range(RERUNS)}):
         assert run.expect(0).region("step")["visits"] == 12
+
+
+def test_an_autotuned_first_visit_passes_with_a_cold_cache_and_a_warm_one():
+    def command(folder):
+        return python(WORKLOADS / "autotuned.py", folder, needs=["torch", "triton"])
+
+    caches = fresh_folder("autotuned-caches")
+    budget, recording = record("autotuned", command(caches / "warm"))
+    recording.expect(0)
+    entry = json.loads(budget.read_text())["regions"]["step"]
+    assert entry.get("steady_max_launches") == 1, entry
+    assert entry["max_launches"] >= 32 * recording.region("step")["max"]["launches"], entry
+    for state in "warm", "cold":
+        gpuflight(f"autotuned-{state}", command(caches / state), "--budget", budget).expect(0)
