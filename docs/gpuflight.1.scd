@@ -53,6 +53,17 @@ the program's name or at --, and cannot be abbreviated.
 	A visit takes in the work of its whole process (the default), or only of
 	the thread that opened it.
 
+*--steps*
+	Find the program's step loop. Each turn is a visit of the region _(step)_,
+	and warm-up is skipped.
+
+*--step-loop* _file_:_line_
+	As *--steps*, with the loop on this line.
+
+*--function* _glob_
+	Each call of a matching Python or native function is a visit of a region of
+	its name. Repeatable.
+
 *--step-kernel* _glob_
 	Start a visit of the region _(step)_ at each launch of a matching kernel.
 
@@ -84,6 +95,10 @@ the program's name or at --, and cannot be abbreviated.
 
 *--timeout* _seconds_
 	End it after this long, report, and exit 4. For *judge* the default is 120.
+
+*--stop-after* _n_
+	End the program after _n_ visits of what is judged, and judge those. That end
+	is no failure.
 
 *--allow-stop*
 	An end by a SIGTERM or SIGINT that gpuflight passed on is a normal exit.

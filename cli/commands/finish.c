@@ -39,8 +39,8 @@ struct report *observe_as_rank(struct observe_request request, FILE *trace)
     request.fold.timeline = trace_open(trace);
     struct report *report = observe_program(&request);
     trace_close(request.fold.timeline);
-    if (request.fold.step_kernel)
-        require_steps(report, request.fold.step_kernel);
+    if (request.fold.cuts.step_kernel)
+        require_steps(report, request.fold.cuts.step_kernel);
     add_own_rank(report);
     repository_note_roots(report);
     return report;

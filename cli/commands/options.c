@@ -2,6 +2,7 @@
 
 #include "commands/budget_file.h"
 #include "commands/flags.h"
+#include "policy/budget_cuts.h"
 #include "symbols/origin.h"
 #include "util/bytes.h"
 #include "util/memory.h"
@@ -91,6 +92,23 @@ static int64_t take_maximum(struct parser *parser, const struct flag *flag)
     return (int64_t)bytes;
 }
 
+static void take_step_loop(struct parser *parser, struct cuts *cuts)
+{
+    const char *colon = strrchr(optarg, ':');
+    uint64_t line = 0;
+    if (!colon || colon == optarg || !options_parse_number(colon + 1, &line) || !line ||
+        line > UINT32_MAX) {
+        complain(parser, must_format("--step-loop needs the file and line of a loop, such as "
+                                     "train.py:40, not '%s'",
+                                     optarg));
+        return;
+    }
+    AUTO_FREE char *file = must_format("%.*s", (int)(colon - optarg), optarg);
+    cuts->steps = true;
+    cuts->loop = (struct loop_name){arena_strdup(parser->options->policy->memory, file),
+                                    .line = (uint32_t)line};
+}
+
 static void take_flag(struct parser *parser, const struct flag *flag)
 {
     struct options *options = parser->options;
@@ -112,7 +130,20 @@ static void take_flag(struct parser *parser, const struct flag *flag)
         settings->scope = take_choice(parser, flag, scope_names, SCOPE_PROCESS);
         break;
     case FLAG_STEP_KERNEL:
-        options->request.fold.step_kernel = take_text(parser, flag);
+        options->request.fold.cuts.step_kernel = take_text(parser, flag);
+        break;
+    case FLAG_STEPS:
+        options->request.fold.cuts.steps = true;
+        break;
+    case FLAG_STEP_LOOP:
+        take_step_loop(parser, &options->request.fold.cuts);
+        break;
+    case FLAG_FUNCTION:
+        if (take_text(parser, flag))
+            cuts_add_function(&options->request.fold.cuts, options->policy->memory, optarg);
+        break;
+    case FLAG_STOP_AFTER:
+        options->request.fold.stop_after = (uint64_t)take_number(parser, flag, 1, INT64_MAX);
         break;
     case FLAG_LOOP_THRESHOLD:
         settings->loop_threshold = strcmp(optarg, "off") == 0
@@ -255,6 +286,21 @@ static void check_combination(struct parser *parser)
                              "refusal; save the reports and use 'gpuflight report --update'"));
 }
 
+/* Once the budget is read, since it can ask for these too. */
+static void settle_cuts(struct fold_options *fold)
+{
+    if (fold->policy->budget)
+        budget_apply_cuts(fold->policy->budget, &fold->cuts, &fold->pinned_sms);
+    if (fold->cuts.steps && fold->cuts.step_kernel)
+        fatal("--step-kernel and the step loop would both make '" STEP_REGION
+              "'; give one of them");
+    if (!fold->lines && (fold->cuts.steps || fold->cuts.function_count))
+        fatal("steps and functions are found in call stacks; leave out --no-lines");
+    if (fold->stop_after && fold->verify)
+        fatal("--verify needs records that a program hands over at its end; leave out "
+              "--stop-after");
+}
+
 void options_parse(struct options *options, const struct usage *usage, int argc, char **argv)
 {
     *options = (struct options){.policy = policy_new(), .request = {.fold.lines = true}};
@@ -278,6 +324,8 @@ void options_parse(struct options *options, const struct usage *usage, int argc,
         fatal("%s", parser.error);
     if (options->budget_path)
         options->policy->budget = budget_file_load(options->budget_path, options->update);
+    if (running)
+        settle_cuts(&options->request.fold);
 }
 
 void options_clear(struct options *options)

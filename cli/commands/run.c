@@ -12,6 +12,7 @@ static const struct usage usage = {
     .examples = "  gpuflight run python train.py\n"
                 "  gpuflight run --region step --skip 2 --max-kernels 40 --max-syncs 0 ./prog\n"
                 "  gpuflight run --budget gpuflight.json --update python train.py\n"
+                "  gpuflight run --steps --stop-after 20 --max-syncs 1 python train.py\n"
                 "  gpuflight run --step-kernel 'advect*' --max-launches 12 ./solver\n"
                 "  mpirun gpuflight run --report-only --json out.%r.json ./solver\n",
 };

@@ -79,6 +79,8 @@ bool fold_event(struct image *image, const struct event_head *event)
         fold_report_rank(image);
     if (kind == EVENT_HELLO)
         fold_join_process(image, (const struct hello_event *)event);
+    else if (kind <= EVENT_END && image->process->stopped)
+        return true;
     else if (kind <= EVENT_POSITION)
         work_events_fold(image, (const struct work_event *)event);
     else if (kind <= EVENT_END)

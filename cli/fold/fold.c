@@ -1,8 +1,11 @@
 /* The life of a fold, of its processes and of their images. */
+#include "fold/calls.h"
 #include "fold/definitions.h"
 #include "fold/gpu_time.h"
 #include "fold/markers.h"
 #include "fold/quotation.h"
+#include "fold/steps.h"
+#include "fold/stopping.h"
 #include "fold/threads.h"
 #include "fold/visits.h"
 #include "fold/windows.h"
@@ -19,7 +22,8 @@ struct fold *fold_new(const struct fold_options *options, struct report *report)
     struct fold *fold = must_calloc(1, sizeof *fold);
     fold->options = options;
     fold->report = report;
-    fold->catalog = (struct catalog){.report = report, .step_kernel = options->step_kernel};
+    fold->catalog = (struct catalog){.report = report, .step_kernel = options->cuts.step_kernel};
+    cuts_adopt_globs(&report->cuts, report->memory, &options->cuts);
     report->pinned_sms = options->pinned_sms;
     report->lines = report->stacks = options->lines;
     report->verify.asked = options->verify;
@@ -114,6 +118,7 @@ void fold_join_process(struct image *image, const struct hello_event *hello)
     }
     process->rank = hello->rank < 0 ? NO_RANK : hello->rank;
     image->world_size = hello->world_size;
+    process->stopped |= fold->stop.done;
     image->process = process;
     fold_tell(image, (struct moment){MOMENT_PROCESS, .rank = process->rank});
 }
@@ -121,7 +126,8 @@ void fold_join_process(struct image *image, const struct hello_event *hello)
 static void end_process(struct fold *fold, struct process *process, bool finished)
 {
     fold->report->processes += counts_hold_work(&process->total);
-    visits_end_process(process, finished);
+    steps_end_process(fold, process);
+    visits_end_process(process, finished || process->stopped);
     free(process);
 }
 
@@ -130,6 +136,8 @@ void fold_end_image(struct image *image, enum image_end how)
     struct fold *fold = image->fold;
     struct process *process = image->process;
     if (process) {
+        image->ended = true;
+        threads_leave_all(image, how == IMAGE_EXITED);
         visits_close_all(image, how == IMAGE_EXITED);
         gpu_time_end_image(image);
         if (how == IMAGE_REPLACED)
@@ -186,10 +194,21 @@ static void *keep(struct report *report, void *array, size_t count, size_t size)
 static void export_regions(struct fold *fold)
 {
     struct report *report = fold->report;
-    report->regions = report_alloc(report, HASH_COUNT(fold->regions), sizeof *report->regions);
+    report->regions = report_alloc(report, HASH_COUNT(fold->regions) + 1, sizeof *report->regions);
     for (struct region_sum *sum = fold->regions; sum; sum = sum->hh.next)
         report->regions[report->region_count++] = region_sum_export(sum, report);
     report->outside = region_sum_export(&fold->outside, report);
+}
+
+/* Work with no stack would be in no step or call, and so escape their limits. */
+static void require_stacks(struct fold *fold)
+{
+    const struct cuts *cuts = &fold->options->cuts;
+    if ((cuts->steps || cuts->function_count) &&
+        (fold->report->lines_sampled || fold->report->places.stacks_cut))
+        fold_doubt(fold, "stacks-missing",
+                   "some work has no whole call stack, so its step or call is not known; use "
+                   "markers or --step-kernel");
 }
 
 static void release_region(struct region_sum *sum)
@@ -205,6 +224,10 @@ void fold_finish(struct fold *fold)
     /* What these went on to run did no GPU work. */
     HASH_RELEASE(fold->replaced, END_AS_FINISHED);
     export_regions(fold);
+    steps_finish(fold);
+    calls_finish(fold);
+    stopping_finish(fold);
+    require_stacks(fold);
     quotation_fill(report, &fold->catalog.source);
     report->device_count = fold->device_count;
     report->devices = keep(report, fold->devices, fold->device_count, sizeof *fold->devices);

@@ -9,8 +9,9 @@
 
 struct fold_options {
     const struct policy *policy;
-    const char *step_kernel; /* a glob, or NULL */
-    uint32_t pinned_sms;     /* or 0 */
+    struct cuts cuts;
+    uint64_t stop_after; /* visits, or 0 */
+    uint32_t pinned_sms; /* or 0 */
     bool lines;
     bool verify;
     struct timeline *timeline; /* or NULL */
@@ -42,6 +43,10 @@ int fold_image_pid(const struct image *image);
 bool fold_image_did_work(const struct image *image);
 /* Grows with all GPU work. */
 uint64_t fold_work_seen(const struct fold *fold);
+
+/* Whether the processes have had the visits of `stop_after`. From then on, no work is counted. */
+bool fold_stop_if_due(struct fold *fold);
+uint64_t fold_visits_towards_stop(const struct fold *fold);
 
 bool fold_has_query(const struct image *image);
 /* The image's query, which the caller frees. All work so far is then in the open windows. */

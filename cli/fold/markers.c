@@ -80,6 +80,8 @@ static void begin_marker(struct image *image, const struct marker_event *marker,
     /* Starting the profiler twice starts it once. */
     if (kind == MARKER_PROFILER && find_open(image, kind, marker->key, 0))
         return;
+    if (fold->options->cuts.steps && strcmp(name, STEP_REGION) == 0)
+        length = strlen(name = "\"" STEP_REGION "\"");
     struct region_sum *region = visits_region(fold, name, length);
     /* A marker of that name must not pass for the whole program. */
     if (region == fold->program)

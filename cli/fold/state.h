@@ -4,6 +4,7 @@
 #define GPUFLIGHT_FOLD_STATE_H
 
 #include "fold/catalog.h"
+#include "fold/effort.h"
 #include "fold/fold.h"
 #include "fold/region_sum.h"
 #include "fold/turns.h"
@@ -19,6 +20,8 @@ enum {
     RECENT_OPERATIONS = 1024,
     /* Beside the marker_kinds. */
     VISIT_STEP = MARKER_KINDS,
+    VISIT_CALL,
+    VISIT_TURN, /* of a loop that may not be chosen, so other visits take no notice of it */
     VISIT_UNMARKED
 };
 
@@ -41,7 +44,13 @@ struct thread {
     struct activity work; /* since the last marker of its process */
     bool has_work;
     struct thread *next_with_work;
+    struct image *image;
     struct turns turns;
+    struct open_turn *open_turns; /* outermost first */
+    uint32_t open_turn_count, open_turn_capacity, possible_ends;
+    const struct operation *last_operation;
+    struct open_call *open_calls; /* outermost first */
+    size_t open_call_count;
     struct last_read {
         uint64_t bytes, address;
         const struct site *site;
@@ -60,6 +69,8 @@ struct process {
     struct counts total;
     struct visit whole, outside;
     struct warm_up *warm_ups; /* for each region that it visited */
+    struct loop_run *loop_runs;
+    bool stopped; /* by --stop-after: what it goes on to do is not counted */
     uint64_t first_time, last_time;
     UT_hash_handle hh;
 };
@@ -77,6 +88,9 @@ struct image {
     bool device_may_launch;
     bool has_launching_kernel;
     bool did_work;
+    bool has_borrowed_calls;
+    bool ended;
+    struct effort effort;
     int world_size; /* from its hello */
     bool rank_is_reported;
     uint64_t time; /* of its last timed event */
@@ -113,6 +127,15 @@ struct fold {
     size_t device_count;
     int *ranks;
     size_t rank_count;
+    struct step_search *step_search;
+    const struct call **calls; /* for each stack, by its number less one */
+    size_t call_count;
+    struct stop {
+        const void *key; /* NULL until some process has had its visits */
+        const char *region;
+        uint64_t visits; /* the most of any process so far */
+        bool done;
+    } stop;
     uint64_t work_seen;
     bool past_a_limit;
 };

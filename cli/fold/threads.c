@@ -1,5 +1,7 @@
 #include "fold/threads.h"
 
+#include "fold/calls.h"
+#include "fold/loop_turns.h"
 #include "fold/visits.h"
 
 static struct thread *find(const struct image *image, uint32_t id)
@@ -20,14 +22,40 @@ struct thread *threads_find_or_add(struct image *image, uint32_t id)
     if (!thread) {
         thread = must_calloc(1, sizeof *thread);
         thread->id = id;
+        thread->image = image;
         /* Ids count up, so they are their own hash. */
         HASH_ADD_BYHASHVALUE(hh, image->threads, id, sizeof id, id, thread);
     }
     return image->last_thread = thread;
 }
 
+void threads_watch(void *watcher, const struct move *move, struct crossing crossing)
+{
+    struct thread *thread = watcher;
+    if (thread->image->fold->options->cuts.function_count)
+        calls_follow(thread, move, crossing);
+    loop_turns_follow(thread, move, crossing);
+    /* A visit may have taken in its work, and the move is about to add more. */
+    if (!thread->has_work)
+        threads_work(thread->image, thread);
+}
+
+static void leave(struct thread *thread, bool finished)
+{
+    calls_end(thread, finished);
+    loop_turns_end(thread, finished);
+}
+
+void threads_leave_all(struct image *image, bool finished)
+{
+    for (struct thread *thread = image->threads; thread; thread = thread->hh.next)
+        leave(thread, finished);
+}
+
 static void release_thread(struct thread *thread)
 {
+    free(thread->open_turns);
+    free(thread->open_calls);
     activity_release(&thread->work);
     turns_release(&thread->turns);
     free(thread->walk);
@@ -39,6 +67,7 @@ void threads_end(struct image *image, uint32_t id)
     struct thread *thread = find(image, id);
     if (!thread)
         return;
+    leave(thread, true);
     visits_flush(image);
     image->last_thread = NULL;
     HASH_DEL(image->threads, thread);

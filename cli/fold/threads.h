@@ -28,6 +28,11 @@ static inline struct activity *threads_work(struct image *image, struct thread *
     return &thread->work;
 }
 
+/* For a move: ends and begins the visits of steps and calls. */
+void threads_watch(void *thread, const struct move *move, struct crossing crossing);
+
+/* Ends the turns and calls that the image's threads are in. */
+void threads_leave_all(struct image *image, bool finished);
 void threads_end(struct image *image, uint32_t id);
 void threads_release(struct image *image);
 

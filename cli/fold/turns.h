@@ -21,6 +21,13 @@ struct turns {
     struct sighting *sightings;
 };
 
+/* What a move does to the thread's loops. */
+struct crossing {
+    uint32_t kept; /* how many it stays in; it leaves the others */
+    bool turned;   /* the innermost of those */
+    uint64_t seen; /* when the thread last had the operation, as `now`; or 0 */
+};
+
 /* Where a thread is now. */
 struct move {
     const struct operation *operation; /* NULL where it only made an autograd node */
@@ -31,6 +38,9 @@ struct move {
     uint32_t borrowed_depth;
     uint32_t renewed_depth; /* of the Python node that began again, or 0 */
     bool next_turn;
+    /* Is told before anything is added to the activity. */
+    void (*watch)(void *watcher, const struct move *move, struct crossing crossing);
+    void *watcher;
 };
 
 struct move_outcome {

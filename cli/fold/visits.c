@@ -1,6 +1,7 @@
 #include "fold/visits.h"
 
 #include "fold/gpu_time.h"
+#include "fold/stopping.h"
 #include "fold/warm_up.h"
 #include "fold/windows.h"
 
@@ -23,18 +24,6 @@ struct region_sum *visits_region(struct fold *fold, const char *name, size_t len
         HASH_ADD_KEYPTR(hh, fold->regions, kept, length, sum);
     }
     return fold->last_region = sum;
-}
-
-static struct warm_up *warm_up_of(struct process *process, const void *region)
-{
-    struct warm_up *warm_up;
-    HASH_FIND_PTR(process->warm_ups, &region, warm_up);
-    if (!warm_up) {
-        warm_up = must_calloc(1, sizeof *warm_up);
-        warm_up->region = region;
-        HASH_ADD_PTR(process->warm_ups, region, warm_up);
-    }
-    return warm_up;
 }
 
 /* Each visit lists the work of those inside it, so memory could grow with the square of the depth.
@@ -69,6 +58,8 @@ static void flush_thread(struct image *image, struct thread *thread)
             continue;
         activity_merge(&visit->work, &thread->work, !inside_bounded);
         visit->work.holds_nested |= inside_marked;
+        if (visit->kind == VISIT_TURN)
+            continue;
         inside_marked = true;
         inside_bounded |= visit->region->region.folded.bounded;
     }
@@ -97,38 +88,56 @@ void visits_flush(struct image *image)
     image->with_work = NULL;
 }
 
-void visits_open(struct image *image, struct region_sum *region, int kind, uint64_t key,
-                 uint32_t thread)
+struct visit *visits_push(struct image *image, struct region_sum *region, int kind, uint32_t thread)
 {
     struct fold *fold = image->fold;
     if (image->open_visits == MAX_OPEN_VISITS) {
         fold_limit_exceeded(fold, "visits open at once in one process", MAX_OPEN_VISITS);
-        return;
+        return NULL;
     }
     visits_flush(image);
-    struct visit *older = image->newest;
-    if (older && older->thread != thread && region->terms.scope == SCOPE_PROCESS)
-        fold->report->threads_overlap = true;
-
     struct visit *visit = fold->spare_visits;
     if (visit)
         fold->spare_visits = visit->older;
     else
         visit = must_calloc(1, sizeof *visit);
-    visit->region = region;
-    visit->kind = kind;
+    *visit = (struct visit){region,           visit->work,          kind,
+                            .thread = thread, .began = image->time, .older = image->newest};
+    if (visit->older)
+        visit->older->newer = visit;
+    image->open_visits++;
+    return image->newest = visit;
+}
+
+struct visit *visits_open(struct image *image, struct region_sum *region, int kind, uint64_t key,
+                          uint32_t thread)
+{
+    struct visit *visit = visits_push(image, region, kind, thread);
+    if (!visit)
+        return NULL;
+    const struct visit *older = visit->older;
+    while (older && older->kind == VISIT_TURN)
+        older = older->older;
+    if (older && older->thread != thread && region->terms.scope == SCOPE_PROCESS)
+        image->fold->report->threads_overlap = true;
     visit->key = key;
-    visit->thread = thread;
-    visit->warm_up = warm_up_of(image->process, region);
+    visit->warm_up = warm_up_of(&image->process->warm_ups, region);
     visit->number = visit->warm_up->opened++;
     visit->skipped = visit->number < region->terms.skip;
-    visit->began = image->time;
-    visit->older = older;
-    visit->newer = NULL;
-    if (older)
-        older->newer = visit;
-    image->newest = visit;
-    image->open_visits++;
+    return visit;
+}
+
+void visits_drop(struct image *image, struct visit *visit)
+{
+    if (visit->clock)
+        gpu_time_close_visit(visit, image->time);
+    if (visit->older)
+        visit->older->newer = visit->newer;
+    *(visit->newer ? &visit->newer->older : &image->newest) = visit->older;
+    image->open_visits--;
+    activity_clear(&visit->work);
+    visit->older = image->fold->spare_visits;
+    image->fold->spare_visits = visit;
 }
 
 static void add_to_region(struct visit *visit, struct visit_end end, uint64_t time)
@@ -159,6 +168,10 @@ void visits_close(struct image *image, struct visit *visit, bool finished)
 {
     struct fold *fold = image->fold;
     visits_flush(image);
+    if (image->process->stopped) {
+        visits_drop(image, visit);
+        return;
+    }
     uint64_t host_ns = visit->began && image->time > visit->began ? image->time - visit->began : 0;
     add_to_region(visit,
                   (struct visit_end){finished, .rank = image->process->rank, .host_ns = host_ns},
@@ -168,14 +181,9 @@ void visits_close(struct image *image, struct visit *visit, bool finished)
                                          .start = visit->began, .end = image->time,
                                          .name = visit->region->region.name, .finished = finished,
                                          .skipped = visit->skipped, .crosses = is_crossed(visit)});
-
-    if (visit->older)
-        visit->older->newer = visit->newer;
-    *(visit->newer ? &visit->newer->older : &image->newest) = visit->older;
-    image->open_visits--;
-    activity_clear(&visit->work);
-    visit->older = fold->spare_visits;
-    fold->spare_visits = visit;
+    if (!visit->skipped)
+        stopping_count_visit(image, visit);
+    visits_drop(image, visit);
 }
 
 void visits_begin_step(struct image *image, uint32_t thread, uint64_t time)

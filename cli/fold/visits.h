@@ -7,9 +7,15 @@
 /* NULL past the limit. */
 struct region_sum *visits_region(struct fold *fold, const char *name, size_t length);
 
-/* `kind` and `key` are for finding it again. */
-void visits_open(struct image *image, struct region_sum *region, int kind, uint64_t key,
-                 uint32_t thread);
+/* A visit that takes in work until it is dropped, and is not added to its region. NULL past the
+ * limit. */
+struct visit *visits_push(struct image *image, struct region_sum *region, int kind,
+                          uint32_t thread);
+void visits_drop(struct image *image, struct visit *visit);
+
+/* `kind` and `key` are for finding it again. NULL past the limit. */
+struct visit *visits_open(struct image *image, struct region_sum *region, int kind, uint64_t key,
+                          uint32_t thread);
 void visits_close(struct image *image, struct visit *visit, bool finished);
 void visits_begin_step(struct image *image, uint32_t thread, uint64_t time);
 void visits_close_all(struct image *image, bool finished);

@@ -4,6 +4,25 @@ enum {
     MOST_WARM_UP_VISITS = 5
 };
 
+struct warm_up *warm_up_of(struct warm_up **table, const void *region)
+{
+    struct warm_up *warm_up;
+    HASH_FIND_PTR(*table, &region, warm_up);
+    if (!warm_up) {
+        warm_up = must_calloc(1, sizeof *warm_up);
+        warm_up->region = region;
+        HASH_ADD_PTR(*table, region, warm_up);
+    }
+    return warm_up;
+}
+
+bool warm_up_ends(struct warm_up *warm_up, bool had_first_use)
+{
+    warm_up->warm |= warm_up->closed == MOST_WARM_UP_VISITS || (warm_up->closed && !had_first_use);
+    warm_up->closed++;
+    return warm_up->warm;
+}
+
 bool warm_up_is_over(struct warm_up *warm_up, const struct tally *visit)
 {
     if (warm_up->warm)
@@ -13,10 +32,7 @@ bool warm_up_is_over(struct warm_up *warm_up, const struct tally *visit)
         if (entry->work.kind == WORK_ALLOCATION || entry->work.kind == WORK_BUILD)
             tally_entry(&warm_up->first_uses, entry->operation);
     }
-    warm_up->warm = warm_up->closed == MOST_WARM_UP_VISITS ||
-                    (warm_up->closed && warm_up->first_uses.count == known);
-    warm_up->closed++;
-    if (warm_up->warm)
+    if (warm_up_ends(warm_up, warm_up->first_uses.count != known))
         tally_release(&warm_up->first_uses);
     return warm_up->warm;
 }

@@ -8,14 +8,20 @@
 struct warm_up {
     const void *region;
     uint64_t opened, closed;
+    uint64_t judged; /* towards --stop-after */
     bool warm;
     struct tally first_uses; /* the allocations and builds of its warm-up */
     UT_hash_handle hh;
 };
 
+/* Adds one to the table if it has none. */
+struct warm_up *warm_up_of(struct warm_up **table, const void *region);
+
 /* For each visit as it closes. The first is warm-up, and so are those right after it, up to a few,
  * that allocate or build from a new stack. What recurs in each visit is soon not new. */
 bool warm_up_is_over(struct warm_up *warm_up, const struct tally *visit);
+/* The same, for a caller that knows whether the visit did so. */
+bool warm_up_ends(struct warm_up *warm_up, bool had_first_use);
 void warm_up_release(struct warm_up *warm_up);
 
 #endif

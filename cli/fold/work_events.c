@@ -130,7 +130,9 @@ static struct move_outcome follow(struct image *image, struct thread *thread,
         size,
         recent->borrowed_depth,
         is_kept ? recent->borrowed_depth + renewed->depth - recent->dropped_depth : 0,
-        event->renewed & RENEWED_NEXT_TURN};
+        event->renewed & RENEWED_NEXT_TURN,
+        threads_watch,
+        thread};
     return turns_follow(&thread->turns, &move, threads_work(image, thread));
 }
 
@@ -257,6 +259,7 @@ void work_events_fold(struct image *image, const struct work_event *event)
     }
     if (graph)
         tally_merge(&activity->tally, &graph->work, false);
+    effort_add(&image->effort, operation, size, graph ? &graph->work : NULL, outcome.first_time);
     activity->tally.lower_bound |= may_launch_unseen(image, kernel, graph);
 
     if (work_is_operation(&operation->is)) {

@@ -232,6 +232,12 @@ static const struct json_field budget_fields[] = {
     JSON_FIELD(struct budget, "reason", reason, json_text, JSON_OPTIONAL),
     JSON_FIELD(struct budget, "loop_rule", loop_rule, json_loop_rule, JSON_OPTIONAL),
     JSON_FIELD(struct budget, "gpu", gpu, json_text, JSON_OPTIONAL),
+    JSON_FIELD(struct budget, "sms", sms, json_u32, JSON_OPTIONAL),
+    JSON_FIELD(struct budget, "steps", cuts.steps, json_bool, JSON_OPTIONAL),
+    JSON_FIELD(struct budget, "step_loop", cuts.loop, json_loop_name, JSON_OPTIONAL),
+    JSON_FIELD(struct budget, "step_kernel", cuts.step_kernel, json_text, JSON_OPTIONAL),
+    JSON_LIST(struct budget, "functions", cuts.functions, cuts.function_count, json_text,
+              JSON_OPTIONAL),
     JSON_DERIVED("regions", json_entries, JSON_REQUIRED),
     {0},
 };

@@ -6,6 +6,7 @@
 #include "json/schema.h"
 
 /* For a `struct policy *`. */
+extern const struct json_shape json_loop_name;
 extern const struct json_shape json_policy;
 extern const struct json_shape json_work_kind, json_direction, json_scope, json_loop_rule;
 

@@ -1,4 +1,5 @@
-/* What changes from visit to visit as JSON: a region's history, and the kinds of step. */
+/* A region's history, the kinds of step and the name of a step loop, as JSON. */
+#include "json/policy_json.h"
 #include "json/shapes.h"
 
 #define THIS struct bucket
@@ -58,4 +59,24 @@ static const struct json_field steps_fields[] = {
     {0},
 };
 const struct json_shape json_steps = {JSON_OBJECT_OF(THIS, steps_fields)};
+#undef THIS
+
+static void check_loop_name(struct json_reader *reader, void *value)
+{
+    const struct loop_name *name = value;
+    if (name->file ? !name->source && !name->line : !name->function)
+        json_read_fail(reader, "this names no loop; give a \"file\" with its \"source\" or "
+                               "\"line\", or a \"function\"");
+}
+
+#define THIS struct loop_name
+static const struct json_field loop_name_fields[] = {
+    OPTIONAL("file", file, json_text),
+    OPTIONAL("function", function, json_text),
+    OPTIONAL("source", source, json_text),
+    OPTIONAL("line", line, json_u32),
+    {0},
+};
+const struct json_shape json_loop_name = {JSON_OBJECT_OF(THIS, loop_name_fields), .strict = true,
+                                          .check = check_loop_name};
 #undef THIS

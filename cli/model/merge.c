@@ -323,6 +323,7 @@ char *merge_add(struct merger *merger, struct report *other)
     merge_devices(merger, other);
     excerpts_merge(report->memory, &report->excerpts, &other->excerpts);
     merge_steps(merger, &other->steps);
+    cuts_adopt_globs(&report->cuts, report->memory, &other->cuts);
     merge_roots(merger->report, other);
     counts_add(&report->total, &other->total);
     report->processes = saturating_add(report->processes, other->processes);

@@ -1,6 +1,7 @@
 cli_sources += files(
   'comparison.c',
   'counts.c',
+  'cuts.c',
   'excerpts.c',
   'history.c',
   'kernel_owner.c',

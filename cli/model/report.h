@@ -6,6 +6,7 @@
 #ifndef GPUFLIGHT_REPORT_H
 #define GPUFLIGHT_REPORT_H
 
+#include "model/cuts.h"
 #include "model/excerpts.h"
 #include "model/region.h"
 #include "model/steps.h"
@@ -27,6 +28,7 @@ struct program {
     int exit_code; /* -1 when it was killed, or never ran */
     int signal;    /* or 0 */
     bool stopped;  /* it ended by a signal that was passed on, and --allow-stop accepts that */
+    uint64_t stopped_after; /* it was ended after this many visits, and so is `stopped`; or 0 */
     bool timed_out;
     bool has_rank;
     int rank; /* in a merged report, the rank whose end this is */
@@ -86,6 +88,7 @@ struct report {
     size_t region_count;
     struct region outside; /* work outside all marked regions: a visit for each process with any */
     struct step_loop steps;
+    struct cuts cuts; /* its globs; `steps` tells the loop */
     struct device *devices;
     size_t device_count;
     uint32_t pinned_sms;  /* --sms, or 0 */

@@ -2,6 +2,7 @@ cli_sources += files(
   'descendants.c',
   'notes.c',
   'observe.c',
+  'progress.c',
   'reception.c',
   'ring_reader.c',
   'signals.c',

@@ -2,6 +2,7 @@
 
 #include "observe/descendants.h"
 #include "observe/notes.h"
+#include "observe/progress.h"
 #include "observe/signals.h"
 #include "observe/spawn.h"
 #include "observe/transport.h"
@@ -17,7 +18,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-/* From SIGTERM to SIGKILL, after a timeout. */
+/* From SIGTERM to SIGKILL, after a timeout or --stop-after. */
 static const int64_t TIME_TO_STOP_NS = 2 * NS_PER_S;
 /* After the program: for a GPU process that it has told to end, and for any other descendant, which
  * might be about to use the GPU. */
@@ -32,6 +33,7 @@ struct run {
     struct pids strangers; /* children from before the run, such as a shell's >(tee log) */
     pid_t program;
     bool ended;
+    bool told_to_end;
     int64_t deadline; /* or 0 */
 };
 
@@ -92,8 +94,8 @@ static void record_status(struct run *run, int status)
     program->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     /* Shells and the JVM turn the signal into an exit code. */
     int cause = program->signal ? program->signal : program->exit_code - 128;
-    program->stopped = !program->timed_out && (cause == SIGTERM || cause == SIGINT) &&
-                       run->request->allow_stop && signals_came(cause);
+    program->stopped |= !program->timed_out && (cause == SIGTERM || cause == SIGINT) &&
+                        run->request->allow_stop && signals_came(cause);
     died_of_ctrl_c =
         program->signal == SIGINT && !program->stopped && signals_interrupt_was_typed();
     run->ended = true;
@@ -131,11 +133,22 @@ static void enforce_deadline(struct run *run)
 {
     if (!run->deadline || monotonic_ns() < run->deadline)
         return;
-    bool asked_before = run->report->program.timed_out;
-    run->report->program.timed_out = true;
-    signal_descendants(run, asked_before ? SIGKILL : SIGTERM);
-    if (!asked_before)
+    run->report->program.timed_out = !run->report->program.stopped_after;
+    signal_descendants(run, run->told_to_end ? SIGKILL : SIGTERM);
+    if (!run->told_to_end)
         run->deadline = monotonic_ns() + TIME_TO_STOP_NS;
+    run->told_to_end = true;
+}
+
+/* Also where the program has ended meanwhile: how far it got must make no difference. */
+static void stop_if_due(struct run *run)
+{
+    struct program *program = &run->report->program;
+    if (program->timed_out || program->stopped_after || !fold_stop_if_due(run->fold))
+        return;
+    program->stopped = true;
+    program->stopped_after = run->request->fold.stop_after;
+    run->deadline = monotonic_ns();
 }
 
 /* One turn of watching. Returns the doorbell as it was before, for transport_wait(). */
@@ -145,15 +158,19 @@ static uint32_t look(struct run *run)
     handle_signals(run);
     reap(run);
     transport_poll(run->transport);
+    stop_if_due(run);
     return doorbell;
 }
 
 static void watch_program(struct run *run)
 {
+    struct progress progress = progress_begin(run->request->fold.stop_after);
     for (uint32_t doorbell = look(run); !run->ended; doorbell = look(run)) {
         enforce_deadline(run);
+        progress_show(&progress, fold_visits_towards_stop(run->fold));
         transport_wait(run->transport, doorbell);
     }
+    progress_end(&progress);
     signals_program_ended();
 }
 
@@ -181,17 +198,17 @@ static void watch_descendants(struct run *run)
 {
     int64_t ended_at = monotonic_ns();
     uint64_t work_before = fold_work_seen(run->fold);
-    bool timed_out = run->report->program.timed_out;
     for (bool done = false; !done;) {
+        bool must_end = run->report->program.timed_out || run->report->program.stopped_after;
         int64_t waited = monotonic_ns() - ended_at;
-        if (timed_out)
+        if (must_end)
             signal_descendants(run, SIGKILL);
         struct pids left = descendants_list(&run->strangers);
         uint32_t doorbell = look(run);
         bool working = transport_has_working_process(run->transport);
         bool outlived =
             fold_work_seen(run->fold) != work_before || (working && waited > GPU_PROCESS_GRACE_NS);
-        if (outlived && !timed_out)
+        if (outlived && !must_end)
             report_outliving(run);
         done = (!left.count && !working) || waited > DESCENDANT_GRACE_NS;
         if (done && left.count)

@@ -69,6 +69,8 @@ struct budget {
     const char *reason;
     enum loop_rule loop_rule; /* LOOP_RULE_NONE in a file that names none */
     const char *gpu;          /* that it was recorded on, or NULL */
+    struct cuts cuts;
+    uint32_t sms; /* as --sms, or 0 */
     struct budget_entry *entries;
     size_t entry_count;
     /* Set by budget_index(). */

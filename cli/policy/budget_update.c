@@ -1,6 +1,7 @@
 #include "model/work.h"
 #include "policy/baseline.h"
 #include "policy/budget.h"
+#include "policy/budget_cuts.h"
 #include "util/memory.h"
 
 #include <string.h>
@@ -245,6 +246,7 @@ void budget_update(struct policy *policy, const struct report *report)
         free(members[i].regions);
     }
     index_clear(&added);
+    budget_record_cuts(budget, report);
     if (report->device_count)
         budget->gpu = arena_strdup(budget->memory, report->devices[0].name);
 }

@@ -1,6 +1,7 @@
 cli_sources += files(
   'baseline.c',
   'budget.c',
+  'budget_cuts.c',
   'budget_update.c',
   'policy.c',
 )

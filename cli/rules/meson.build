@@ -17,6 +17,7 @@ cli_sources += files(
   'shape_rule.c',
   'share_rule.c',
   'sizes.c',
+  'step_choice.c',
   'unexplained.c',
   'upkeep_rule.c',
   'verdict.c',

@@ -109,7 +109,7 @@ static void require_match(struct judging *judging, const struct budget_entry *pa
     if (skipped)
         cause = "every visit was skipped; skip fewer, or run more";
     else if (strcmp(pattern->name, STEP_REGION) == 0)
-        cause = "it did not run; it needs a --step-kernel that matches a kernel";
+        cause = "it did not run; it needs --steps, or a --step-kernel that matches a kernel";
     else if (from_budget)
         cause = "the budget names it, but it did not run; if it is gone, remove its entry";
     report_add_finding(report, &judging->doubts, "no-match", "%s", cause)->region =

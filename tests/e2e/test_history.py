@@ -8,14 +8,16 @@ def launches(history):
 
 
 def test_each_visit_has_a_bucket_and_warm_up_is_marked(run):
-    script = "begin a launch k 1 128 5 end repeat 3 [ begin a launch k end ] begin b launch k end"
+    script = "begin a launch k 1 128 5 end repeat 3 [ begin a launch k end ]"
     result = run(script, "--skip 2 --region a")
     history = result.regions["a"]["history"]
     assert launches(history) == [5, 1, 1, 1]
     assert [bucket.get("skipped", 0) for bucket in history["buckets"]] == [1, 1, 0, 0]
     assert [bucket.get("warm_up", 0) for bucket in history["buckets"]] == [1, 0, 0, 0]
-    assert "history" not in result.regions["b"]
-    assert "history" not in result.regions["(program)"]
+
+
+def test_a_region_of_one_visit_has_none(run):
+    assert not any("history" in region for region in run("begin b launch k end").json["regions"])
 
 
 def test_many_visits_share_buckets_and_keep_a_spike(run):

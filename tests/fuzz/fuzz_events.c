@@ -105,7 +105,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     policy->flags.skip = data[0] & 1;
     policy->flags.scope = data[0] & 2 ? SCOPE_THREAD : SCOPE_PROCESS;
     const struct fold_options options = {.policy = policy,
-                                         .step_kernel = data[0] & 4 ? "s*" : NULL,
+                                         .cuts = {.steps = !(data[0] & 4),
+                                                  .step_kernel = data[0] & 4 ? "s*" : NULL,
+                                                  .functions = (const char *[]){"f*"},
+                                                  .function_count = 1},
                                          .verify = data[0] & 8,
                                          .timeline = trace_open(data[0] & 16 ? sink : NULL)};
     struct report *report = report_new();

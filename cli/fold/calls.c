@@ -1,0 +1,196 @@
+#include "fold/calls.h"
+
+#include "fold/visits.h"
+#include "util/spelling.h"
+
+enum {
+    NAMES_SUGGESTED = 3
+};
+
+/* A named function on some stack. Recursion gives only the outermost. */
+struct call {
+    const char *name;
+    const struct stack *caller; /* or NULL */
+    const struct call *outer;   /* or NULL */
+};
+
+struct open_call {
+    const struct call *call;
+    struct visit *visit; /* NULL past a limit */
+    bool borrowed;       /* made by a backward pass */
+};
+
+static const char *last_part(const char *name)
+{
+    const char *last = name;
+    for (; *name; name++)
+        if (*name == '.' || *name == ':')
+            last = name + 1;
+    return last;
+}
+
+static const char *name_of(const struct frame *frame)
+{
+    return frame->kind == FRAME_CALL ? frame->function : NULL;
+}
+
+static bool glob_names(const char *glob, const char *name)
+{
+    return name && (pattern_matches(glob, name) || pattern_matches(glob, last_part(name)));
+}
+
+static const struct call *match(struct fold *fold, const struct stack *node,
+                                const struct call *outer)
+{
+    const struct cuts *cuts = &fold->options->cuts;
+    const char *name = name_of(node->frame);
+    bool named = false;
+    for (size_t i = 0; i < cuts->function_count; i++)
+        named |= glob_names(cuts->functions[i], name);
+    for (const struct call *call = outer; named && call; call = call->outer)
+        named = strcmp(call->name, name) != 0;
+    if (!named)
+        return outer;
+    const struct stack *caller = node->parent;
+    while (caller && caller->frame->kind == FRAME_LOOP)
+        caller = caller->parent;
+    return arena_copy(fold->report->memory, &(struct call){name, caller, outer}, 1,
+                      sizeof(struct call));
+}
+
+/* The innermost on the stack, or NULL. Parents have lower numbers, so theirs are known. */
+static const struct call *call_on(struct fold *fold, const struct stack *stack)
+{
+    while (fold->call_count < stack_number(stack)) {
+        const struct stack *node = fold->report->places.nodes[fold->call_count];
+        const struct call *outer = node->parent ? fold->calls[node->parent->number - 1] : NULL;
+        *APPEND(fold->calls, fold->call_count) = match(fold, node, outer);
+    }
+    return stack ? fold->calls[stack->number - 1] : NULL;
+}
+
+static uint32_t caller_depth(const struct call *call)
+{
+    return call->caller ? call->caller->depth : 0;
+}
+
+static bool is_among(const struct call *wanted, const struct call *call)
+{
+    while (call && (call->caller != wanted->caller || strcmp(call->name, wanted->name) != 0))
+        call = call->outer;
+    return call != NULL;
+}
+
+static void close_calls(struct thread *thread, size_t kept, bool finished)
+{
+    while (thread->open_call_count > kept) {
+        struct visit *visit = thread->open_calls[--thread->open_call_count].visit;
+        if (visit)
+            visits_close(thread->image, visit, finished);
+    }
+}
+
+static void open_calls(struct thread *thread, const struct call *call, uint32_t borrowed_depth)
+{
+    /* A backward pass does not run the functions of its forward pass. */
+    if (!call || caller_depth(call) < borrowed_depth)
+        return;
+    for (size_t i = 0; i < thread->open_call_count; i++)
+        if (strcmp(thread->open_calls[i].call->name, call->name) == 0)
+            return;
+    open_calls(thread, call->outer, borrowed_depth);
+    struct image *image = thread->image;
+    struct region_sum *region = visits_region(image->fold, call->name, strlen(call->name));
+    *APPEND(thread->open_calls, thread->open_call_count) = (struct open_call){
+        call, region ? visits_open(image, region, VISIT_CALL, 0, thread->id) : NULL,
+        borrowed_depth != 0};
+    if (borrowed_depth)
+        image->has_borrowed_calls = true;
+}
+
+/* The thread of a backward pass says nothing when that ends; but its caller goes on only then. */
+static void close_borrowed_calls(struct image *image)
+{
+    for (struct thread *thread = image->threads; thread; thread = thread->hh.next) {
+        size_t kept = 0;
+        while (kept < thread->open_call_count && !thread->open_calls[kept].borrowed)
+            kept++;
+        close_calls(thread, kept, true);
+    }
+    image->has_borrowed_calls = false;
+}
+
+void calls_follow(struct thread *thread, const struct move *move, struct crossing crossing)
+{
+    if (thread->image->has_borrowed_calls && !move->borrowed_depth)
+        close_borrowed_calls(thread->image);
+    const struct call *innermost = call_on(thread->image->fold, move->stack);
+    /* Calls from this node, or from deeper ones, are over. */
+    uint32_t renewed = move->renewed_depth ? move->renewed_depth : UINT32_MAX;
+    if (crossing.turned)
+        renewed = smaller_of(renewed, thread->turns.open[crossing.kept - 1].loop->stack->depth);
+    size_t kept = 0;
+    for (; kept < thread->open_call_count; kept++) {
+        const struct open_call *open = &thread->open_calls[kept];
+        bool waits_for_backward = move->borrowed_depth && !open->borrowed;
+        if (!waits_for_backward &&
+            (caller_depth(open->call) >= renewed || !is_among(open->call, innermost)))
+            break;
+    }
+    close_calls(thread, kept, true);
+    open_calls(thread, innermost, move->borrowed_depth);
+}
+
+void calls_end(struct thread *thread, bool finished)
+{
+    close_calls(thread, 0, finished);
+}
+
+/* The names, as the glob would spell them, each once and ending with NULL. */
+static const char **names_seen(const struct places *places, const char *glob, size_t *count)
+{
+    const char **names = must_calloc(places->frame_numbers.count + 1, sizeof *names);
+    struct index known = {0};
+    for (size_t i = 0; i < places->frame_numbers.count; i++) {
+        const char *name = name_of(places->frames[i]);
+        if (name && last_part(glob) == glob)
+            name = last_part(name);
+        if (name && *name != '<' && index_add_text(&known, name) == *count)
+            names[(*count)++] = name;
+    }
+    index_clear(&known);
+    return names;
+}
+
+static void explain_no_match(struct report *report, const char *glob)
+{
+    size_t count = 0;
+    AUTO_FREE const char **names = names_seen(&report->places, glob, &count);
+    const char *nearest = "";
+    for (int i = 0; i < NAMES_SUGGESTED && count; i++) {
+        const char *name = spelling_nearest(glob, names);
+        nearest = report_format(report, "%s%s'%s'", nearest, i ? ", " : "; nearest: ", name);
+        size_t at = 0;
+        while (names[at] != name)
+            at++;
+        names[at] = names[--count];
+        names[count] = NULL;
+    }
+    report_add_finding(report, &report->doubts, "no-match",
+                       "--function '%s' matches no function that did GPU work%s", glob, nearest);
+}
+
+void calls_finish(struct fold *fold)
+{
+    const struct cuts *cuts = &fold->options->cuts;
+    const struct places *places = &fold->report->places;
+    for (size_t i = 0; i < cuts->function_count; i++) {
+        size_t at = 0;
+        while (at < places->frame_numbers.count &&
+               !glob_names(cuts->functions[i], name_of(places->frames[at])))
+            at++;
+        if (at == places->frame_numbers.count)
+            explain_no_match(fold->report, cuts->functions[i]);
+    }
+    free(fold->calls);
+}

@@ -1,0 +1,197 @@
+#include "fold/loop_turns.h"
+
+#include "fold/steps.h"
+#include "fold/visits.h"
+
+/* A function with no source shows no end of its loop. So work that is new to the thread may be what
+ * follows the loop, until work from an earlier turn comes again. */
+struct possible_end {
+    struct effort effort;
+    struct activity work;
+    const struct operation *last;
+    uint64_t time;
+    uint64_t event; /* as turns.now */
+};
+
+struct open_turn {
+    const struct operation *loop;
+    struct loop_run *run; /* NULL where a recursion has the same loop open already */
+    struct visit *visit;  /* or NULL */
+    struct effort before;
+    uint64_t began;
+    uint64_t training_calls;
+    struct possible_end *end; /* or NULL */
+    /* Of the earlier turns since the loop was entered. */
+    uint64_t turns, earlier_training_calls, fewest_operations;
+    const struct operation *ended_with;
+};
+
+static unsigned traits_of(const struct open_turn *turn)
+{
+    return turn->loop->stack->frame->traits;
+}
+
+static void begin_turn(struct thread *thread, struct open_turn *turn)
+{
+    turn->before = thread->image->effort;
+    turn->began = thread->image->time;
+    turn->training_calls = 0;
+    turn->visit = turn->run ? steps_begin_turn(thread, turn->run, turn->turns) : NULL;
+}
+
+static void forget_end(struct thread *thread, struct open_turn *turn)
+{
+    if (!turn->end)
+        return;
+    activity_release(&turn->end->work);
+    free(turn->end);
+    turn->end = NULL;
+    thread->possible_ends--;
+}
+
+static void note_end(struct thread *thread, struct open_turn *turn)
+{
+    struct image *image = thread->image;
+    turn->end = must_calloc(1, sizeof *turn->end);
+    *turn->end = (struct possible_end){image->effort, .last = thread->last_operation,
+                                       .time = image->time, .event = thread->turns.now};
+    thread->possible_ends++;
+    if (turn->visit) {
+        visits_flush(image);
+        activity_copy(&turn->end->work, &turn->visit->work);
+    }
+}
+
+static void follow_ends(struct thread *thread, uint32_t kept, uint64_t seen)
+{
+    for (struct open_turn *turn = thread->open_turns; turn < thread->open_turns + kept; turn++) {
+        if (turn->end && seen && seen < turn->end->event)
+            forget_end(thread, turn);
+        else if (!turn->end && !seen && turn->turns && traits_of(turn) & LOOP_GUESSED)
+            note_end(thread, turn);
+    }
+}
+
+static bool is_from_heading(const struct operation *operation, const struct stack *loop)
+{
+    const struct stack *node = operation ? operation->stack : NULL;
+    while (node && node->parent != loop)
+        node = node->parent;
+    return node && node->frame->kind == FRAME_CALL && node->frame->site == loop->frame->site;
+}
+
+/* Whether a loop's last turn only found out that the loop is over, as `while (error() > x)` does.
+ */
+static bool only_tested(const struct open_turn *turn, const struct effort *spent,
+                        const struct operation *last)
+{
+    if (!turn->turns || last == turn->ended_with || turn->training_calls)
+        return false;
+    const struct stack *loop = turn->loop->stack;
+    if (is_from_heading(last, loop))
+        return !is_from_heading(turn->ended_with, loop);
+    return traits_of(turn) & (LOOP_GUESSED | LOOP_IGNORES_ITS_ITEM) &&
+           spent->counts.of[COUNT_SYNCS] && 2 * spent->operations <= turn->fewest_operations;
+}
+
+static void end_turn(struct thread *thread, struct open_turn *turn, bool leaves, bool finished)
+{
+    struct image *image = thread->image;
+    const struct possible_end *end = turn->end;
+    const struct operation *last = end ? end->last : thread->last_operation;
+    struct ended_turn ended = {effort_since(end ? &end->effort : &image->effort, &turn->before),
+                               turn->visit,
+                               .began = turn->began ? turn->began : image->process->first_time,
+                               .ended = end ? end->time : image->time,
+                               .trains = turn->training_calls != 0,
+                               .repeated_calls =
+                                   turn->training_calls & turn->earlier_training_calls,
+                               .finished = finished || end};
+    if (end && turn->visit) {
+        visits_flush(image);
+        activity_copy(&turn->visit->work, &end->work);
+    }
+    /* In a function with no source, set-up that copies in a loop looks like turns too. */
+    bool has_work = traits_of(turn) & LOOP_GUESSED
+                        ? ended.spent.counts.of[COUNT_LAUNCHES]
+                        : ended.spent.operations || ended.spent.counts.of[COUNT_SYNCS];
+    if (has_work && !(leaves && finished && only_tested(turn, &ended.spent, last))) {
+        turn->fewest_operations = smaller_of(turn->fewest_operations, ended.spent.operations);
+        turn->earlier_training_calls |= turn->training_calls;
+        turn->ended_with = last;
+        ended.number = ++turn->turns;
+        if (turn->run)
+            steps_end_turn(image, turn->run, &ended);
+    }
+    if (turn->visit)
+        visits_drop(image, turn->visit);
+    forget_end(thread, turn);
+}
+
+static void leave_loops(struct thread *thread, uint32_t kept, bool finished)
+{
+    while (thread->open_turn_count > kept)
+        end_turn(thread, &thread->open_turns[--thread->open_turn_count], true, finished);
+}
+
+static void enter_loops(struct thread *thread, const struct operation *innermost)
+{
+    uint32_t depth = innermost->loop_depth + 1, kept = thread->open_turn_count;
+    if (depth > thread->open_turn_capacity) {
+        thread->open_turn_capacity = 2 * depth;
+        thread->open_turns =
+            must_realloc(thread->open_turns, thread->open_turn_capacity, sizeof(struct open_turn));
+    }
+    struct open_turn *turns = thread->open_turns;
+    for (const struct operation *loop = innermost; loop && loop->loop_depth >= kept;
+         loop = loop->loop)
+        turns[loop->loop_depth] = (struct open_turn){loop, .fewest_operations = UINT64_MAX};
+    for (struct open_turn *turn = turns + kept; turn < turns + depth; turn++) {
+        const struct open_turn *same = turn->loop->facts.recursive ? turns : turn;
+        while (same < turn && same->loop->stack->frame != turn->loop->stack->frame)
+            same++;
+        if (same == turn)
+            turn->run = steps_run_of(thread->image, turn->loop);
+        begin_turn(thread, turn);
+    }
+    thread->open_turn_count = depth;
+}
+
+static void note_training(struct thread *thread, const struct operation *operation)
+{
+    uint64_t call = steps_training_call(thread->image->fold, operation);
+    for (uint32_t i = 0; i < thread->open_turn_count; i++)
+        if (thread->open_turns[i].loop->stack->depth < operation->facts.trains_at)
+            thread->open_turns[i].training_calls |= call;
+}
+
+void loop_turns_follow(struct thread *thread, const struct move *move, struct crossing crossing)
+{
+    /* Backward work names the loops of its forward pass, but belongs to the turn that is running.
+     */
+    if (move->borrowed_depth)
+        return;
+    uint32_t kept = (uint32_t)smaller_of(crossing.kept, thread->open_turn_count);
+    while (kept && thread->open_turns[kept - 1].loop != thread->turns.open[kept - 1].loop)
+        kept--;
+    leave_loops(thread, kept, true);
+    if (move->operation && (!crossing.seen || thread->possible_ends))
+        follow_ends(thread, kept, crossing.seen);
+    if (crossing.turned && kept == crossing.kept) {
+        struct open_turn *turn = &thread->open_turns[kept - 1];
+        end_turn(thread, turn, turn->end != NULL, true);
+        begin_turn(thread, turn);
+    }
+    if (move->loop && move->loop->loop_depth >= kept)
+        enter_loops(thread, move->loop);
+    if (!move->operation)
+        return;
+    thread->last_operation = move->operation;
+    if (move->operation->facts.trains_at)
+        note_training(thread, move->operation);
+}
+
+void loop_turns_end(struct thread *thread, bool finished)
+{
+    leave_loops(thread, 0, finished);
+}

@@ -1,0 +1,36 @@
+/* How a program with no markers is cut into visits. Flags say it, and a budget remembers it. */
+#ifndef GPUFLIGHT_CUTS_H
+#define GPUFLIGHT_CUTS_H
+
+#include "model/site.h"
+
+/* Names a loop by its function and text where they are known, since edits move lines. */
+struct loop_name {
+    const char *file; /* the end of its path; NULL for native code with no lines */
+    const char *function, *source;
+    uint32_t line;
+};
+
+struct cuts {
+    bool steps;              /* each turn of the step loop is a visit */
+    struct loop_name loop;   /* all zeros to have it found */
+    const char *step_kernel; /* a glob, or NULL */
+    const char **functions;  /* globs */
+    size_t function_count;
+};
+
+static inline bool loop_name_is_given(const struct loop_name *name)
+{
+    return name->file || name->function;
+}
+
+/* `site` is that of a FRAME_LOOP. */
+bool loop_name_fits(const struct loop_name *name, const struct site *site);
+struct loop_name loop_name_of(struct arena *memory, const struct frame *loop);
+
+/* Adds the glob, which must outlive `cuts`, unless it is there. */
+void cuts_add_function(struct cuts *cuts, struct arena *memory, const char *glob);
+/* Takes copies of the step kernel and the functions of `more`. */
+void cuts_adopt_globs(struct cuts *cuts, struct arena *memory, const struct cuts *more);
+
+#endif
