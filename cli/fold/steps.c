@@ -113,17 +113,18 @@ uint64_t steps_training_call(struct fold *fold, const struct operation *operatio
 
 /* Visits of long turns cost little beside the turns, so these need not qualify yet. Once a loop is
  * likely it stays so, until it cannot win any more: no turn in between may go unjudged. */
-static bool is_likely(const struct step_search *search, struct candidate *candidate)
+static bool is_likely(const struct step_search *search, struct candidate *candidate,
+                      uint64_t earlier_turns)
 {
-    const struct loop_figures *figures = &candidate->figures;
     if (search->settled)
         return candidate == search->settled;
-    if (figures->named)
-        return true;
-    if (search->saw_training && !figures->trains && candidate->steps.count)
+    struct loop_figures figures = candidate->figures;
+    if (!figures.named && search->saw_training && !figures.trains)
         return false;
-    return candidate->likely = candidate->likely || step_rank_of(figures) != NO_STEPS ||
-                               figures->operations > SHORT_BODY_OPERATIONS * figures->turns;
+    figures.most_turns = larger_of(figures.most_turns, earlier_turns + 1);
+    return candidate->likely = candidate->likely || figures.named ||
+                               step_rank_of(&figures) != NO_STEPS ||
+                               figures.operations > SHORT_BODY_OPERATIONS * figures.turns;
 }
 
 static bool is_past_last(const struct fold *fold, const struct loop_run *run)
@@ -136,9 +137,8 @@ struct visit *steps_begin_turn(struct thread *thread, struct loop_run *run, uint
 {
     struct image *image = thread->image;
     struct candidate *candidate = run->candidate;
-    candidate->figures.most_turns = larger_of(candidate->figures.most_turns, earlier_turns + 1);
     if (!candidate->region || !run->visits->closed || is_past_last(image->fold, run) ||
-        !is_likely(image->fold->step_search, candidate))
+        !is_likely(image->fold->step_search, candidate, earlier_turns))
         return NULL;
     for (const struct visit *open = image->newest; open; open = open->older)
         candidate->overlaps |= open->region == candidate->region && visit_takes(open, thread->id);
@@ -152,6 +152,7 @@ static void add_figures(struct step_search *search, struct loop_figures *figures
                         const struct ended_turn *turn)
 {
     figures->turns++;
+    figures->most_turns = larger_of(figures->most_turns, turn->number);
     figures->operations += turn->spent.operations;
     figures->launches += turn->spent.counts.of[COUNT_LAUNCHES];
     figures->small += turn->spent.small;
@@ -239,7 +240,7 @@ void steps_end_turn(struct image *image, struct loop_run *run, const struct ende
         add_step(image, run, turn);
     if (is_past_last(image->fold, run))
         stop_if_chosen(image, run);
-    else if (run->candidate->likely || run->candidate->figures.named)
+    else if (run->candidate->likely)
         stopping_note_progress(image->fold, run->visits->judged);
 }
 

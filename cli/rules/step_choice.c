@@ -53,8 +53,12 @@ static bool is_repeated_by(const struct loop_figures *inner, const struct loop_f
     if (outer->trains)
         return rank == TRAINING_STEPS && 2 * __builtin_popcountll(inner->training_calls) >
                                              __builtin_popcountll(outer->training_calls);
-    if (rank < SHORT_STEPS || inner->operations <= outer->operations / 2 ||
-        traits_of(outer) & LOOP_FROM_LOADER)
+    if (inner->operations <= outer->operations / 2 || traits_of(outer) & LOOP_FROM_LOADER)
+        return false;
+    /* With no source, calls of a function in a row look like turns of a loop in it. */
+    if (traits_of(inner) & LOOP_GUESSED)
+        return rank != NO_STEPS && inner->most_turns > outer->most_turns;
+    if (rank < SHORT_STEPS)
         return false;
     return traits_of(inner) & LOOP_FROM_LOADER ||
            (inner->most_turns > outer->most_turns &&

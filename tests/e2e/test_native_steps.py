@@ -50,6 +50,8 @@ def test_time_steps_hold_no_set_up_or_tear_down(run, compile_c, name, flags):
     region = result.regions["(step)"]
     assert (region["visits"], region["skipped"]) == (11, 1)
     most = region["max"]
+    if name == "logging" and flags != "-g":
+        launches, syncs = 2, 0  # The calls of advance() are the steps.
     assert (most["launches"], most["syncs"], most["stalls"]) == (launches, syncs, 0)
 
 

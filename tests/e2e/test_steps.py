@@ -34,6 +34,7 @@ def python(run, tmp_path):
         path.write_text(text)
 
     def python(source, flags="--steps"):
+        flags += " --library '*/standin.py'"
         (tmp_path / "train.py").write_text(PRELUDE + textwrap.dedent(source))
         return run("train.py", flags, program=sys.executable, log=False)
 
