@@ -82,6 +82,16 @@ static struct budget *record(const struct options *options, const char *name, st
     return suite;
 }
 
+/* So that a suite with no GPU work yet can be checked too. */
+static void create_record(const struct options *options)
+{
+    if (access(options->budget_path, F_OK) == 0)
+        return;
+    struct held_budget held = budget_file_hold(options->budget_path, options->policy->budget);
+    budget_file_write(&held);
+    budget_file_release(&held);
+}
+
 static void tell(const char *before, const char *name, const char *after)
 {
     fprintf(stderr, "gpuflight: %s'", before);
@@ -116,6 +126,8 @@ int command_test(int argc, char **argv)
 {
     struct options options;
     options_parse(&options, &usage, argc, argv);
+    if (options.update)
+        create_record(&options);
     AUTO_FREE char *name = test_name(options.operands, options.budget_path);
     struct policy *policy = policy_of_test(options.policy->budget, name);
     struct budget *written = NULL;

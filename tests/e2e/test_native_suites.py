@@ -145,3 +145,9 @@ def test_a_tests_own_end_stands(cli, ending, status):
 def test_a_suite_with_no_record_is_an_error(cli, flags, cause):
     result = cli(f"test {flags} {PROGRAM} print ran")
     assert (result.status, result.stdout) == (ERROR, "") and cause in result.stderr
+
+
+def test_a_suite_with_no_gpu_work_yet_can_be_recorded_and_checked(cli):
+    assert cli("test --budget b.json --update true").status == 0
+    new = cli(f"test --budget b.json {PROGRAM} launch k")
+    assert new.status == 0 and "launch k' has no record yet" in new.stderr
