@@ -104,7 +104,8 @@ static uint32_t busiest_stack(const struct region *region, const struct site *si
                               const bool *shown)
 {
     const struct path *top = NULL;
-    for (const struct path *path = region->paths; path < region->paths + region->path_count; path++)
+    for (const struct path *path = region->paths; path && path < region->paths + region->path_count;
+         path++)
         if (shown[path->work] && region->work[path->work].site == site &&
             (!top || path->max_per_visit > top->max_per_visit))
             top = path;
