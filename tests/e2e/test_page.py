@@ -474,3 +474,18 @@ def test_many_findings_unfold_without_scripts(run, chromium_without_scripts, tmp
     assert page.texts(".finding > summary code") == [f"r{n}" for n in range(11, 5, -1)]
     page.one(".rest > summary").click()
     assert page.texts(".finding > summary code") == [f"r{n}" for n in range(11, 1, -1)]
+
+
+def test_the_steps_of_an_unmarked_program_are_grouped_or_drawn(train, visit):
+    source = (
+        "import shelf, standin\nfor step in range(20):\n    shelf.model()\n    shelf.model()\n"
+        "    if step % 10 == 9:\n        standin.sync()\n"
+    )
+    train(source)
+    heading, *rows = (text.split() for text in visit().texts(".region > .scroll tr:has(.number)"))
+    assert heading == ["steps", "time", "launches", "kernels", "syncs"]
+    assert [(row[0], row[3:]) for row in rows] == [("17", ["2", "2"]), ("2", ["2", "2", "1"])]
+
+    train(source, "--steps")
+    syncs = visit().all(".history svg")[1].find_elements("css selector", "rect")
+    assert [bar.get_property("textContent") for bar in syncs] == ["step 10: 1", "step 20: 1"]
