@@ -91,7 +91,8 @@ struct image {
     bool has_borrowed_calls;
     bool ended;
     struct effort effort;
-    int world_size; /* from its hello */
+    bool has_work_pending; /* submitted since its last wait */
+    int world_size;        /* from its hello */
     bool rank_is_reported;
     uint64_t time; /* of its last timed event */
     struct awaited_launch *awaited;

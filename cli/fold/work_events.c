@@ -170,6 +170,9 @@ static void spend_time(struct image *image, const struct work_event *event,
         work->first_use_ns += spent;
         return;
     }
+    /* With nothing submitted since the last wait, a free's time is all its own. */
+    if (work && work->kind == WORK_FREE && !image->has_work_pending)
+        blocked = 0;
     if (work) {
         work->host_ns += spent;
         work->blocked_ns += blocked;
@@ -257,6 +260,10 @@ void work_events_fold(struct image *image, const struct work_event *event)
             is_sent_back(thread, event, &operation->is) && !recent->borrowed_depth;
         spend_time(image, event, activity, &entry->work, outcome);
     }
+    if (work_waits(&operation->is) || kind == WORK_FREE)
+        image->has_work_pending = false;
+    else if (work_is_operation(&operation->is))
+        image->has_work_pending = true;
     if (graph)
         tally_merge(&activity->tally, &graph->work, false);
     effort_add(&image->effort, operation, size, graph ? &graph->work : NULL, outcome.first_time);

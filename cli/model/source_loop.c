@@ -13,7 +13,7 @@ bool source_loop_is_worse(const struct source_loop *a, const struct source_loop 
         return loop_is_guilty(a);
     if (a->operations != b->operations)
         return a->operations > b->operations;
-    return a->rank != b->rank ? (unsigned)a->rank < (unsigned)b->rank : a->host_ns < b->host_ns;
+    return (unsigned)a->rank < (unsigned)b->rank;
 }
 
 static int costliest_first(const void *left, const void *right)

@@ -32,7 +32,7 @@ struct source_loop {
     uint64_t out_of; /* LOOP_UNEXPLAINED: all operations, of which it has over half */
     uint64_t host_ns;
     uint64_t blocked_ns; /* the part of that spent waiting for earlier work to finish */
-    uint64_t visit_ns;
+    uint64_t visit_ns;   /* of the step loop that it lies in, or else of the visit */
     /* These are NULL for a loop that is no fault. */
     const char *body, *blocks, *advice;
     const struct site *busiest; /* the line in it with the most work */
@@ -51,8 +51,7 @@ static inline uint64_t loop_cost_ns(const struct source_loop *loop)
     return loop->host_ns > loop->blocked_ns ? loop->host_ns - loop->blocked_ns : 0;
 }
 
-/* Between two visits of one loop: by counts; among equals the faster, which paid least for first
- * use. */
+/* Between two visits of one loop: by counts, then the lower rank. */
 bool source_loop_is_worse(const struct source_loop *a, const struct source_loop *b);
 /* The failing ones first, then the costliest. Returns how many a report keeps. */
 size_t source_loops_sort(struct source_loop *loops, size_t count);

@@ -8,7 +8,8 @@
 #include <inttypes.h>
 
 enum {
-    MOST_BODY_PARTS = 8
+    MOST_BODY_PARTS = 8,
+    TIMED_VISITS = 7
 };
 
 struct kept_loop {
@@ -19,6 +20,11 @@ struct kept_loop {
     struct source_loop figures;
     struct tally body; /* of a guilty one */
     bool recurs;       /* it failed in a visit that was not its process's first */
+    /* The last few visits that tie for the worst. Their median is the loop's time. */
+    struct timing {
+        uint64_t host_ns, blocked_ns, visit_ns;
+    } timings[TIMED_VISITS];
+    uint64_t ties;
     UT_hash_handle hh;
 };
 
@@ -39,7 +45,7 @@ static struct kept_loop *keep(struct loop_findings *findings, const struct opera
 {
     struct kept_key key = {loop, figures.kind == LOOP_UNEXPLAINED};
     figures.rank = facts.rank;
-    figures.visit_ns = facts.host_ns;
+    figures.visit_ns = figures.visit_ns ? figures.visit_ns : facts.host_ns;
     struct kept_loop *kept;
     HASH_FIND(hh, findings->kept, &key, sizeof key, kept);
     if (!kept) {
@@ -48,7 +54,13 @@ static struct kept_loop *keep(struct loop_findings *findings, const struct opera
         HASH_ADD(hh, findings->kept, key, sizeof key, kept);
     }
     kept->recurs |= !facts.first && loop_is_guilty(&figures);
-    if (kept->figures.operations && !source_loop_is_worse(&figures, &kept->figures))
+    if (kept->ties && source_loop_is_worse(&kept->figures, &figures))
+        return NULL;
+    bool is_worse = !kept->ties || source_loop_is_worse(&figures, &kept->figures);
+    kept->ties = is_worse ? 0 : kept->ties;
+    kept->timings[kept->ties++ % TIMED_VISITS] =
+        (struct timing){figures.host_ns, figures.blocked_ns, figures.visit_ns};
+    if (!is_worse)
         return NULL;
     kept->figures = figures;
     tally_clear(&kept->body);
@@ -138,36 +150,39 @@ static const struct site *call_in_loop(const struct operation *operation,
     return site;
 }
 
-/* "mul, 2 x add, copy 4 KiB": what most turns hold. NULL if that is too much to list. */
 static const char *list_parts(struct arena *memory, const struct tally *body, uint64_t turns)
 {
-    struct work parts[MOST_BODY_PARTS];
-    size_t count = 0;
-    struct tally by_site = {0};
-    tally_merge_plain(&by_site, body);
-    TALLY_EACH (entry, &by_site) {
-        if (2 * entry->work.count <= turns || count > MOST_BODY_PARTS)
-            continue;
+    /* Kernels of one name and line are one part, whatever their shapes. */
+    AUTO_FREE struct work *parts = must_calloc(body->count, sizeof *parts);
+    struct index numbers = {0};
+    TALLY_EACH (entry, body) {
+        struct work work = entry->work;
+
+        index_key_number(&numbers, (uintptr_t)work.site);
+        index_key_number(&numbers, work.direction);
+        index_key_text(&numbers, work.name);
+        struct work *part = &parts[index_add(&numbers)];
         /* A batch of copies is one call. */
-        struct work part = entry->work;
-        part.max_per_visit = entry->calls;
-        if (count &&
-            strcmp(phrase_work(memory, &parts[count - 1]), phrase_work(memory, &part)) == 0) {
-            parts[count - 1].count += part.count;
-            parts[count - 1].max_per_visit += part.max_per_visit;
-        } else if (count++ < MOST_BODY_PARTS) {
-            parts[count - 1] = part;
-        }
+        uint64_t calls = part->max_per_visit + entry->calls;
+        if (part->count)
+            work_add(part, &work);
+        else
+            *part = work;
+        part->max_per_visit = calls;
     }
-    tally_release(&by_site);
     const char *list = NULL;
-    for (size_t i = 0; count <= MOST_BODY_PARTS && i < count; i++) {
+    size_t listed = 0;
+    for (size_t i = 0; i < numbers.count && listed <= MOST_BODY_PARTS; i++) {
+        if (2 * parts[i].count <= turns)
+            continue;
         uint64_t calls = larger_of(parts[i].max_per_visit, 1);
         list = phrase_join(
             memory, list, ", ",
             phrase_step(memory, &parts[i], (calls + turns / 2) / turns, parts[i].count / calls));
+        listed++;
     }
-    return list;
+    index_clear(&numbers);
+    return listed <= MOST_BODY_PARTS ? list : NULL;
 }
 
 static const char *word_body(struct arena *memory, const struct source_loop *loop,
@@ -201,6 +216,25 @@ static const char *word_blocks(struct arena *memory, const struct tally *body)
     return phrase_blocks(memory, &all);
 }
 
+static int quickest_first(const void *left, const void *right)
+{
+    const struct timing *a = left, *b = right;
+    return (a->host_ns > b->host_ns) - (a->host_ns < b->host_ns);
+}
+
+/* Of two, the quicker: the other may have paid for first use. */
+static void set_median_time(struct source_loop *loop, const struct kept_loop *kept)
+{
+    struct timing timings[TIMED_VISITS];
+    size_t count = smaller_of(kept->ties, TIMED_VISITS);
+    memcpy(timings, kept->timings, sizeof timings);
+    qsort(timings, count, sizeof *timings, quickest_first);
+    const struct timing *median = &timings[(count - 1) / 2];
+    loop->host_ns = median->host_ns;
+    loop->blocked_ns = median->blocked_ns;
+    loop->visit_ns = median->visit_ns;
+}
+
 void loop_findings_export(const struct loop_findings *findings, struct report *report,
                           struct region *region)
 {
@@ -208,6 +242,7 @@ void loop_findings_export(const struct loop_findings *findings, struct report *r
     for (const struct kept_loop *kept = findings->kept; kept; kept = kept->hh.next) {
         struct source_loop *loop = &region->loops[region->loop_count++];
         *loop = kept->figures;
+        set_median_time(loop, kept);
         bool in_library =
             !kept->key.unexplained && kept->key.loop->stack->frame->origin == ORIGIN_LIBRARY;
         if (loop_is_guilty(loop) && in_library && findings->has_later_visit && !kept->recurs)

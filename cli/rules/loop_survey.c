@@ -164,6 +164,7 @@ static bool classify(const struct loop_survey *survey)
         bool in_step = outer->figures.kind == LOOP_STEPS && loop_survey_is_step_loop(outer);
         order[i]->figures.steps = in_step ? outer->figures.all_turns : outer->figures.steps;
         order[i]->step_loop = in_step ? outer : outer->step_loop;
+        order[i]->figures.visit_ns = in_step ? outer->figures.host_ns : outer->figures.visit_ns;
         order[i]->figures.kind = kind_of(order[i], survey->terms->loop_threshold);
         has_steps |= order[i]->figures.kind == LOOP_STEPS && loop_survey_is_step_loop(order[i]);
     }

@@ -55,6 +55,7 @@ static struct source_loop measure(struct suspect *suspects, size_t count, uint64
     struct source_loop found = {.kind = LOOP_UNEXPLAINED,
                                 .entries = scope->all_turns,
                                 .steps = in_steps ? scope->all_turns : scope->steps,
+                                .visit_ns = in_steps ? scope->host_ns : scope->visit_ns,
                                 .out_of = scope->operations};
     for (size_t i = 0; i < count; i++)
         suspects[i].alike->sum += suspects[i].small;

@@ -75,12 +75,14 @@ static void warn_of_memory(struct judging *judging, const struct region *region)
     struct finding *finding = judging_add(judging, &judging->report->warnings, "reallocates",
                                           region, "memory is %s in each step",
                                           frees ? "freed and allocated again" : "allocated anew");
-    /* A free also waits for earlier work, which no fix saves; its own time is unknown. */
+    /* A free is blocked when it also waits for earlier work, which no fix saves. */
     uint64_t cost_ns = 0;
     for (size_t i = 0; i < suspects.region->work_count; i++) {
         const struct work *work = &suspects.region->work[i];
-        if (work->kind == WORK_ALLOCATION && suspects.test(suspects.region, work))
-            cost_ns = saturating_add(cost_ns, work->blocked_ns);
+        uint64_t in_call = smaller_of(work->blocked_ns, work->host_ns);
+        if (suspects.test(suspects.region, work))
+            cost_ns = saturating_add(cost_ns,
+                                     work->kind == WORK_FREE ? work->host_ns - in_call : in_call);
     }
     suspects_blame(judging->report, finding, &suspects, cost_ns, advice);
 }

@@ -34,6 +34,19 @@ static uint32_t busiest_stack(const struct region *region, const struct work *wo
     return best ? best->stack : 0;
 }
 
+/* Of the loop whose turns are the work's steps, or else of the whole visit. */
+static uint64_t time_of_a_step(const struct suspects *suspects)
+{
+    const struct region *region = suspects->region;
+    for (size_t i = 0; i < region->loop_count; i++) {
+        const struct source_loop *loop = &region->loops[i];
+        if (loop->kind == LOOP_STEPS && loop->all_turns &&
+            loop->all_turns == suspects->busiest->each_step_of)
+            return loop->host_ns / loop->all_turns;
+    }
+    return region->host_ns / suspects->times;
+}
+
 void suspects_blame(struct report *report, struct finding *finding, const struct suspects *suspects,
                     uint64_t cost_ns, const char *advice)
 {
@@ -42,7 +55,7 @@ void suspects_blame(struct report *report, struct finding *finding, const struct
     struct culprit culprit = {.advice = advice,
                               .stack = busiest_stack(region, suspects->busiest),
                               .cost_ns = cost_ns / suspects->times,
-                              .out_of_ns = region->host_ns / suspects->times,
+                              .out_of_ns = time_of_a_step(suspects),
                               .per_step = suspects->busiest->each_step_of};
     if (site)
         *ARENA_APPEND(report->memory, culprit.sites, culprit.site_count) = site;

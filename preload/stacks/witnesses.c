@@ -192,7 +192,8 @@ uint64_t witnesses_of_call(const struct cpython *python, const struct python_cod
     uint64_t hash = 1;
     for (unsigned left = code->steady_arguments; left; left &= left - 1) {
         const char *object = cpython_variable(python, frame, (size_t)__builtin_ctz(left));
-        hash = hash * 0x9e3779b97f4a7c15ULL + (object ? value_or(python, object, 0) : 0);
+        hash = hash * 0x9e3779b97f4a7c15ULL +
+               (object ? value_or(python, object, (uintptr_t)object) : 0);
     }
-    return hash | 1;
+    return hash ? hash : 1;
 }

@@ -21,7 +21,8 @@ struct testimony {
 struct testimony witnesses_read(const struct cpython *python, const struct python_loop *loop,
                                 const char *frame);
 
-/* A hash of those arguments that are numbers. Others may be temporaries, which reuse addresses. */
+/* A hash of its arguments, which differs only between two calls. It can be the same for both, as
+ * temporaries reuse addresses. */
 uint64_t witnesses_of_call(const struct cpython *python, const struct python_code *code,
                            const char *frame);
 

@@ -148,6 +148,15 @@ FAILING = {
         tree(64)
         """,
     ),
+    "map over objects": (
+        "unexplained",
+        40,
+        """
+        def row(item):
+            launch("row")  # here
+        list(map(row, [object() for _ in range(40)]))
+        """,
+    ),
     "map in each step": (
         "unexplained",
         40,

@@ -50,7 +50,8 @@ def logged(truth):
 
 
 def work_of(result, kind, region="(program)"):
-    return [work for work in result.regions[region]["work"] if work["kind"] == kind]
+    found = result.regions[region]
+    return [work for work in found["work"] + found.get("upkeep", []) if work["kind"] == kind]
 
 
 @pytest.mark.parametrize("variant", ["symbolic", "interposable"])
@@ -201,8 +202,15 @@ WAITS = {
 @pytest.mark.parametrize("action, kind", WAITS.items())
 def test_the_time_inside_a_wait_is_reported_as_blocked(run, action, kind):
     """The stand-in sleeps for at least that long, however busy the machine is."""
-    result = run(f"launch k repeat 4 [ {action} ]", env={"STANDIN_WAIT_US": 5000})
+    result = run(f"repeat 4 [ launch k {action} ]", env={"STANDIN_WAIT_US": 5000})
     assert sum(work.get("blocked_ns", 0) for work in work_of(result, kind)) >= 3 * 5000 * 1000
+
+
+def test_a_free_with_no_work_to_wait_for_is_not_blocked(run):
+    result = run("launch k sync stream repeat 4 [ free device ]", env={"STANDIN_WAIT_US": 5000})
+    (free,) = work_of(result, "free")
+    assert "blocked_ns" not in free
+    assert free["host_ns"] >= 3 * 5000 * 1000
 
 
 def test_a_rank_that_only_allocates_is_still_missing(run, cli):

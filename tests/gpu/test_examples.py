@@ -14,7 +14,7 @@ def test_pytorch_row_loop_fails_at_its_line():
     assert "correct" in run.stdout
     assert run.reasons == ["loop"]
     assert counts(run.region("solve")) == (512, 512, 256, 0)
-        assert line_of(run.report["reasons"][0]) == line_with(source, "for i in")
+    assert line_of(run.report["reasons"][0]) == line_with(source, "for i in")
     line = line_with(source, "out[i] =")
     work = sorted((work["name"], line_of(work)) for work in run.region("solve")["work"])
     assert work == [("add", line), ("copy", line), ("mul", line)]

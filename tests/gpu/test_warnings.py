@@ -8,7 +8,6 @@ from harness import WORKLOADS, cuda_workload, gpuflight, line_of, line_with, pyt
 WARNINGS = {
     "regressions.py": {
         "cache_emptied": "reallocates",
-        "registered_in_each_step": "reallocates",
         "constexpr_token_count": "rebuilds",
         "graph_captured_in_each_step": "rebuilds",
         "pageable_upload": "pageable-copy",
@@ -18,7 +17,6 @@ WARNINGS = {
     },
     "regressions.cu": {
         "download_to_malloc": "pageable-copy",
-        "upload_from_malloc": "pageable-copy",
         "managed_memory_leaks": "reallocates",
         "free_is_not_in_stream_order": "reallocates",
         "graph_for_each_request": "rebuilds",

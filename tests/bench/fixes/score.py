@@ -27,18 +27,14 @@ def command_of(source, folder):
     return [folder / "twins"]
 
 
-def measure_savings(command):
-    savings = defaultdict(dict)
-    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    for workload, fault, ns in re.findall(r"^saved (\w+) (\w+) (-?\d+)$", output, re.M):
-        savings[workload][fault] = int(ns)
-    return savings
-
-
 def observe(command, path):
-    tool = [toolkit.build_folder() / "gpuflight", "run", "--quiet", "--json", path, "--"]
-    subprocess.run([*tool, *command, "observe"], check=False)
-    return json.loads(path.read_text())
+    """The report, and what each fix of each workload saved."""
+    tool = [toolkit.build_folder() / "gpuflight", "run", "--quiet", "--report-only", "--json", path]
+    run = subprocess.run([*tool, "--", *command], stdout=subprocess.PIPE, text=True, check=True)
+    savings = defaultdict(dict)
+    for workload, fault, ns in re.findall(r"^saved (\w+) (\w+) (-?\d+)$", run.stdout, re.M):
+        savings[workload][fault] = int(ns)
+    return json.loads(path.read_text()), savings
 
 
 def fault_at(culprit, report, source):
@@ -67,9 +63,7 @@ def main(folder):
     close, ranked = [], []
     print(f"{'workload':44}{'fault':12}{'reported ms':>12}{'saved ms':>10}{'ratio':>7}")
     for source in (HERE / name for name in FILES):
-        command = command_of(source, folder)
-        savings = measure_savings(command)
-        report = observe(command, folder / f"{source.name}.json")
+        report, savings = observe(command_of(source, folder), folder / f"{source.name}.json")
         for workload, saved in savings.items():
             costs = reported_costs(report, workload, source)
             for fault, ns in saved.items():

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cublas_v2.h>
 
-constexpr int ROWS = 400, WIDTH = 1024, SIDE = 32, VISITS = 5, ROUNDS = 9;
+constexpr int ROWS = 400, WIDTH = 1024, SIDE = 32, ROUNDS = 7;
 static float *x, *y, host[ROWS * WIDTH];
 static cublasHandle_t blas;
 
@@ -51,38 +51,32 @@ static void products(bool fixed)
         multiply(i, 1); // fault: products
 }
 
-static long nanoseconds(void (*step)(bool), bool fixed)
+static long nanoseconds(const char *name, void (*step)(bool), bool fixed)
 {
     auto start = std::chrono::steady_clock::now();
+    gpuflight_begin(fixed ? "fixed" : name);
     step(fixed);
+    gpuflight_end();
     cudaDeviceSynchronize();
     return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
 }
 
-static void workload(const char *name, void (*step)(bool), bool observe)
+static void workload(const char *name, void (*step)(bool))
 {
-    for (int i = 0; observe && i < VISITS; i++) {
-        gpuflight_begin(name);
-        step(false);
-        gpuflight_end();
-        cudaDeviceSynchronize();
-    }
-    if (observe)
-        return;
-    long saved[ROUNDS];
+    long saved[1 + ROUNDS];
     for (long &round : saved)
-        round = nanoseconds(step, false) - nanoseconds(step, true);
-    std::sort(saved, saved + ROUNDS);
-    printf("saved %s %s %ld\n", name, name, saved[ROUNDS / 2]);
+        round = nanoseconds(name, step, false) - nanoseconds(name, step, true);
+    std::sort(saved + 1, saved + 1 + ROUNDS);
+    printf("saved %s %s %ld\n", name, name, saved[1 + ROUNDS / 2]);
 }
 
-int main(int argc, char **)
+int main()
 {
     cudaMalloc(&x, sizeof host);
     cudaMalloc(&y, sizeof host);
     cublasCreate(&blas);
-    workload("rows", rows, argc > 1);
-    workload("downloads", downloads, argc > 1);
-    workload("products", products, argc > 1);
+    workload("rows", rows);
+    workload("downloads", downloads);
+    workload("products", products);
     return cudaDeviceSynchronize() != cudaSuccess;
 }

@@ -120,7 +120,7 @@ def class_means():
 
     def step(fixed):
         if fixed:
-            return x.new_zeros(50, 64).index_reduce_(0, labels, x, "mean", include_self=False)
+            return x.new_zeros(50, 64).index_add_(0, labels, x) / labels.bincount()[:, None]
         return [x[labels == label].mean(0) for label in range(50)]  # fault: classes
 
     return step
