@@ -31,6 +31,8 @@ _gpuflight() {
     # Where nothing is offered, bash falls back on file names.
     if [[ $flag == --scope ]]; then
         _gpuflight_offer -W 'process thread'
+    elif [[ $flag == --loop-rule ]]; then
+        _gpuflight_offer -W 'source share'
     elif [[ $flag == --loop-threshold ]]; then
         _gpuflight_offer -W off
     elif [[ $flag ]]; then
@@ -41,6 +43,8 @@ _gpuflight() {
         _gpuflight_offer -W "--help $(sed -n 's/^  \(--[a-z-]*\).*/\1/p' <<<"$help")"
     elif [[ $command == @(run|scale|test) ]] && [[ $current != */* ]]; then
         _gpuflight_offer -c
+    elif [[ $command == explain ]] && ((!operand)); then
+        _gpuflight_offer -W "$("$tool" explain | sed -n 's/^  //p')"
     elif [[ $command == judge ]] && ((!operand)); then
         _gpuflight_offer -W "$("$tool" judge --list 2>/dev/null | cut -d ' ' -f 1)"
     fi

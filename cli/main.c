@@ -17,6 +17,7 @@ static const struct command {
     {"report", command_report, "show saved reports, merge them, or judge them again"},
     {"diff", command_diff, "show what changed between two saved reports"},
     {"test", command_test, "hold one test of a CTest or Meson suite to its record"},
+    {"explain", command_explain, "describe a reason or a warning by its code, and show the fix"},
     {"judge", command_judge, "grade a solution to an exercise: its result and its GPU work"},
 };
 
@@ -26,7 +27,7 @@ static void print_help(void)
          "Counts the GPU work that an unmodified CUDA program submits, and gives a verdict.\n\n"
          "Commands:");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        printf("  %-8s%s\n", commands[i].name, commands[i].summary);
+        printf("  %-9s%s\n", commands[i].name, commands[i].summary);
     puts("\nExamples:\n"
          "  gpuflight run python train.py\n"
          "  gpuflight run --max-kernels 4 --max-syncs 0 --json out.json ./prog\n"

@@ -9,8 +9,9 @@ gpuflight - count the GPU work that a CUDA program submits, and give a verdict
 *gpuflight run* [_option_]... [--] _program_ [_argument_]...++
 *gpuflight scale* *--sizes* _n_,_n_,_n_ [_option_]... [--] _program_ [_argument_]...++
 *gpuflight report* [_option_]... _file_...++
-*gpuflight diff* [*--region* _glob_]... [*--html* _file_] _before.json_ _after.json_++
+*gpuflight diff* [_option_]... _before.json_ _after.json_++
 *gpuflight test* *--budget* _file_ [*--update*] [--] _program_ [_argument_]...++
+*gpuflight explain* [_code_]++
 *gpuflight judge* [_option_]... _exercise_ _solution_
 
 # DESCRIPTION
@@ -20,8 +21,8 @@ launches, kernels, copies, memsets and syncs between markers: those of
 _gpuflight.h_, NVTX ranges, and cudaProfilerStart and cudaProfilerStop. One pass
 through a marked region is a _visit_, and each visit is judged alone. If no
 marked region holds GPU work, the region _(program)_ is judged. With no maximum
-on launches or kernels, a visit fails when it is mostly a loop of small
-launches. The report goes to stderr when the program ends.
+on launches or kernels, a region fails when it holds a loop that should be
+batched. The report goes to stderr when the program ends.
 
 *scale* runs the program at each size, and fails when launches, copies or syncs
 grow with it. The size replaces _{n}_ in the arguments, and is in
@@ -34,6 +35,8 @@ grow with it. The size replaces _{n}_ in the arguments, and is in
 *test* is a launcher for CTest and Meson. It holds each test to its own entry
 in a budget, which *GPUFLIGHT_UPDATE=1* records.
 
+*explain* describes a reason or a warning by the code that a report shows.
+
 *judge* grades a solution to an exercise, by its result and its GPU work.
 
 # OPTIONS
@@ -41,109 +44,199 @@ in a budget, which *GPUFLIGHT_UPDATE=1* records.
 *gpuflight* _command_ *--help* lists those that a command takes. They stop at
 the program's name or at --, and cannot be abbreviated.
 
+In an output's _FILE_, %r is the rank, %h the host, %p the process and %% a
+percent sign; - is stdout.
+
+; scripts/describe-options writes this list from cli/commands/flags.c
+
 ## What is judged
 
-*--region* _glob_
-	Only these regions. Repeatable. A named NVTX domain is _domain_:_glob_.
+*--region* _GLOB_
+	Only these regions (repeatable; default: all marked ones). For run, scale, report.
 
-*--skip* _n_
-	Leave out each process's first _n_ visits of a region, as warm-up.
+*--skip* _N_
+	Leave out each process's first N visits of a region. For run, scale, report.
 
-*--scope* process|thread
-	A visit takes in the work of its whole process (the default), or only of
-	the thread that opened it.
+*--scope* _WHICH_
+	A visit takes in its 'process' (default) or its 'thread'. For run, scale, report.
 
 *--steps*
-	Find the program's step loop. Each turn is a visit of the region _(step)_,
-	and warm-up is skipped.
+	Find the step loop; each turn is a visit of '(step)'. For run, scale.
 
-*--step-loop* _file_:_line_
-	As *--steps*, with the loop on this line.
+*--step-loop* _FILE:LINE_
+	As --steps, with the loop on this line. For run, scale.
 
-*--function* _glob_
-	Each call of a matching Python or native function is a visit of a region of
-	its name. Repeatable.
+*--function* _GLOB_
+	Each call of this function is a visit (repeatable). For run, scale.
 
-*--step-kernel* _glob_
-	Start a visit of the region _(step)_ at each launch of a matching kernel.
+*--step-kernel* _GLOB_
+	Start a visit of '(step)' at each launch of this kernel. For run, scale.
 
-*--sizes* _n_,_n_,_n_
-	The sizes for *scale*: three or more.
+*--sizes* _N,N,N_
+	Three sizes or more to run the program at. For scale.
 
 ## Limits, for each visit
 
-*--max-launches* _n_, *--max-kernels* _n_, *--max-copies* _n_, *--max-memsets* _n_, *--max-syncs* _n_
-	Fail on more. A graph launch is one launch, and as many kernels as it runs.
+*--max-launches* _N_
+	Kernel launches, and each graph launch once. For run, report.
 
-*--min-kernels* _n_
-	Fail on fewer, as after a fall back to the CPU.
+*--max-kernels* _N_
+	Kernels that run, those in graphs included. For run, report.
 
-*--budget* _file_
-	Take limits for each region from a JSON file. Flags override them.
+*--max-copies* _N_
+	Copies, direct or in graphs. For run, report.
+
+*--max-memsets* _N_
+	Memsets, direct or in graphs. For run, report.
+
+*--max-syncs* _N_
+	Waits for the GPU, blocking copies included. For run, report.
+
+*--max-stalls* _N_
+	Frees and pageable copies, which can wait too. For run, report.
+
+*--max-allocations* _N_
+	Device and pinned memory taken from the driver. For run, report.
+
+*--max-builds* _N_
+	Module loads and graph instantiations. For run, report.
+
+*--max-bytes-to-device* _N_
+	Bytes copied to the GPU, such as 64MiB. For run, report.
+
+*--max-bytes-to-host* _N_
+	Bytes copied from the GPU. For run, report.
+
+*--min-kernels* _N_
+	Fail on fewer, as after a fall back to the CPU. For run, report.
+
+*--budget* _FILE_
+	Limits for each region; flags override them. For run, report.
 
 *--update*
-	Write or refresh the budget from these counts, if the run then passes.
+	Write or refresh the budget from these counts. For run, report.
 
-*--loop-threshold* _n_|off
-	A small launch repeats when it occurs more than _n_ times in a visit
-	(default 16). Giving _n_ applies the loop rule to regions with a maximum too.
+## The loop rule
 
-*--sms* _n_
-	Judge launch sizes as on a GPU with _n_ SMs.
+*--loop-rule* _WHICH_
+	Judge each loop of the 'source' (default), or their 'share'. For run, report.
+
+*--loop-threshold* _N_
+	Small launches repeat above N (default 16), or 'off'. For run, report.
+
+*--sms* _N_
+	Judge launch sizes as on a GPU with N SMs. For run, report.
 
 ## The program
 
-*--timeout* _seconds_
-	End it after this long, report, and exit 4. For *judge* the default is 120.
+*--timeout* _SECONDS_
+	End it after this long, and report with exit 4. For run, scale.
 
-*--stop-after* _n_
-	End the program after _n_ visits of what is judged, and judge those. That end
-	is no failure.
+*--stop-after* _N_
+	End it after N visits, and judge those. For run, scale.
 
 *--allow-stop*
-	An end by a SIGTERM or SIGINT that gpuflight passed on is a normal exit.
+	An end by a passed-on SIGTERM or SIGINT is a normal exit. For run, scale.
 
 *--report-only*
-	Exit with its status instead of the verdict.
+	Exit with its status instead of the verdict. For run, scale.
 
 *--no-lines*
-	Do not look up source lines.
+	Do not look up source lines. For run, scale.
+
+*--own* _GLOB_
+	Take these files for your own code (repeatable). For run, scale.
+
+*--library* _GLOB_
+	Take these files for a library's (repeatable). For run, scale.
 
 *--verify*
-	Check the counts against CUPTI's records, and add GPU times.
+	Check the counts against CUPTI, and add GPU times. For run, scale.
 
 ## Output
 
-*--json* _file_, *--html* _file_, *--markdown* _file_, *--junit* _file_
-	Also write the report in that format. In _file_, %r is the rank, %h the
-	host, %p the process and %% a percent sign; - is stdout.
+*--json* _FILE_
+	The whole report, for scripts, 'report' and 'diff'. For run, scale, report.
 
-*--trace* _file_
-	Write a timeline that Perfetto opens.
+*--html* _FILE_
+	One self-contained page. For run, scale, report.
 
-*--quiet*
-	No report on the terminal.
+*--markdown* _FILE_
+	A summary for a pull request. For run, scale, report.
+
+*--junit* _FILE_
+	A test case for each region. For run, scale, report.
+
+*--folded* _FILE_
+	The call tree, for flame graph tools. For run, scale, report.
+
+*--trace* _FILE_
+	A timeline that Perfetto opens. For run, scale.
 
 *--force*
-	Overwrite a file even if it looks like source code, a budget or a saved run.
+	Overwrite a file even if it looks like no output. For run, scale, report, diff.
+
+*--quiet*
+	No report on the terminal. For run, scale, report.
+
+*--verbose*
+	More on the terminal: further rows, counts and frames. For run, scale, report, diff.
 
 *--no-github*
-	No annotations or step summary under GitHub Actions.
+	No annotations or step summary under GitHub Actions. For run, scale, report.
+
+*--html* _FILE_
+	A page with the two side by side. For diff.
+
+## What is compared
+
+*--region* _GLOB_
+	Only these regions (repeatable). For diff.
+
+*--time*
+	The host's time too, which differs from run to run. For diff.
+
+## The record
+
+*--budget* _FILE_
+	The suite's record, by its full path in the source folder. For test.
+
+*--update*
+	Record this test, as GPUFLIGHT\_UPDATE=1 does. For test.
+
+*--no-github*
+	No annotations or step summary under GitHub Actions. For test.
 
 ## Exercises
 
 *--list*
-	List the built-in exercises.
+	List the built-in exercises. For judge.
 
-*--statement*, *--starter*
-	Print an exercise's task, or the code to start from.
+*--statement*
+	Print the exercise's task. For judge.
 
-*--python* _path_
-	The interpreter of the judge's harness.
+*--starter*
+	Print the code to start from. For judge.
 
+## Grading
+
+*--timeout* _SECONDS_
+	For the whole run, compiling included (default 120). For judge.
+
+*--python* _PATH_
+	The interpreter of the harness (default python3). For judge.
+
+*--json* _FILE_
+	The grade, for scripts, whatever it is. For judge.
+
+*--force*
+	Overwrite that file even if it looks like no output. For judge.
+
+; end of the list
 # EXIT STATUS
 
-Where several hold, the order is 2, 4, 1, 3.
+An error outranks a failed program, which outranks a fail, which outranks an
+inconclusive run.
 
 *0*
 	Pass.
@@ -166,6 +259,9 @@ Where several hold, the order is 2, 4, 1, 3.
 
 *NO_COLOR*
 	Turns colour off. It is used only on a terminal.
+
+*COLUMNS*
+	The report's width where it does not go to a terminal. The default is 100.
 
 *GITHUB_ACTIONS*, *GITHUB_STEP_SUMMARY*
 	Under GitHub Actions, gpuflight annotates the guilty lines and adds to the

@@ -79,7 +79,7 @@ static const struct flag flags[] = {
     {"Output", "quiet", NULL, FLAG_QUIET, JUDGING,
      "no report on the terminal"},
     {"Output", "verbose", NULL, FLAG_VERBOSE, JUDGING | FOR_DIFF,
-     "more on the terminal: all counts, kernels and call paths"},
+     "more on the terminal: further rows, counts and frames"},
     {"Output", "no-github", NULL, FLAG_NO_GITHUB, JUDGING,
      "no annotations or step summary under GitHub Actions"},
     {"The record", "budget", "FILE", FLAG_BUDGET, FOR_TEST,

@@ -1,6 +1,7 @@
 cli_sources += files(
   'budget_file.c',
   'diff.c',
+  'explain.c',
   'files.c',
   'finish.c',
   'flags.c',
@@ -16,3 +17,7 @@ cli_sources += files(
   'test_name.c',
   'update.c',
 )
+
+cli_sources += custom_target('codes-page', input: ['embed.sh', '../../docs/codes.md'],
+                             output: 'codes_page.c', capture: true,
+                             command: ['sh', '@INPUT0@', 'codes_page', '@INPUT1@'])

@@ -1,6 +1,7 @@
 cli_sources += files(
   'annotations.c',
   'chart.c',
+  'diff_text.c',
   'folded.c',
   'junit.c',
   'markdown.c',

@@ -169,6 +169,50 @@ static size_t same_cause(const struct view *view, struct causes *causes, struct 
     return next;
 }
 
+static void add_also(const struct view *view, struct item *item, const struct item *other)
+{
+    *ARENA_APPEND(view->arena, item->also, item->also_count) = other;
+    for (size_t i = 0; i < other->also_count; i++)
+        *ARENA_APPEND(view->arena, item->also, item->also_count) = other->also[i];
+}
+
+/* The warning may know a cost or a remedy that the failure does not. */
+static void absorb(const struct view *view, struct item *failure, const struct item *warning)
+{
+    struct culprit *culprits =
+        arena_copy(view->arena, failure->culprits, failure->culprit_count, sizeof *culprits);
+    if (!failure->loop && warning->total_ns > failure->total_ns) {
+        failure->total_ns = warning->total_ns;
+        culprits->cost_ns = warning->culprits->cost_ns;
+        culprits->out_of_ns = warning->culprits->out_of_ns;
+        culprits->per_step = warning->culprits->per_step;
+    }
+    culprits->advice = culprits->advice ? culprits->advice : warning->culprits->advice;
+    failure->culprits = culprits;
+    add_also(view, failure, warning);
+}
+
+/* Puts all items into `order`, but for warnings on a failure's own line: those say what is wrong
+ * there, and join it. Returns how many. */
+static size_t absorb_warnings(const struct view *view, struct items *all, struct item **order)
+{
+    struct causes lines = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        struct item *item = &all->items[i];
+        size_t first = i, sites = item->culprit_count ? item->culprits->site_count : 0;
+        for (size_t j = 0; j < (item->warning ? smaller_of(sites, 1) : sites); j++)
+            first = claim(&lines, item->culprits->sites[j], item->finding->region, i);
+        if (item->warning && !all->items[first].warning)
+            absorb(view, &all->items[first], item);
+        else
+            order[count++] = item;
+    }
+    index_clear(&lines.numbers);
+    free(lines.items);
+    return count;
+}
+
 /* Otherwise the order would look wrong. */
 static void show_totals_if_needed(struct items *items)
 {
@@ -194,19 +238,18 @@ struct items ranking_of(const struct view *view, const struct findings *reasons,
         add_items(view, &all, &warnings->items[i], true);
 
     AUTO_FREE struct item **order = must_calloc(all.count, sizeof(struct item *));
-    for (size_t i = 0; i < all.count; i++)
-        order[i] = &all.items[i];
-    qsort(order, all.count, sizeof(struct item *), worst_first);
+    size_t count = absorb_warnings(view, &all, order);
+    qsort(order, count, sizeof(struct item *), worst_first);
 
     struct causes causes = {0};
     kept.items = arena_alloc(view->arena, all.count, sizeof *kept.items);
-    for (size_t i = 0; i < all.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct item *first = &kept.items[same_cause(view, &causes, &kept, order[i])];
         if (first == &kept.items[kept.count]) {
             kept.items[kept.count++] = *order[i];
             kept.failures += !order[i]->warning;
         } else {
-            *ARENA_APPEND(view->arena, first->also, first->also_count) = order[i];
+            add_also(view, first, order[i]);
         }
     }
     index_clear(&causes.numbers);
@@ -297,12 +340,15 @@ struct lines item_details(const struct view *view, const struct item *item)
     const struct finding *last = item->finding;
     for (size_t i = 0; i < item->also_count && i < MAX_ALSO; i++) {
         const struct item *other = item->also[i];
-        /* Outside the regions, that is mostly their warm-up. */
-        if (other->warning && !item->warning)
+        /* The same loop outside all regions is mostly their warm-up. */
+        if (other->warning && !other->culprit_count)
             continue;
         lines_add(
             view, &lines,
-            phrase_format(view->arena, "also %s%s [%s]", other->region == item->region ? "" : "in ",
+            phrase_format(view->arena, "also %s%s [%s]",
+                          other->region != item->region      ? "in "
+                          : other->warning && !item->warning ? "a warning: "
+                                                             : "",
                           (other->region == item->region ? item_message : item_title)(view, other),
                           other->finding->code));
         if (!same_details(last, other->finding))

@@ -47,7 +47,7 @@ const char *item_message(const struct view *view, const struct item *item);
 const char *item_title(const struct view *view, const struct item *item);
 /* "14 ms a step, 23%", or NULL. */
 const char *item_cost(const struct view *view, const struct item *item);
-/* Its details, and what else the same fix mends. */
+/* Its finding's details, and then what else the same fix mends. */
 struct lines item_details(const struct view *view, const struct item *item);
 
 #endif

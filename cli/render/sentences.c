@@ -40,38 +40,6 @@ static const char *headline(const struct view *view)
         region->visits > 1 ? " in the worst visit" : "");
 }
 
-/* Launches and kernels often break their limits for the same work. */
-static bool same_details(const struct finding *a, const struct finding *b)
-{
-    bool same = a->detail_count == b->detail_count && a->region && b->region &&
-                strcmp(a->region, b->region) == 0;
-    for (size_t i = 0; same && i < a->detail_count; i++)
-        same = strcmp(a->details[i], b->details[i]) == 0;
-    return same;
-}
-
-struct sentences sentences_of_reasons(const struct view *view, const struct findings *reasons,
-                                      size_t limit)
-{
-    struct sentences sentences = {0};
-    for (size_t i = 0; i < reasons->count && i < limit; i++) {
-        struct sentence sentence = sentence_of(view, &reasons->items[i]);
-        if (i && same_details(&reasons->items[i - 1], &reasons->items[i]))
-            sentence.detail_count = 0;
-        *ARENA_APPEND(view->arena, sentences.items, sentences.count) = sentence;
-    }
-    add(&sentences, view, false, view_left_out(view, reasons->count, limit));
-    return sentences;
-}
-
-struct sentences sentences_of_verdict(const struct view *view, size_t limit)
-{
-    struct sentences sentences = sentences_of_reasons(view, &view->reasons, limit);
-    if (!sentences.count)
-        add(&sentences, view, false, headline(view));
-    return sentences;
-}
-
 /* ", in each of 30 steps" where that holds for every loop; else "". */
 static const char *in_steps(const struct view *view, const struct items *items)
 {
@@ -175,20 +143,6 @@ const char *sentence_of_steps(const struct view *view)
                          word_step(arena, largest));
 }
 
-void sentences_add_warnings(struct sentences *sentences, const struct view *view, size_t limit)
-{
-    const struct findings *warnings = &view->report->warnings;
-    for (size_t i = 0; i < warnings->count && i < limit; i++) {
-        struct sentence sentence = sentence_of(view, &warnings->items[i]);
-        const char *where = phrase_site(view->arena, warnings->items[i].site, view->folder);
-        if (where)
-            sentence.text = phrase_format(view->arena, "%s, at %s", sentence.text, where);
-        sentence.warning = true;
-        *ARENA_APPEND(view->arena, sentences->items, sentences->count) = sentence;
-    }
-    add(sentences, view, true, view_left_out(view, warnings->count, limit));
-}
-
 static const char *outside_note(const struct view *view)
 {
     const struct report *report = view->report;
@@ -232,8 +186,7 @@ static const char *loop_rule_note(const struct view *view)
                    ? "Loops were judged by their share of a visit, as --loop-rule or the budget "
                      "asks."
                    : "With no call stacks, loops were judged by their share of a visit.";
-    return unexplained ? "Repeats that no loop explains (recursion, map, unrolled code or missing "
-                         "source) were judged by their share of a visit."
+    return unexplained ? "Repeats that no loop explains were judged by their share of a visit."
                        : NULL;
 }
 

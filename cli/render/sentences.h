@@ -18,11 +18,6 @@ struct sentences {
 };
 
 struct sentence sentence_of(const struct view *view, const struct finding *finding);
-struct sentences sentences_of_reasons(const struct view *view, const struct findings *reasons,
-                                      size_t limit);
-/* The report's reasons or, if there is none, what passed. Never empty. */
-struct sentences sentences_of_verdict(const struct view *view, size_t limit);
-
 /* What stands beside the verdict when `items` follow: their sum, and the reasons that are none of
  * them, such as doubts. Never empty. */
 struct sentences sentences_of_headline(const struct view *view, const struct items *items,
@@ -32,7 +27,6 @@ struct sentences sentences_of_headline(const struct view *view, const struct ite
  * the steps are not part of what was judged. */
 const char *sentence_of_steps(const struct view *view);
 
-void sentences_add_warnings(struct sentences *sentences, const struct view *view, size_t limit);
 /* Warnings on the launch shapes of a region, summed up. */
 void sentences_add_shapes(struct sentences *sentences, const struct view *view,
                           const struct region *region);

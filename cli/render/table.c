@@ -8,7 +8,9 @@
 
 enum {
     GAP = 2,
-    NARROWEST = 14
+    NARROWEST = 14,
+    /* Optional columns go before names are cut to less than this. */
+    READABLE = 24
 };
 
 struct table table_make(const struct column *columns, struct row *rows, size_t row_count)
@@ -26,10 +28,18 @@ struct table table_make(const struct column *columns, struct row *rows, size_t r
     return table;
 }
 
-/* Takes from the widest column that may be clipped until the table fits. */
+void table_make_optional(struct table *table, const char *title)
+{
+    for (size_t column = 0; column < table->column_count; column++)
+        if (strcmp(table->columns[column].title, title) == 0)
+            table->optional |= 1U << column;
+}
+
+/* Drops optional columns, the last first, and then takes from the widest column that may be
+ * clipped, until the table fits. A dropped column has no width. */
 static void fit_widths(const struct table *table, size_t room, size_t *widths)
 {
-    size_t total = 0;
+    size_t total = 0, spare = 0;
     for (size_t column = 0; column < table->column_count; column++) {
         widths[column] = strlen(table->columns[column].title);
         for (size_t i = 0; i < table->row_count; i++) {
@@ -39,6 +49,14 @@ static void fit_widths(const struct table *table, size_t room, size_t *widths)
                 widths[column] = width < room ? width : room;
         }
         total += GAP + widths[column];
+        if (table->columns[column].kind >= COLUMN_NAME && widths[column] > READABLE)
+            spare += widths[column] - READABLE;
+    }
+    for (size_t column = table->column_count; column-- && total > room + spare;) {
+        if (table->optional & 1U << column) {
+            total -= GAP + widths[column];
+            widths[column] = 0;
+        }
     }
     for (; total > room; total--) {
         size_t *widest = NULL;
@@ -72,6 +90,8 @@ static void print_row(const struct table *table, const char *const *cells, const
 {
     size_t blanks = 0;
     for (size_t column = 0; column < table->column_count; column++) {
+        if (!widths[column])
+            continue;
         enum column_kind kind = table->columns[column].kind;
         AUTO_FREE char *text = clip_cell(cells[column] ? cells[column] : "", kind, widths[column]);
         size_t width = escape_width(text);

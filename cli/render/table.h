@@ -34,12 +34,16 @@ struct table {
     const char *caption; /* such as the sum of the rows left out, or NULL */
     struct column columns[TABLE_COLUMNS];
     size_t column_count;
+    unsigned optional; /* a bit for each column that a narrow terminal can do without */
     struct row *rows;
     size_t row_count;
 };
 
 /* Without the columns in which no row has a cell. `columns` ends with a NULL title. */
 struct table table_make(const struct column *columns, struct row *rows, size_t row_count);
+
+/* It does nothing if the table lacks that column. */
+void table_make_optional(struct table *table, const char *title);
 
 /* Aligned and indented, in at most `width` columns where clipping can achieve that. */
 void table_print(const struct table *table, FILE *out, size_t width, bool colour);

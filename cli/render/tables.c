@@ -87,6 +87,9 @@ struct table tables_regions(const struct view *view, size_t limit)
         cells[2 + COUNT_KINDS] = verdicts ? verdict_name(region->verdict) : NULL;
     }
     struct table table = table_make(columns, rows, count);
+    for (int kind = 0; kind < COUNT_KINDS && !view->verbose; kind++)
+        if (!count_has(kind, ALWAYS_SHOWN))
+            table_make_optional(&table, count_table[kind].many);
     if (count < view->region_count)
         table.caption = regions_left_out(view, count);
     if (many_visits)
@@ -131,6 +134,17 @@ struct table tables_growth(const struct view *view, size_t limit)
     if (count < all)
         table.caption = phrase_format(view->arena, "And %zu more rows.", all - count);
     return table;
+}
+
+/* Tables are wide as it is, so their files go without their folders. */
+static const char *short_site(struct arena *arena, const struct site *site)
+{
+    const char *slash = site && site->file ? strrchr(site->file, '/') : NULL;
+    if (!slash)
+        return phrase_site(arena, site, NULL);
+    struct site shortened = *site;
+    shortened.file = slash + 1;
+    return phrase_site(arena, &shortened, NULL);
 }
 
 /* The waits of one line. */
@@ -181,7 +195,8 @@ static struct row wait_row(const struct view *view, const struct wait *wait)
     const char *source = phrase_source(work->site);
     return (struct row){.cells = {phrase_work(view->arena, work),
                                   phrase_number(view->arena, wait_count(wait)),
-                                  phrase_site(view->arena, work->site, view->folder),
+                                  view->verbose ? phrase_site(view->arena, work->site, view->folder)
+                                                : short_site(view->arena, work->site),
                                   source ? phrase_clip(view->arena, source, SOURCE_COLUMNS) : NULL},
                         .work = work};
 }
@@ -209,17 +224,6 @@ static const char *dimensions(struct arena *arena, const uint32_t size[3])
     for (int axis = 0; size[0] && axis <= (size[2] > 1 ? 2 : size[1] > 1); axis++)
         text = phrase_join(arena, text, "x", phrase_number(arena, size[axis]));
     return text;
-}
-
-/* The kernel table is wide as it is, so its files go without their folders. */
-static const char *short_site(struct arena *arena, const struct site *site)
-{
-    const char *slash = site && site->file ? strrchr(site->file, '/') : NULL;
-    if (!slash)
-        return phrase_site(arena, site, NULL);
-    struct site shortened = *site;
-    shortened.file = slash + 1;
-    return phrase_site(arena, &shortened, NULL);
 }
 
 static const char *block_cell(struct arena *arena, const struct geometry *shape)
@@ -300,6 +304,10 @@ struct table tables_kernels(const struct view *view, const struct region *region
                            : of_libraries ? "Most launched kernels"
                                           : "Your kernels",
                            region, count, all);
+    if (!view->verbose) {
+        table_make_optional(&table, "warps");
+        table_make_optional(&table, "shared");
+    }
     table.caption = busy_share(view, region);
     return table;
 }

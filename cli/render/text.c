@@ -156,6 +156,8 @@ void render_text(const struct report *report, struct terminal terminal, bool ver
     /* Beside a finding, other waits only distract. */
     if (!verbose && (items.count || view.region_count > 1))
         room.waits = 0;
+    if (!verbose && items.failures)
+        room.warnings = 1;
     bool healthy = report->verdict == VERDICT_PASS && !items.count && view.region_count == 1;
     while (healthy && !verbose && !report->verify.asked && room.kernels &&
            lines_taken(terminal, &view, &items, &room) > HEALTHY_LINES)

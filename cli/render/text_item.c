@@ -12,6 +12,7 @@ enum {
     PLACES = INDENT + 2,
     GAP = 3,
     LOOP_INDENT = 4,
+    SOURCE_LINES = 2,
     REGION_COLUMNS = 60,
     /* On a wider terminal, a cost at the edge is too far from its title. */
     RIGHT_MARGIN = 110
@@ -106,41 +107,42 @@ static void put_source(struct terminal *terminal, const struct view *view, size_
                        const struct path_row *row)
 {
     column += row->in_loop ? LOOP_INDENT : 0;
-    terminal_put(terminal, column, row->site ? NULL : STYLE_DIM,
-                 phrase_clip(view->arena, row->source, terminal->width - column));
+    size_t room = terminal->width > column ? terminal->width - column : 0;
+    terminal_put_wrapped(terminal, column, column + 2, row->site ? NULL : STYLE_DIM,
+                         phrase_clip(view->arena, row->source, larger_of(room * SOURCE_LINES, 3)));
 }
 
-static bool continues_file(const struct path_row *row)
+static bool in_one_file(const struct path_row *a, const struct path_row *b)
 {
-    const struct site *last = row[-1].site;
-    return !row->marked && row->site && row->source && row[-1].source && last && last->file &&
-           row->site->file && strcmp(last->file, row->site->file) == 0;
+    return a->site && b->site && a->source && b->source && a->site->file && b->site->file &&
+           strcmp(a->site->file, b->site->file) == 0;
 }
 
-/* For when places and source do not fit in two columns: lines of one file go under its name.
+/* For when places and source do not fit in two columns: the rows of one file go under one place.
  * Returns the column of the source. */
-static size_t put_stacked_row(struct terminal *terminal, const struct view *view,
-                              const struct short_path *path, size_t index)
+static size_t put_rows_of_file(struct terminal *terminal, const struct view *view,
+                               const struct path_row *first, const struct path_row *end)
 {
-    const struct path_row *row = &path->rows[index];
-    bool continues = index && continues_file(row);
-    if (row->place && !continues)
-        put_place(terminal, row);
-    if (!row->place || !row->source) {
-        if (row->source)
-            put_source(terminal, view, PLACES, row);
+    const struct path_row *heading = first;
+    for (const struct path_row *row = first; row < end; row++)
+        heading = row->marked ? row : heading;
+    if (heading->place)
+        put_place(terminal, heading);
+    size_t column = heading->place ? terminal->column + GAP : PLACES;
+    if (!first->source)
         return PLACES;
+    if (!first->site ||
+        (end == first + 1 && column + escape_width(first->source) <= terminal->width)) {
+        put_source(terminal, view, column, first);
+        return column;
     }
-    bool alone = !continues && (index + 1 == path->count || !continues_file(row + 1));
-    size_t column = terminal->column + GAP;
-    if (!alone || row->in_loop || column + escape_width(row->source) > terminal->width) {
-        if (terminal->column)
-            terminal_end_line(terminal);
-        terminal_put(terminal, PLACES, STYLE_DIM,
+    for (const struct path_row *row = first; row < end; row++) {
+        terminal_end_line(terminal);
+        terminal_put(terminal, PLACES, row->marked ? STYLE_CYAN : STYLE_DIM,
                      phrase_format(view->arena, "%4u | ", row->site->line));
         column = terminal->column;
+        put_source(terminal, view, column, row);
     }
-    put_source(terminal, view, column, row);
     return column;
 }
 
@@ -155,7 +157,9 @@ static size_t put_path(struct terminal *terminal, const struct view *view,
         if (i)
             terminal_end_line(terminal);
         if (!side_by_side) {
-            column = put_stacked_row(terminal, view, path, i);
+            while (i + 1 < path->count && in_one_file(row, &path->rows[i + 1]))
+                i++;
+            column = put_rows_of_file(terminal, view, row, &path->rows[i + 1]);
             continue;
         }
         if (row->place)
@@ -194,7 +198,8 @@ void text_put_item(struct terminal *terminal, const struct view *view, const str
     put_number(terminal, view, item, number, STYLE_BOLD);
     put_title(terminal, view, item);
     struct lines details = item_details(view, item);
-    for (size_t i = 0; i < details.count; i++)
+    size_t own_details = view_details(view, item->finding).count;
+    for (size_t i = 0; i < own_details; i++)
         put_paragraph(terminal, PLACES, NULL, details.items[i]);
 
     const char *advice = NULL;
@@ -206,6 +211,9 @@ void text_put_item(struct terminal *terminal, const struct view *view, const str
         put_culprit(terminal, view, item, NULL);
     if (advice)
         put_paragraph(terminal, INDENT, NULL, advice);
+    /* What else the fix mends must not push the line out of sight. */
+    for (size_t i = own_details; i < details.count; i++)
+        put_paragraph(terminal, PLACES, STYLE_DIM, details.items[i]);
 }
 
 void text_put_item_briefly(struct terminal *terminal, const struct view *view,

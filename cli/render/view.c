@@ -155,38 +155,3 @@ struct lines view_details(const struct view *view, const struct finding *finding
                                   : view_left_out(view, finding->detail_count, MAX_DETAILS));
     return lines;
 }
-
-static const struct site *first_site(const struct culprit *culprit)
-{
-    return culprit->site_count ? culprit->sites[0] : NULL;
-}
-
-/* Nested regions, and several limits of one region, often fail for the same lines. */
-static bool is_known(const struct culprits *culprits, const struct culprit *culprit,
-                     const char *region)
-{
-    for (size_t i = 0; i < culprits->count; i++) {
-        bool other_region = culprit->site_count && strcmp(culprits->regions[i], region) != 0;
-        if (first_site(&culprits->items[i]) == first_site(culprit) &&
-            (other_region || strcmp(culprits->items[i].what, culprit->what) == 0))
-            return true;
-    }
-    return false;
-}
-
-struct culprits view_culprits(const struct view *view, const struct finding *reasons, size_t count,
-                              size_t limit)
-{
-    struct culprits culprits = {arena_alloc(view->arena, limit, sizeof(struct culprit)),
-                                arena_alloc(view->arena, limit, sizeof(char *)), 0};
-    for (size_t i = 0; i < count; i++) {
-        const char *region = reasons[i].region ? reasons[i].region : "";
-        for (size_t j = 0; j < reasons[i].culprit_count && culprits.count < limit; j++) {
-            if (is_known(&culprits, &reasons[i].culprits[j], region))
-                continue;
-            culprits.regions[culprits.count] = region;
-            culprits.items[culprits.count++] = reasons[i].culprits[j];
-        }
-    }
-    return culprits;
-}

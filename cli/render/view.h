@@ -19,12 +19,6 @@ struct view {
     struct findings reasons;
 };
 
-struct culprits {
-    struct culprit *items;
-    const char **regions; /* of each */
-    size_t count;
-};
-
 struct lines {
     const char **items;
     size_t count;
@@ -49,10 +43,6 @@ void lines_add(const struct view *view, struct lines *lines, const char *text);
 struct lines view_details(const struct view *view, const struct finding *finding);
 /* "and 3 more (--json has all)"; NULL when all are shown. */
 const char *view_left_out(const struct view *view, size_t count, size_t shown);
-
-/* At most `limit`, behind the first `count` of `reasons`. */
-struct culprits view_culprits(const struct view *view, const struct finding *reasons, size_t count,
-                              size_t limit);
 
 #define AUTO_VIEW __attribute__((cleanup(view_close)))
 

@@ -27,7 +27,18 @@ EMULATOR = shlex.split(os.environ.get("GPUFLIGHT_EMULATOR", ""))
 PASS, FAIL, ERROR, INCONCLUSIVE, PROGRAM_FAILED = range(5)
 
 # What a CI service or a cluster sets, and gpuflight reacts to.
-FOREIGN = ("GITHUB_", "OMPI_", "PMI", "SLURM_", "STANDIN_", "NVTX_", "NO_COLOR", "RANK", "WORLD_")
+FOREIGN = (
+    "COLUMNS",
+    "GITHUB_",
+    "OMPI_",
+    "PMI",
+    "SLURM_",
+    "STANDIN_",
+    "NVTX_",
+    "NO_COLOR",
+    "RANK",
+    "WORLD_",
+)
 # Some tests start a pytest of their own, which must not get this one's options.
 FOREIGN += ("PYTEST_ADDOPTS",)
 

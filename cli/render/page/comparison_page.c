@@ -6,9 +6,6 @@
 #include "words/phrases.h"
 
 enum {
-    BEFORE,
-    AFTER,
-    SIDES,
     OPEN_FINDINGS = 1,
     LISTED_FINDINGS = 3,
     MAX_CHANGED_LINES = 30
