@@ -3,6 +3,7 @@
 #include "protocol/module_kinds.h"
 #include "symbols/debug_info.h"
 #include "symbols/names.h"
+#include "symbols/origin.h"
 #include "util/hash.h"
 
 struct described_address {
@@ -54,6 +55,13 @@ struct code_module *call_site_module(struct code_module **modules, const char *p
     module->kind = module_kind_of(path);
     HASH_ADD_KEYPTR(hh, *modules, module->path, strlen(path), module);
     return module;
+}
+
+static bool is_library_source(const char *file)
+{
+    enum origin origin;
+    return origin_is_overridden(file, &origin) ? origin == ORIGIN_LIBRARY
+                                               : matches_any_glob(library_sources, file);
 }
 
 static void release_address(struct described_address *described)
@@ -175,7 +183,7 @@ bool call_site_choose(const struct native_frame *frames, size_t count, const cha
         const struct source_frame *source = calls[i].source;
         if (without_line && without_line->frame->module != calls[i].frame->module)
             break;
-        if (source->file && source->line && !matches_any_glob(library_sources, source->file)) {
+        if (source->file && source->line && !is_library_source(source->file)) {
             *site = (struct site){SITE_SOURCE, source->file, source->line,
                                   .function = source->function};
             return true;
@@ -202,7 +210,7 @@ static enum origin origin_of(const struct call *call)
     const struct source_frame *source = call->source;
     if (call->frame->module->kind == MODULE_GENERATED)
         return ORIGIN_GENERATED;
-    return (source->file ? matches_any_glob(library_sources, source->file)
+    return (source->file ? is_library_source(source->file)
                          : matches_any_glob(library_functions, source->function))
                ? ORIGIN_LIBRARY
                : ORIGIN_USER;

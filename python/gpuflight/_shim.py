@@ -29,9 +29,6 @@ def _find(library: ctypes.CDLL, name: str, result: Any, *arguments: Any) -> Any:
     return function
 
 
-# A marker is over too soon to be worth handing the GIL to another thread. A query waits.
-marker_begin = _find(ctypes.PyDLL(None), "gpuflight_marker_begin", None, ctypes.c_char_p)
-marker_end = _find(ctypes.PyDLL(None), "gpuflight_marker_end", None)
 _query = _find(
     ctypes.CDLL(None),
     "gpuflight_query",

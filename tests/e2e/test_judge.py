@@ -70,6 +70,20 @@ def expect_fault(result, *codes):
         assert reason["message"] in result.stdout
 
 
+def test_an_exercise_with_no_maximum_is_judged_by_the_share_rule(submit, exercise):
+    """The source rule would fail this loop, however large the rest."""
+    body = """
+        for _ in range(20):
+            standin.launch("small", 1, 128)
+        for _ in range(int(os.environ["LARGE"])):
+            standin.copy("d2d", 1 << 22)
+        compute(a, b, out, n)
+    """
+    folder = exercise(budget={"min_kernels": 1})
+    assert submit(body, exercise=folder, env={"LARGE": "30"}).status == PASS
+    expect_fault(submit(body, exercise=folder, env={"LARGE": "0"}), "loop")
+
+
 def test_the_reference_passes_every_shape(judge):
     result = judge(EXERCISE / "reference.py")
     assert (result.status, result.json["verdict"], result.codes) == (PASS, "pass", set())

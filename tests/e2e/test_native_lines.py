@@ -58,6 +58,14 @@ def test_a_failure_without_lines_says_how_to_get_them(run, compile_c, flags):
     assert ("Build with -g" in result.stderr) == (flags != "-g")
 
 
+@pytest.mark.parametrize("flags, file", [("", "vendored.h"), ("--library vendored.h", "user.c")])
+def test_a_header_can_be_named_a_librarys(run, compile_c, tmp_path, flags, file):
+    (tmp_path / "vendored.h").write_text("static void helper(void) { LAUNCH(k); }\n")
+    source = '#include "vendored.h"\nint main(void) { k = standin_kernel("k"); helper(); }'
+    result = run(flags=flags, program=compile_c("user", PRELUDE + source, "-g"))
+    assert [Path(site["file"]).name for _, site in sites(result)] == [file]
+
+
 def test_a_stripped_program_gives_its_module(run, compile_c):
     result = run(program=compile_c("two", PRELUDE + TWO_LINES, "-s"))
     assert {(Path(s["module"]).name, s.get("function")) for _, s in sites(result)} == {
