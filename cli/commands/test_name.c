@@ -93,6 +93,12 @@ static void put_program(const struct root *roots, const char *program, FILE *out
     fputs(file_name(program), out);
 }
 
+static bool is_under_runner(void)
+{
+    return getenv("MESON_TEST_ITERATION") || getenv("CTEST_INTERACTIVE_DEBUG_MODE") ||
+           getenv("DASHBOARD_TEST_FROM_CTEST");
+}
+
 /* What the test runners set for every test, or anew for each run. */
 static bool is_runners_own(const char *variable)
 {
@@ -157,8 +163,8 @@ char *test_name(char *const *argv, const char *budget)
     AUTO_FREE char *source = realpath(typed, NULL);
     AUTO_FREE char *runners_folder = must_format("/proc/%d/cwd", getppid());
     AUTO_FREE char *build = build_folder_of(".");
-    for (char *const *word = argv; !build && *word; word++)
-        build = strchr(*word, '/') ? build_folder_of(*word) : NULL;
+    if (!build && strchr(argv[0], '/'))
+        build = build_folder_of(argv[0]);
     if (!build)
         build = build_folder_of(runners_folder);
     const struct root roots[ROOTS] = {
@@ -167,7 +173,7 @@ char *test_name(char *const *argv, const char *budget)
     char *name = NULL;
     size_t size;
     FILE *out = must_open_memstream(&name, &size);
-    if (build)
+    if (is_under_runner())
         put_variables(roots, out);
     put_program(roots, argv[0], out);
     for (char *const *word = argv + 1; *word; word++) {

@@ -71,7 +71,7 @@ static struct changes rises_of(const struct comparison *comparison)
     struct changes rises = changes_among(comparison->lines, comparison->line_count, BEFORE, NOW);
     AUTO_FREE uint64_t *given = must_calloc(comparison->name_count, sizeof *given);
     size_t kept = 0;
-    for (size_t i = 0; i < rises.count; i++) {
+    for (size_t i = 0; comparison->names && i < rises.count; i++) {
         struct change rise = rises.items[i];
         int64_t gain = compared_change(comparison, &comparison->names[rise.row->name]);
         rise.amount =

@@ -168,7 +168,7 @@ def test_a_step_kernel_gives_a_time_step_its_budget(run, budget):
     assert run(solver.format(2), f"{UPDATE} {flags}").status == PASS
     assert budget.regions["(step)"]["max_launches"] == 3
     assert run(solver.format(3), f"{CHECK} {flags}").status == FAIL
-    assert "--step-kernel" in run(solver.format(2), CHECK).stderr
+    assert [run(solver.format(n), CHECK).status for n in (2, 3)] == [PASS, FAIL]
     assert run("launch k", flags).codes == {"no-match"}
 
 

@@ -150,4 +150,4 @@ def test_a_suite_with_no_record_is_an_error(cli, flags, cause):
 def test_a_suite_with_no_gpu_work_yet_can_be_recorded_and_checked(cli):
     assert cli("test --budget b.json --update true").status == 0
     new = cli(f"test --budget b.json {PROGRAM} launch k")
-    assert new.status == 0 and "launch k' has no record yet" in new.stderr
+    assert new.status == 0 and "program launch k" in new.stderr and "no record yet" in new.stderr
