@@ -3,8 +3,10 @@
 #include "fold/steps.h"
 #include "fold/visits.h"
 
-/* A function with no source shows no end of its loop. So work that is new to the thread may be what
- * follows the loop, until work from an earlier turn comes again. */
+/* Where a loop may have ended without a sign. A function with no source shows no end of its loop,
+ * so work that is new to the thread may be what follows it, until work from an earlier turn comes
+ * again. And a framework's own thread may fetch the results, with no word from the loop's thread.
+ */
 struct possible_end {
     struct effort effort;
     struct activity work;
@@ -62,14 +64,31 @@ static void note_end(struct thread *thread, struct open_turn *turn)
     }
 }
 
-static void follow_ends(struct thread *thread, uint32_t kept, uint64_t seen)
+static void follow_ends(struct thread *thread, const struct move *move, uint32_t kept,
+                        uint64_t seen)
 {
-    for (struct open_turn *turn = thread->open_turns; turn < thread->open_turns + kept; turn++) {
-        if (turn->end && seen && seen < turn->end->event)
+    for (uint32_t i = 0; i < kept; i++) {
+        struct open_turn *turn = &thread->open_turns[i];
+        bool guessed = traits_of(turn) & LOOP_GUESSED;
+        if (turn->end && (!guessed || (seen && seen < turn->end->event)))
             forget_end(thread, turn);
-        else if (!turn->end && !seen && turn->turns && traits_of(turn) & LOOP_GUESSED)
+        else if (!turn->end && guessed && move->operation && !seen && turn->turns)
             note_end(thread, turn);
     }
+}
+
+static bool fetches_results(const struct operation *operation)
+{
+    return operation && !operation->facts.backward && operation->is.kind == WORK_COPY &&
+           operation->is.direction == DEVICE_TO_HOST;
+}
+
+static void note_ends_of_all(struct image *image)
+{
+    for (struct thread *thread = image->threads; thread; thread = thread->hh.next)
+        for (uint32_t i = 0; i < thread->open_turn_count; i++)
+            if (!thread->open_turns[i].end && thread->open_turns[i].turns)
+                note_end(thread, &thread->open_turns[i]);
 }
 
 static bool is_from_heading(const struct operation *operation, const struct stack *loop)
@@ -169,14 +188,17 @@ void loop_turns_follow(struct thread *thread, const struct move *move, struct cr
 {
     /* Backward work names the loops of its forward pass, but belongs to the turn that is running.
      */
-    if (move->borrowed_depth)
+    if (move->borrowed_depth) {
+        if (!crossing.seen && fetches_results(move->operation))
+            note_ends_of_all(thread->image);
         return;
+    }
     uint32_t kept = (uint32_t)smaller_of(crossing.kept, thread->open_turn_count);
     while (kept && thread->open_turns[kept - 1].loop != thread->turns.open[kept - 1].loop)
         kept--;
     leave_loops(thread, kept, true);
-    if (move->operation && (!crossing.seen || thread->possible_ends))
-        follow_ends(thread, kept, crossing.seen);
+    if (!crossing.seen || thread->possible_ends)
+        follow_ends(thread, move, kept, crossing.seen);
     if (crossing.turned && kept == crossing.kept) {
         struct open_turn *turn = &thread->open_turns[kept - 1];
         end_turn(thread, turn, turn->end != NULL, true);

@@ -1,0 +1,73 @@
+"""Steps and calls, where a framework's own threads do some of the work."""
+
+import pytest
+import test_autograd
+from harness import PASS
+
+libtorch, script = test_autograd.libtorch, test_autograd.script
+
+TRAINING = """
+    torch = Torch()
+    def custom():
+        launch("custom")
+    def forward():
+        nodes = []
+        for layer in range(3):
+            launch("layer")
+            nodes.append(torch.node("layer_backward", custom))
+        return nodes
+    def _engine_run_backward(nodes):
+        torch.backward(*nodes, on_own_thread=%s)
+    def backward(nodes):
+        launch("fill")
+        _engine_run_backward(nodes)
+    for _ in range(6):
+        backward(forward())
+        launch("update")
+    launch("save")
+"""
+
+
+def launches(region):
+    return region["visits"], region["min"]["launches"], region["max"]["launches"]
+
+
+@pytest.mark.parametrize("on_own_thread", [True, False])
+def test_backward_work_is_in_its_step(libtorch, run, script, on_own_thread):
+    libtorch()
+    result = run(["user.py"], "--steps", **script(TRAINING % on_own_thread))
+    assert result.status == PASS
+    assert launches(result.regions["(step)"]) == (5, 11, 11)
+
+
+def test_backward_work_belongs_to_the_call_that_is_running(libtorch, run, script):
+    libtorch()
+    flags = "--function forward --function backward --function custom"
+    result = run(["user.py"], flags, **script(TRAINING % True))
+    assert launches(result.regions["forward"]) == (6, 3, 3)
+    assert launches(result.regions["backward"]) == (6, 7, 7)
+    assert launches(result.regions["custom"]) == (18, 1, 1)
+
+
+FETCHER = """#include "runtime/runtime.h"
+#include <pthread.h>
+static void *work(void *unused) {
+    void *device;
+    char host[4];
+    cudaMalloc(&device, 4);
+    cudaMemcpy(host, device, 4, 0);
+    return unused;
+}
+void fetch(void) { pthread_t t; pthread_create(&t, 0, work, 0); pthread_join(t, 0); }"""
+
+
+def test_results_that_another_thread_fetches_are_in_no_step(run, script, compile_c):
+    options = script("""
+        for _ in range(6):
+            launch("update")
+        ctypes.CDLL("site-packages/libfetch.so").fetch()
+    """)
+    compile_c("site-packages/libfetch.so", FETCHER, "-shared -fPIC")
+    result = run(["user.py"], "--steps", **options)
+    assert result.total["copies"] == 1
+    assert (result.regions["(step)"]["visits"], result.regions["(step)"]["max"]["copies"]) == (5, 0)
