@@ -50,6 +50,12 @@ def program(levels, steps):
     return "\n".join(lines) + "\n"
 
 
+def processor_seconds(driver):
+    """Those of the page's thread, which other load on the machine hardly changes."""
+    metrics = driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+
 def main():
     parser = argparse.ArgumentParser(prog="scripts/bench-page", description=__doc__)
     parser.add_argument("--launches", type=int, default=10_000_000)
@@ -70,17 +76,24 @@ def main():
         print(f"gpuflight report --html: {time.monotonic() - began:.2f} s")
         print(f"the page: {page.stat().st_size / 1e6:.1f} MB")
 
-        times = {action: [] for action in ACTIONS}
+        times, busy = {action: [] for action in ACTIONS}, {action: [] for action in ACTIONS}
         with chromium() as driver:
-            set_window(driver, 1280, 900)
             for _ in range(REPEATS):
-                driver.get("about:blank")
+                driver.switch_to.new_window("tab")
+                set_window(driver, 1280, 900)
+                driver.execute_cdp_cmd("Performance.enable", {})
+                spent = 0
                 driver.get(page.as_uri())
                 for action, code in ACTIONS.items():
                     times[action].append(driver.execute_async_script(code) / 1000)
+                    before, spent = spent, processor_seconds(driver)
+                    busy[action].append(spent - before)
             print(driver.find_element("css selector", ".chosen .readout .amounts").text)
     for action, taken in times.items():
-        print(f"{action}: median {statistics.median(taken):.2f} s, longest {max(taken):.2f} s")
+        print(
+            f"{action}: median {statistics.median(taken):.2f} s, longest {max(taken):.2f} s; "
+            f"{statistics.median(busy[action]):.2f} s of processor time"
+        )
     print(f"load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
