@@ -3,11 +3,13 @@
 #include "commands/options.h"
 #include "exercises/exercise.h"
 #include "exercises/outcome.h"
+#include "observe/signals.h"
 #include "render/render.h"
 #include "util/memory.h"
 
 #include <errno.h>
 #include <ftw.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -142,6 +144,17 @@ static int judge(struct options *options)
     return status;
 }
 
+/* The harness catches whatever a solution raises, so unlike a program it does not die of Ctrl-C. A
+ * shell's loop stops only if the judge does. */
+static void repeat_ctrl_c(void)
+{
+    if (observe_interruption() != SIGINT || !signals_interrupt_was_typed())
+        return;
+    remove_scratch();
+    fflush(NULL);
+    raise(SIGINT);
+}
+
 int command_judge(int argc, char **argv)
 {
     struct options options;
@@ -152,6 +165,6 @@ int command_judge(int argc, char **argv)
     else
         status = judge(&options);
     options_clear(&options);
-    observe_repeat_ctrl_c();
+    repeat_ctrl_c();
     return status;
 }

@@ -142,5 +142,5 @@ void render_markdown(const struct report *report, FILE *out)
         put_table(tables_waits(&view, view.regions[i], MAX_ROWS), out);
         put_table(tables_kernels(&view, view.regions[i], MAX_ROWS), out);
     }
-    put_sentences(sentences_in_closing(&view, &items), out);
+    put_sentences(sentences_in_closing(&view, &items, false), out);
 }

@@ -264,7 +264,8 @@ void sentences_add_shapes(struct sentences *sentences, const struct view *view,
             phrase_format(view->arena, "%s [%s]", shapes->items[i].message, shapes->items[i].code));
 }
 
-struct sentences sentences_in_closing(const struct view *view, const struct items *items)
+struct sentences sentences_in_closing(const struct view *view, const struct items *items,
+                                      bool offer_verbose)
 {
     struct sentences sentences = {0};
     if (view->region_count)
@@ -283,6 +284,6 @@ struct sentences sentences_in_closing(const struct view *view, const struct item
     if (first && view->report->verdict != VERDICT_ERROR)
         add(&sentences, view, false,
             phrase_format(view->arena, "For more, run 'gpuflight explain %s'%s.", first->code,
-                          view->verbose || !items->count ? "" : ", or add --verbose"));
+                          offer_verbose && items->count ? ", or add --verbose" : ""));
     return sentences;
 }

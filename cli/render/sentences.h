@@ -33,6 +33,7 @@ void sentences_add_shapes(struct sentences *sentences, const struct view *view,
 /* How to read the counts: what was judged instead, sampled or left outside. */
 void sentences_add_notes(struct sentences *sentences, const struct view *view);
 /* What follows `items`: the shapes of the worst region, the notes, and how to read the items. */
-struct sentences sentences_in_closing(const struct view *view, const struct items *items);
+struct sentences sentences_in_closing(const struct view *view, const struct items *items,
+                                      bool offer_verbose);
 
 #endif

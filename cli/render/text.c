@@ -105,7 +105,7 @@ static void put_work(struct terminal *terminal, const struct view *view, const s
 static void put_closing(struct terminal *terminal, const struct view *view,
                         const struct items *items)
 {
-    struct sentences sentences = sentences_in_closing(view, items);
+    struct sentences sentences = sentences_in_closing(view, items, !view->verbose);
     if (sentences.count)
         terminal_end_line(terminal);
     for (const struct sentence *it = sentences.items; it < sentences.items + sentences.count;

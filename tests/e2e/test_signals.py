@@ -3,13 +3,14 @@
 import fcntl
 import os
 import pty
+import shutil
 import signal
 import sys
 import termios
 from pathlib import Path
 
 import pytest
-from harness import GPUFLIGHT, INCONCLUSIVE, PASS, PROGRAM, PROGRAM_FAILED, counts, eventually
+from harness import GPUFLIGHT, INCONCLUSIVE, PASS, PROGRAM, PROGRAM_FAILED, ROOT, counts, eventually
 
 PASSED_ON = [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1]
 
@@ -72,6 +73,21 @@ def test_ctrl_c_stops_a_loop_of_the_shell_as_without_gpuflight(bed, terminal, sc
     bed.await_file("ready")
     os.write(keyboard, b"\x03")
     assert running.wait().stdout == turns
+
+
+def test_ctrl_c_stops_a_loop_of_the_shell_over_the_judge(bed, terminal, tmp_path):
+    keyboard, options = terminal
+    (tmp_path / "mine.py").write_text("import time\nopen('ready', 'w').close()\ntime.sleep(50)\n")
+    exercise = shutil.copytree(ROOT / "tests/e2e/exercise", tmp_path / "exercise")
+    shutil.copy(exercise / "vectors.py", tmp_path)
+    loop = f"for turn in 1 2; do echo $turn; {GPUFLIGHT} judge {exercise} mine.py >&2; done"
+    running = bed.spawn(["bash", "-c", loop], env={"TMPDIR": tmp_path}, **options)
+    bed.await_file("ready")
+    os.write(keyboard, b"\x03")
+    result = running.wait(timeout=20)
+    assert result.stdout == "1\n"
+    assert "the judge was interrupted" in result.stderr
+    assert not list(tmp_path.glob("gpuflight-judge-*"))
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to gpuflight", "to the group"])

@@ -339,3 +339,22 @@ def test_ten_counts_do_not_make_the_table_wider_than_the_terminal(run):
     text = run(script, flags, env={"COLUMNS": 80}).stderr
     assert max(map(len, text.splitlines())) <= 80
     assert "  a_region_with_a_long_name  " in text
+
+
+def test_an_unmarked_program_gets_a_sentence_on_its_steps(run, tmp_path):
+    source = """
+        for step in range(30):
+            for name in "abc":
+                launch(name, 40000, 256)
+            if step % 10 == 9:
+                launch("evaluate", 40000, 256)
+    """
+    text = " ".join(run_script(run, tmp_path, source).stderr.split())
+    assert re.search(r"A step \(user.py:3\) takes [\d.]+ \w+: 3 launches\.", text)
+    assert re.search(r"3 of 30 steps differ; each takes [\d.]+ \w+: 4 launches\.", text)
+
+
+def test_the_report_says_when_stacks_were_cut(run, cli, tmp_path):
+    report = run("launch k").json
+    (tmp_path / "cut.json").write_text(json.dumps(report | {"stacks_cut": True}))
+    assert "some are cut short" in cli("report cut.json").stdout

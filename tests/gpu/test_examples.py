@@ -25,6 +25,7 @@ def test_pytorch_form_passes(name, kernels):
     run = gpuflight(name, python(EXAMPLES / name)).expect(0)
     assert "correct" in run.stdout
     assert counts(run.region("solve")) == (kernels, kernels, 0, 0)
+    assert len(run.text.splitlines()) <= 12 and "warning" not in run.text, run.text
 
 
 @pytest.mark.parametrize(
@@ -40,6 +41,7 @@ def test_cuda_with_markers(name, region, kernels, status):
     run = gpuflight(name, [example(name)]).expect(status)
     assert "correct" in run.stdout
     assert counts(run.region(region)) == (kernels, kernels, 0, 0)
+    assert "blocks/SMs" in run.text, run.text
 
 
 @pytest.mark.parametrize("name, kernels, status", [("row_loop.cu", 512, 1), ("batched.cu", 2, 0)])

@@ -22,6 +22,7 @@ def test_resnet50_step_passes_in_one_screen():
     assert run.region("step")["max"]["kernels"] > 300
     lines = run.text.splitlines()
     assert len(lines) <= SCREEN_LINES
+    assert "blocks/SMs" not in run.text and "[idle-sms]" not in run.text
     assert max(map(len, lines)) <= SCREEN_COLUMNS
     sites = [work["site"] for work in run.region("step")["work"]]
     assert {site["kind"] for site in sites} == {"source"}
@@ -35,6 +36,7 @@ def test_python_loop_is_named_first(pattern):
     assert run.reasons == ["loop"]
     name, number = line.split(":")
     assert line_of(run.report["reasons"][0]) == f"{name}:{int(number) - 1}"
+    assert run.first_line_named == f"{name}:{int(number) - 1}", run.text
     assert {line_of(work) for work in run.region("step")["work"]} == {line}
     if pattern == "items":
         assert run.region("step")["total"]["syncs"] == 256

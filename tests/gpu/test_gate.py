@@ -17,7 +17,10 @@ def test_budget_is_recorded_and_names_a_regression():
 
     run = gpuflight("budget-regression", [*step, "row_loop"], "--budget", budget).expect(1)
     assert "max-kernels" in run.reasons
-    assert run.first_line_named == line_with(PATTERNS, "# row_loop")
+    line = line_with(PATTERNS, "# row_loop")
+    name, number = line.split(":")
+    assert run.first_line_named == f"{name}:{int(number) - 1}", run.text
+    assert line in run.text
     assert "mul" in run.text
     assert budget.read_text() == recorded
 
