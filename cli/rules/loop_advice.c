@@ -8,7 +8,8 @@ struct evidence {
     enum framework framework;
     const struct frame *frame; /* the loop's, or NULL */
     unsigned traits;
-    bool long_body, mostly_backward, by_cublas, norms, averages;
+    bool long_body, fills_gradients, by_cublas, norms, averages;
+    bool sizes_differ; /* so its items are no rows of one tensor */
 };
 
 static bool is_named(const struct work *work, const char *part)
@@ -23,25 +24,30 @@ static struct evidence gather(const struct source_loop *loop, const struct opera
                                 .long_body =
                                     loop->operations > SHORT_BODY_OPERATIONS * loop->all_turns};
     evidence.traits = source ? evidence.frame->traits : 0;
-    uint64_t backward = 0, scalings = 0, sums = 0, others = 0;
+    uint64_t backward = 0, fills = 0, scalings = 0, sums = 0, others = 0;
     TALLY_EACH (entry, body) {
         const struct work *work = &entry->work;
         const struct stack_facts *facts = &entry->operation->facts;
         enum framework framework = framework_of_work(work, facts->framework);
         evidence.framework = framework > evidence.framework ? framework : evidence.framework;
         backward += facts->backward ? entry->ruled : 0;
+        fills += facts->backward && (work->kind == WORK_MEMSET || is_named(work, "fill"))
+                     ? entry->ruled
+                     : 0;
         evidence.by_cublas |= stack_passes_module(entry->operation->stack, "libcublas");
         if (facts->backward || (work->kind >= WORK_SYNC && 2 * work->count <= loop->all_turns))
             continue;
         makeup_add(&evidence.makeup, work);
         evidence.norms |= is_named(work, "norm");
+        evidence.sizes_differ |= work->kind == WORK_KERNEL && work->size_min != work->size_max;
         scalings += is_named(work, "mul") || is_named(work, "lerp");
         sums += is_named(work, "add") || is_named(work, "lerp");
         others += work->kind == WORK_KERNEL && !is_named(work, "mul") && !is_named(work, "add") &&
                   !is_named(work, "lerp");
     }
     evidence.averages = scalings && sums && !others;
-    evidence.mostly_backward = backward > loop->operations / 4 * 3;
+    evidence.fills_gradients = backward > loop->operations / 4 * 3 && 2 * fills > loop->all_turns &&
+                               !(evidence.traits & LOOP_CARRIES);
     evidence.makeup.python = evidence.framework != FRAMEWORK_NATIVE;
     return evidence;
 }
@@ -94,9 +100,12 @@ static const char *for_python(const struct evidence *evidence)
 {
     const struct makeup *makeup = &evidence->makeup;
     bool torch = evidence->framework == FRAMEWORK_TORCH;
-    if (torch && evidence->traits & LOOP_OVER_PARAMETERS && makeup->kernels)
+    bool over_tensors =
+        evidence->traits & LOOP_OVER_PARAMETERS ||
+        (evidence->averages && evidence->sizes_differ && !(evidence->traits & LOOP_CARRIES));
+    if (torch && over_tensors && makeup->kernels)
         return for_parameters(evidence);
-    if (evidence->mostly_backward)
+    if (evidence->fills_gradients)
         return "Its cost is in the backward pass, where each index or slice makes a whole "
                "gradient. Index once, with tensors: x[rows, columns].";
     if (evidence->long_body)

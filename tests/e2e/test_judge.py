@@ -74,10 +74,10 @@ def test_an_exercise_with_no_maximum_is_judged_by_the_share_rule(submit, exercis
     """The source rule would fail this loop, however large the rest."""
     body = """
         for _ in range(20):
-            standin.launch("small", 1, 128)
+            standin.copy("d2d", 64)
         for _ in range(int(os.environ["LARGE"])):
             standin.copy("d2d", 1 << 22)
-        compute(a, b, out, n)
+        batched(a, b, out, n)
     """
     folder = exercise(budget={"min_kernels": 1})
     assert submit(body, exercise=folder, env={"LARGE": "30"}).status == PASS

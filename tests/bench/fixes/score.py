@@ -67,9 +67,10 @@ def main(folder):
         for workload, saved in savings.items():
             costs = reported_costs(report, workload, source)
             for fault, ns in saved.items():
-                ratio = costs.get(fault, 0) / max(ns, 1)
+                cost = costs.get(fault, 0)
+                ratio = cost / ns
                 label = f"{source.name} {workload}"
-                print(f"{label:44}{fault:12}{ratio * ns / 1e6:12.2f}{ns / 1e6:10.2f}{ratio:7.2f}")
+                print(f"{label:44}{fault:12}{cost / 1e6:12.2f}{ns / 1e6:10.2f}{ratio:7.2f}")
                 close.append(1 / CLOSE_FACTOR <= ratio <= CLOSE_FACTOR)
             if len(saved) > 1:
                 ranked.append(max(costs, key=costs.get, default=None) == max(saved, key=saved.get))

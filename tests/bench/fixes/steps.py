@@ -157,9 +157,8 @@ def recurrent_training():
         if fixed == "targets":
             scaled = targets / targets.norm(dim=2, keepdim=True)
         else:
-            scaled = torch.stack(
-                [t / t.norm(dim=1, keepdim=True) for t in targets]
-            )  # fault: targets
+            rows = [t / t.norm(dim=1, keepdim=True) for t in targets]  # fault: targets
+            scaled = torch.stack(rows)
         if fixed == "cells":
             return functional.mse_loss(layer(x)[0], scaled).backward()
         state, outputs = None, []
