@@ -72,7 +72,7 @@ static void add_folded(struct builder *builder, const struct stack *outer,
     struct arena *arena = builder->view->arena;
     const char *outermost = NULL, *innermost = NULL;
     uint64_t count = 0;
-    for (const struct stack *node = inner->parent; node != outer; node = node->parent) {
+    for (const struct stack *node = inner->parent; node && node != outer; node = node->parent) {
         if (node->frame->kind != FRAME_CALL)
             continue;
         count++;
@@ -111,7 +111,7 @@ static const struct stack *users_loop(const struct region *region, const struct 
 static bool is_called_back(const struct stack *outer, const struct stack *inner)
 {
     size_t calls = 0;
-    for (inner = inner->parent; inner != outer; inner = inner->parent)
+    for (inner = inner->parent; inner && inner != outer; inner = inner->parent)
         calls += inner->frame->kind == FRAME_CALL;
     return calls >= FEWEST_FRAMEWORK_CALLS;
 }
@@ -128,6 +128,8 @@ static void add_callers(struct builder *builder, const struct stack *node, size_
 
 static void add_path(struct builder *builder, const struct item *item, const struct stack *stack)
 {
+    if (!stack)
+        return;
     const struct stack *target = stack;
     while (target && target->frame->site != builder->marked)
         target = target->parent;
@@ -156,7 +158,7 @@ struct short_path short_path_of(const struct view *view, const struct item *item
                                 : culprit                      ? NULL
                                                                : item->finding->site;
     struct builder builder = {view, {.users_line = marked}, marked, NULL};
-    if (culprit && culprit->stack && marked)
+    if (culprit && marked)
         add_path(&builder, item, stack_numbered(&view->report->places, culprit->stack));
     add_site(&builder, marked);
     for (size_t i = 1; culprit && i < culprit->site_count; i++)
