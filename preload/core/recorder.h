@@ -3,6 +3,7 @@
 #define GPUFLIGHT_RECORDER_H
 
 #include "core/idmap.h"
+#include "core/pause.h"
 #include "core/ring_writer.h"
 #include "protocol/futex.h"
 
@@ -45,15 +46,9 @@ struct thread_state {
 };
 
 extern struct recorder *_Atomic recorder_instance;
-extern atomic_bool recorder_paused; /* see hooks/pause.c */
 extern THREAD_LOCAL struct thread_state this_thread;
 
 struct recorder *recorder_join(void);
-
-static ALWAYS_INLINE bool recorder_is_paused(void)
-{
-    return UNLIKELY(atomic_load_explicit(&recorder_paused, memory_order_relaxed));
-}
 
 /* NULL when nothing is recorded. The first call of a process takes a ring. */
 static ALWAYS_INLINE struct recorder *recorder_get(void)

@@ -1,6 +1,7 @@
 /* The hooks on the shared runtime's launches. Counting happens at the driver; these only add a
  * launch that succeeded without a driver hook seeing it. Each is exported once for each runtime
  * version, since a plain export would send one runtime's callers to another. */
+#include "core/pause.h"
 #include "cuda/driver.h"
 #include "cuda/work.h"
 #include "loader/loader.h"
@@ -85,6 +86,8 @@ static void add_unseen(const void *kernel, const struct launch_config *config, c
         function *target = (function *)target_of(&remembered, #name, "libcudart.so." #version);    \
         if (!target)                                                                               \
             return RUNTIME_NOT_INITIALISED;                                                        \
+        if (recorder_is_paused())                                                                  \
+            return target arguments;                                                               \
         uint32_t launches = this_thread.launches_seen;                                             \
         int result = target arguments;                                                             \
         if (result == RUNTIME_SUCCESS && this_thread.launches_seen == launches)                    \

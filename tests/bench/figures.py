@@ -50,7 +50,7 @@ class Row:
         return value / bare if self.form == "ratio" else value - bare
 
     def variants(self) -> list[str]:
-        return list(dict.fromkeys(name for values in self.rounds for name in values))
+        return list(dict.fromkeys(name for found in [*self.rounds, self.pairs] for name in found))
 
     def values(self, variant: str) -> list[float]:
         return [value for values in self.rounds for value in values.get(variant, [])]

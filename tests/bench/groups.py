@@ -88,7 +88,7 @@ def on_cuda(setting: Setting, rows: list[Row]) -> RunRound:
 
 def on_pytorch(setting: Setting, rows: list[Row]) -> RunRound:
     toolkit.find_gpu()
-    variants = [BARE] * 2 + [GPUFLIGHT] * 3 + [NO_LINES, *setting.other_builds]
+    variants = [BARE] * 2 + [GPUFLIGHT] * 5 + [NO_LINES, *setting.other_builds]
     variants += setting.peers(*TORCH_PEERS)
     return setting.turns(rows, TORCH_WORKER, variants, ONE_THREAD)
 
@@ -97,7 +97,7 @@ def on_jax(setting: Setting, rows: list[Row]) -> RunRound:
     toolkit.find_gpu()
     program = [sys.executable, str(HERE / "jax_worker.py")]
     environment = ONE_THREAD | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-    return setting.turns(rows, program, [BARE, GPUFLIGHT] * 4 + [NO_LINES], environment)
+    return setting.turns(rows, program, [BARE] * 3 + [GPUFLIGHT] * 5 + [NO_LINES], environment)
 
 
 def on_trainer(setting: Setting, _rows: list[Row]) -> RunRound:
@@ -139,7 +139,7 @@ def is_installed(package: str) -> bool:
 # fmt: off
 GROUPS = [
     Group("cuda", 120, on_cuda, [
-        Row("launch", "an empty kernel", "1.02 x", request="launch 250", seconds=9, profiled=True),
+        Row("launch", "an empty kernel", "1.02 x", request="launch 250", seconds=6, profiled=True),
         Row("launch-direct", "cuLaunchKernel over the driver's own, in one process", "1.02 x",
             "alone", "x", request="pairs 1", seconds=1.5, with_peers=False),
         Row("launch-8", "an empty kernel, from 8 threads", "1.02 x", request="threads 150",
@@ -148,15 +148,15 @@ GROUPS = [
         Row("graph-1000", "a replay of 1,000 nodes", "1.01 x", request="graph 1000", seconds=0.5),
     ]),
     Group("pytorch", 180, on_pytorch, [
-        Row("row-loop", "a row of the PyTorch row loop", "1.02 x", request="rows 256", seconds=7,
+        Row("row-loop", "a row of the PyTorch row loop", "1.02 x", request="rows 64", seconds=7,
             profiled=True),
-        Row("tokens", "a token from a 4-layer Llama", "1.02 x", request="tokens 2", seconds=13,
+        Row("tokens", "a token from a 4-layer Llama", "1.02 x", request="tokens 2", seconds=16,
             profiled=True),
         Row("training", "a step of that Llama under Trainer", "1.02 x", request="step 1",
-            seconds=15, profiled=True),
+            seconds=28, profiled=True),
     ], needs=("torch", "transformers", "accelerate")),
     Group("jax", 60, on_jax, [
-        Row("jax-loop", "a row of a JAX loop with no jit", "1.02 x", request="rows 32", seconds=10,
+        Row("jax-loop", "a row of a JAX loop with no jit", "1.02 x", request="rows 16", seconds=16,
             profiled=True),
     ], needs=("jax",)),
     Group("trainer", 0, on_trainer, [
@@ -177,7 +177,7 @@ GROUPS = [
     ]),
     Group("python", 10, on_standin([sys.executable, str(HERE / "deep_worker.py")]), [
         Row("deep", "a launch from 50 Python frames down", "200 ns", "added",
-            request="launch 10000", seconds=2, profiled=True),
+            request="launch 2000", seconds=1, profiled=True),
     ]),
     Group("short", 1, whole(whole_runs.short_program), [
         Row("short", "a program of one launch, to the verdict", "10 ms", "added", "ms"),
@@ -196,6 +196,8 @@ GROUPS = [
     ]),
     Group("start-up", 60, on_import, [
         Row("import", "import torch and one launch", "1.01 x", unit="ms"),
+        Row("first-launch", "that launch alone, which starts the driver", "1% of import", "added",
+            "ms"),
         Row("report", "from that program's exit to the report", "100 ms", "alone", "ms"),
     ], needs=("torch",)),
 ]

@@ -1,4 +1,6 @@
-"""Imports PyTorch and launches one kernel. Prints its pid, and the clock less its time in line.
+"""Imports PyTorch and launches one kernel.
+
+It prints its pid, the clock after the import, and the nanoseconds that the launch took.
 
 Copies of this program import side by side, but line up at a lock for the driver, where they would
 slow each other at random. The lock is held until the process is gone.
@@ -11,9 +13,9 @@ import time
 
 import torch
 
-arrival = time.monotonic_ns()
+imported = time.monotonic_ns()
 fcntl.flock(os.open(sys.argv[1], os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX)
-waited = time.monotonic_ns() - arrival
+start = time.monotonic_ns()
 torch.ones(1, device="cuda")
 torch.cuda.synchronize()
-print(os.getpid(), time.monotonic_ns() - waited, flush=True)
+print(os.getpid(), imported, time.monotonic_ns() - start, flush=True)

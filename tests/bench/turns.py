@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
 from figures import Row
 from sampler import Sampler
@@ -19,8 +19,11 @@ from worker import CORES, OTHER_CORES, Worker
 
 # A peer's cost is large, so a few batches show it.
 PEER_TURNS = 3
-# A turn's first batch is not timed, since another process had the GPU and the caches before it.
-PAIRS_IN_A_TURN = 2
+BARE_BATCHES = 6
+PAIRS_IN_A_TURN = 8
+# A control is a pair with both batches paused, so its true figure is known.
+CONTROLS_IN_A_TURN = 2
+CONTROL = "control: paused against paused"
 WARM_TIMEOUT_SECONDS = 15
 PROFILE_SECONDS = 3
 
@@ -28,7 +31,9 @@ PROFILE_SECONDS = 3
 @dataclass
 class Times:
     on: list[float] = field(default_factory=list)
+    paused: list[float] = field(default_factory=list)
     pairs: list[tuple[float, float]] = field(default_factory=list)
+    controls: list[tuple[float, float]] = field(default_factory=list)
 
 
 def timed(worker: Worker, row: Row, requests: list[str]) -> list[float]:
@@ -39,20 +44,28 @@ def timed(worker: Worker, row: Row, requests: list[str]) -> list[float]:
 
 
 def take_turn(worker: Worker, row: Row, times: Times) -> None:
-    """Under gpuflight the order is on, paused, paused, on, or the reverse, so drift cancels."""
+    """The first batch is not timed, since another process had the GPU and the caches before it."""
     if not worker.variant.is_gpuflight:
-        times.on += timed(worker, row, [row.request] * (2 if worker.variant.is_peer else 3))[1:]
+        batches = 1 if worker.variant.is_peer else BARE_BATCHES
+        times.on += timed(worker, row, [row.request] * (1 + batches))[1:]
         return
-    first = random.getrandbits(1)
-    states = [first, *[first, 1 - first, 1 - first, first] * PAIRS_IN_A_TURN]
-    requests = [request for paused in states for request in (f"pause {paused}", row.request)]
-    figures = timed(worker, row, [*requests, "pause 0"])
-    for start in range(1, len(figures), 4):
-        a, b, c, d = figures[start : start + 4]
-        outer, inner = fmean((a, d)), fmean((b, c))
-        on, paused = (inner, outer) if first else (outer, inner)
-        times.on.append(on)
-        times.pairs.append((on, paused))
+    controls = [False] * PAIRS_IN_A_TURN + [True] * CONTROLS_IN_A_TURN
+    random.shuffle(controls)
+    # Drawn for each pair: a fixed order could fall in step with something else on the machine.
+    orders = [random.choice((1, -1)) for _ in controls]
+    pauses = [random.getrandbits(1)]
+    for is_control, order in zip(controls, orders, strict=True):
+        pauses += [int(is_control), 1][::order]
+    requests = [request for paused in pauses for request in (f"pause {paused}", row.request)]
+    figures = iter(timed(worker, row, [*requests, "pause 0"])[1:])
+    for is_control, order in zip(controls, orders, strict=True):
+        tried, paused = [next(figures), next(figures)][::order]
+        times.paused.append(paused)
+        if is_control:
+            times.controls.append((tried, paused))
+        else:
+            times.on.append(tried)
+            times.pairs.append((tried, paused))
 
 
 def take_profile(worker: Worker, row: Row) -> None:
@@ -157,7 +170,7 @@ class Turns:
                     values.setdefault(variant.name, []).append(median(found.on))
                 if found.pairs and row.form != "alone":
                     row.pairs.setdefault(variant.name, []).append(found.pairs)
-                elif found.pairs and row.unit == "x":
-                    paused = median(paused for _, paused in found.pairs)
-                    values.setdefault(f"{variant.name}, paused", []).append(paused)
+                    row.pairs.setdefault(CONTROL, []).append(found.controls)
+                if found.paused and variant is GPUFLIGHT:
+                    values.setdefault("gpuflight, paused", []).append(median(found.paused))
         row.rounds.append(values)

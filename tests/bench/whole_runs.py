@@ -25,6 +25,7 @@ ON_STANDIN = {
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 PIDFD_OPEN = 434
 IDLE_SECONDS = 2
+IMPORTS_ON_EACH_PAIR = 3
 TRAINER_STEPS = 50
 SUITE_TESTS = 500
 SUITE = f"""
@@ -84,9 +85,10 @@ def import_once(scratch: Path, variant: Variant, cores: list[int]) -> dict[str, 
         words = output.readline().split()
     if not words:
         raise run.failure("did not launch its kernel")
-    figures = {"import": (int(words[1]) - run.start_ns) / 1e6}
+    pid, imported, launch = map(int, words)
+    figures = {"import": (imported - run.start_ns + launch) / 1e6, "first-launch": launch / 1e6}
     if variant is GPUFLIGHT:
-        program = open_process(int(words[0]))
+        program = open_process(pid)
         wait_for_end(program)
         gone = time.monotonic_ns()
         run.process.wait()
@@ -99,11 +101,13 @@ def import_once(scratch: Path, variant: Variant, cores: list[int]) -> dict[str, 
 def import_torch(scratch: Path, rows: list[Row]) -> None:
     """As many run side by side as there are pairs of cores."""
     pairs = [CORES[i : i + 2] for i in range(0, max(1, len(CORES) - 1), 2)]
-    variants = [BARE, BARE_AGAIN, GPUFLIGHT] * max(1, len(pairs) // 3)
-    random.shuffle(variants)
-    with ThreadPoolExecutor(len(pairs)) as pool:
-        figures = pool.map(import_once, [scratch] * len(variants), variants, pairs * 3)
-        record(rows, list(zip(variants, figures, strict=True)))
+    mix = [BARE, GPUFLIGHT, BARE_AGAIN, GPUFLIGHT, BARE, GPUFLIGHT, BARE, BARE_AGAIN]
+    variants = [mix[i % len(mix)] for i in range(max(3, len(pairs)))]
+    for _ in range(IMPORTS_ON_EACH_PAIR):
+        random.shuffle(variants)
+        with ThreadPoolExecutor(len(pairs)) as pool:
+            figures = pool.map(import_once, [scratch] * len(variants), variants, pairs * 3)
+            record(rows, list(zip(variants, figures, strict=True)))
 
 
 def mebibytes(status: str, key: str) -> float:

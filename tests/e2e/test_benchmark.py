@@ -5,7 +5,7 @@ import os
 import sys
 
 import pytest
-from harness import BUILD, INCONCLUSIVE, ROOT, counts
+from harness import BUILD, INCONCLUSIVE, ROOT, STANDIN, counts
 
 PAUSING = """
 import ctypes, os, standin
@@ -26,6 +26,23 @@ def test_a_run_that_paused_never_passes(run, then, launches):
     assert result.total == counts(launches=launches)
 
 
+PAUSE_AT_START = """
+#include <dlfcn.h>
+__attribute__((constructor)) static void pause_at_start(void)
+{
+    ((void (*)(int))dlsym(RTLD_DEFAULT, "gpuflight_benchmark_pause"))(1);
+}
+"""
+
+
+def test_a_paused_launch_asks_the_driver_nothing(run, compile_c):
+    library = compile_c("pause.so", PAUSE_AT_START, "-shared -fPIC")
+    launch = f'LD_PRELOAD="$LD_PRELOAD:{library}" exec {STANDIN}/program-cudart13 "$@"'
+    result = run(["-c", launch, "sh", "runtime", "cudaLaunchKernel", "k"], program="/bin/sh")
+    assert (result.total, result.truth.counts) == (counts(), counts(1))
+    assert "cuStreamIsCapturing" not in result.truth.calls
+
+
 def test_a_build_that_fails_is_reported_and_the_others_are_still_timed(command, tmp_path):
     (tmp_path / "broken").mkdir()
     os.symlink("/bin/false", tmp_path / "broken/gpuflight")
@@ -34,5 +51,6 @@ def test_a_build_that_fails_is_reported_and_the_others_are_still_timed(command, 
     assert command([ROOT / "scripts/bench", *arguments], env=environment).status == 1
     results = json.loads((tmp_path / "out/bench.json").read_text())
     assert results["failures"] == ["broken did not answer"]
-    assert set(results["rows"][0]["paired"]) == {"gpuflight", "gpuflight --no-lines"}
+    paired = {"gpuflight", "gpuflight --no-lines", "control: paused against paused"}
+    assert set(results["rows"][0]["paired"]) == paired
     assert "### native" in (tmp_path / "out/bench.md").read_text()
