@@ -226,6 +226,23 @@ static void show_totals_if_needed(struct items *items)
         items->items[i].shows_total = needed;
 }
 
+/* The first thing shown is the fix that saves most, even if that is only a warning. One at most
+ * goes ahead, and of the worst failure's region, so that the reason for the verdict stays in view.
+ */
+static void lead_with_costlier_warning(struct items *items)
+{
+    struct item *all = items->items;
+    for (size_t i = items->failures; items->failures && all->total_ns && i < items->count; i++) {
+        struct item warning = all[i];
+        if (warning.region == all->region && warning.total_ns > all->total_ns) {
+            memmove(all + 1, all, i * sizeof *all);
+            *all = warning;
+            items->failures++;
+            return;
+        }
+    }
+}
+
 struct items ranking_of(const struct view *view, const struct findings *reasons,
                         const struct findings *warnings)
 {
@@ -254,6 +271,7 @@ struct items ranking_of(const struct view *view, const struct findings *reasons,
     }
     index_clear(&causes.numbers);
     free(causes.items);
+    lead_with_costlier_warning(&kept);
     show_totals_if_needed(&kept);
     return kept;
 }

@@ -30,7 +30,7 @@ struct item {
 struct items {
     struct item *items;
     size_t count;
-    size_t failures; /* they come before the warnings */
+    size_t failures; /* they come before the warnings, but for one that may lead and count here */
 };
 
 enum failure_kind ranking_kind(const struct finding *reason);

@@ -45,6 +45,8 @@ static const char *in_steps(const struct view *view, const struct items *items)
 {
     uint64_t steps = 0;
     for (const struct item *item = items->items; item < items->items + items->failures; item++) {
+        if (item->warning)
+            continue;
         uint64_t own = item->loop ? item->loop->steps : 0;
         if (own < 2 || (steps && own != steps))
             return "";

@@ -4,23 +4,9 @@
 #include "rules/share_rule.h"
 #include "words/phrases.h"
 
-#include <inttypes.h>
-
 static enum loop_rule applicable(const struct report *report, enum loop_rule rule)
 {
     return rule == LOOP_RULE_SOURCE && !report->stacks ? LOOP_RULE_SHARE : rule;
-}
-
-static const char *word_loop(struct arena *memory, const struct source_loop *loop)
-{
-    if (loop->kind == LOOP_UNEXPLAINED)
-        return share_words(memory, loop->operations, loop->out_of);
-    if (loop->kind == LOOP_WAITS)
-        return phrase_format(
-            memory, "a loop that waits for the GPU on each of its %" PRIu64 " turns", loop->turns);
-    return phrase_format(
-        memory, "a loop of small launches (%" PRIu64 " turns, %" PRIu64 " operations%s)",
-        loop->turns, loop->operations / larger_of(loop->steps, 1), loop->steps ? " a step" : "");
 }
 
 struct finding *loop_rule_find(struct report *report, struct findings *list,
@@ -33,7 +19,7 @@ struct finding *loop_rule_find(struct report *report, struct findings *list,
         return NULL;
     const char *words =
         by_share ? share_words(report->memory, region->loop.repeated, region->loop.operations)
-                 : word_loop(report->memory, loop);
+                 : phrase_loop(report->memory, loop);
     struct finding *finding = report_add_finding(report, list, code, format, words);
     finding->rule = loop_rule_names[by_share || loop->kind == LOOP_UNEXPLAINED ? LOOP_RULE_SHARE
                                                                                : LOOP_RULE_SOURCE];

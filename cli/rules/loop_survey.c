@@ -27,7 +27,7 @@ static uint64_t waits_of(const struct tally_entry *entry)
     return waits ? entry->ruled_calls : 0;
 }
 
-static void add_work(struct surveyed_loop *sum, const struct tally_entry *entry)
+static void add_work(struct surveyed_loop *sum, const struct tally_entry *entry, bool in_long_loop)
 {
     bool launch = work_counts_as(&entry->work, COUNT_LAUNCHES);
     sum->figures.operations += entry->ruled;
@@ -36,23 +36,14 @@ static void add_work(struct surveyed_loop *sum, const struct tally_entry *entry)
     sum->small += entry->ruled_small;
     sum->modest += entry->ruled_modest;
     sum->heavy += entry->ruled_heavy;
+    sum->own += in_long_loop ? 0 : entry->ruled;
+    sum->own_modest += in_long_loop ? 0 : entry->ruled_modest;
     sum->small_launches += launch ? entry->ruled_small : 0;
     sum->modest_launches += launch ? entry->ruled_modest : 0;
 }
 
-static void add_up(const struct loop_survey *survey)
+static void add_up_turns(const struct loop_survey *survey)
 {
-    TALLY_EACH (entry, &survey->visit->tally) {
-        const struct operation *operation = entry->operation;
-        for (const struct operation *loop = operation->loop;; loop = loop->loop) {
-            struct surveyed_loop *sum = loop_survey_find(survey, loop);
-            if (loop_survey_counts(survey, entry, loop))
-                add_work(sum, entry);
-            if (!loop)
-                break;
-            sum->trains |= operation->facts.trains_at > loop->stack->depth;
-        }
-    }
     TALLY_EACH (entry, &survey->visit->loops) {
         struct surveyed_loop *own = loop_survey_find(survey, entry->operation);
         own->loop = entry->operation;
@@ -67,6 +58,23 @@ static void add_up(const struct loop_survey *survey)
             sum->figures.host_ns += entry->work.host_ns;
             sum->figures.blocked_ns += entry->work.blocked_ns;
             sum->loads |= own->loop->stack->frame->traits & LOOP_FROM_LOADER;
+        }
+    }
+}
+
+static void add_up_work(const struct loop_survey *survey)
+{
+    TALLY_EACH (entry, &survey->visit->tally) {
+        const struct operation *operation = entry->operation;
+        bool in_long_loop = false;
+        for (const struct operation *loop = operation->loop;; loop = loop->loop) {
+            struct surveyed_loop *sum = loop_survey_find(survey, loop);
+            if (loop_survey_counts(survey, entry, loop))
+                add_work(sum, entry, in_long_loop);
+            if (!loop)
+                break;
+            sum->trains |= operation->facts.trains_at > loop->stack->depth;
+            in_long_loop |= sum->figures.turns > survey->terms->loop_threshold;
         }
     }
 }
@@ -105,8 +113,12 @@ static bool waits_on_each_turn(const struct surveyed_loop *loop)
            loop->heavy <= half;
 }
 
+/* A loop of large launches is not blamed for a loop of small ones inside it. */
 static bool is_mostly_small(const struct surveyed_loop *loop)
 {
+    if (loop->own >= loop->figures.all_turns && loop->own < loop->figures.operations &&
+        loop->own_modest < loop->own - loop->own / 2)
+        return false;
     return (has_short_body(loop) ? loop->modest : loop->small) > loop->figures.operations / 2;
 }
 
@@ -225,7 +237,8 @@ struct loop_survey loop_survey(struct activity *visit, const struct terms *terms
                                  must_calloc(visit->loops.count + 1, sizeof *survey.loops),
                                  visit->loops.count};
     survey.loops[survey.count].figures.all_turns = 1;
-    add_up(&survey);
+    add_up_turns(&survey);
+    add_up_work(&survey);
     bool has_steps = classify(&survey);
     for (struct surveyed_loop *loop = survey.loops; loop < survey.loops + survey.count; loop++)
         if (loop_is_guilty(&loop->figures) && is_set_up(&survey, loop, unmarked, has_steps))

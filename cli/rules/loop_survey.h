@@ -18,6 +18,7 @@ struct surveyed_loop {
     const struct surveyed_loop *step_loop; /* the innermost that it lies in, or NULL */
     struct source_loop figures;
     uint64_t small, modest, heavy, small_launches, modest_launches;
+    uint64_t own, own_modest; /* operations in no inner loop of many turns */
     bool trains, loads;
 };
 

@@ -227,6 +227,20 @@ def test_a_failing_loop_is_named_with_its_turns(judge, kind, turns, body):
     )
 
 
+def test_a_loop_of_large_launches_is_not_blamed_for_the_loop_inside(judge):
+    result = judge(
+        """
+        for batch in range(30):
+            for name in "abcd":
+                launch(name, 4096)
+            for i in range(20):  # here
+                launch("pick"); sync()
+        """
+    )
+    guilty = [loop for loop in result.regions["r"]["loops"] if loop["guilty"]]
+    assert [(loop["turns"], is_marked(loop)) for loop in guilty] == [(20, True)]
+
+
 @pytest.mark.parametrize("body", PASSING.values(), ids=PASSING)
 def test_healthy_repeats_pass(judge, body):
     result = judge(body)

@@ -358,3 +358,16 @@ def test_the_report_says_when_stacks_were_cut(run, cli, tmp_path):
     report = run("launch k").json
     (tmp_path / "cut.json").write_text(json.dumps(report | {"stacks_cut": True}))
     assert "some are cut short" in cli("report cut.json").stdout
+
+
+@pytest.mark.parametrize("build_ms, order", [(1, ["loop", "rebuilds"]), (50, ["rebuilds", "loop"])])
+def test_a_warning_leads_only_if_it_costs_more(run, cli, tmp_path, build_ms, order):
+    report = run("repeat 8 [ begin r load repeat 40 [ launch k ] end ]").json
+    (region,) = [region for region in report["regions"] if region["name"] == "r"]
+    region["loops"][0]["host_ns"] = 10_000_000
+    (build,) = region["steady"]["upkeep"]
+    build["host_ns"] = build["count"] * build_ms * 1_000_000
+    (tmp_path / "timed.json").write_text(json.dumps(report))
+    text = cli("report timed.json --loop-threshold 16").stdout
+    assert text.startswith("FAIL  r: 1 loop to batch\n")
+    assert re.findall(r"\[(loop|rebuilds)\]", text) == order
