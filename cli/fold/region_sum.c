@@ -90,8 +90,39 @@ static void add_to_history(struct region_sum *sum, const struct counts *counts,
                     &(struct bucket){1, skipped, !end.steady, *counts, end.host_ns});
 }
 
+static bool is_idle(const struct activity *visit, struct visit_end end)
+{
+    return end.steady && end.finished && !visit->tally.count && !visit->loops.count &&
+           !visit->tally.lower_bound && !visit->holds_nested;
+}
+
+static void count_visit(struct region *region, uint64_t host_ns)
+{
+    region->visits++;
+    region->host_ns = saturating_add(region->host_ns, host_ns);
+}
+
+/* The first idle visit of a rank may lower the minima. Those after it only add their time. */
+static bool add_if_idle_again(struct region_sum *sum, const struct activity *visit,
+                              struct visit_end end)
+{
+    if (!is_idle(visit, end))
+        return false;
+    if (!sum->was_idle || sum->idle_rank != end.rank) {
+        sum->was_idle = true;
+        sum->idle_rank = end.rank;
+        return false;
+    }
+    count_visit(&sum->region, end.host_ns);
+    count_visit(&sum->steady->region, end.host_ns);
+    add_to_history(sum, &(struct counts){0}, end, false);
+    return true;
+}
+
 void region_sum_add(struct region_sum *sum, struct activity *visit, struct visit_end end)
 {
+    if (add_if_idle_again(sum, visit, end))
+        return;
     loop_findings_add(&sum->loops, visit, &sum->terms,
                       (struct visit_facts){end.rank, end.host_ns, .first = end.first,
                                            .whole_program = end.unmarked});

@@ -14,6 +14,8 @@ struct region_sum {
     struct loop_findings loops;
     struct region_sum *steady;    /* or NULL */
     struct arena *history_memory; /* NULL to keep no history */
+    bool was_idle;                /* in a visit after warm-up, which held nothing */
+    int idle_rank;                /* of the last such visit */
     UT_hash_handle hh;
 };
 

@@ -145,8 +145,8 @@ static void add_to_region(struct visit *visit, struct visit_end end, uint64_t ti
     end.first = !visit->warm_up || !visit->warm_up->closed;
     end.steady = visit->warm_up && warm_up_is_over(visit->warm_up, &visit->work.tally);
     end.number = visit->number;
-    struct counts counts = {0};
     if (visit->skipped) {
+        struct counts counts = {0};
         tally_count(&visit->work.tally, &counts);
         region_sum_skip(visit->region, &counts, end);
     } else {
