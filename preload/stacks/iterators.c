@@ -221,7 +221,8 @@ progress_of_generator(struct iterators *iterators, const char *generator, int ne
         struct progress own =
             progress_of_loop(iterators, (struct running_loop){loop, code, frame}, nesting + 1);
         if (!own.exact && !loop->in_dict) {
-            struct testimony testimony = witnesses_read(python, loop, frame);
+            struct testimony testimony;
+            witnesses_read(python, loop, frame, &testimony);
             own.detail += testimony.items + testimony.others;
         }
         all.exact &= own.exact;
@@ -294,38 +295,39 @@ static ALWAYS_INLINE struct progress progress_of_loop(struct iterators *iterator
                        owners_of(python, running), nesting);
 }
 
-struct progress iterators_progress(struct iterators *iterators, struct running_loop running,
-                                   struct bookmark *bookmark)
+void iterators_progress(struct iterators *iterators, const struct running_loop *running,
+                        struct progress *progress, struct bookmark *bookmark)
 {
     const struct cpython *python = &iterators->reader->python;
-    struct progress progress = progress_of_loop(iterators, running, 0);
+    struct progress read = progress_of_loop(iterators, *running, 0);
+    /* Member by member, for the same reason that it is not returned. */
+    *progress = (struct progress){read.exact, read.stage, read.identity, read.count, read.detail};
     bookmark->iterator = NULL;
-    const char *iterator = progress.exact ? stack_value(python, running, running.loop->slot) : NULL;
+    const char *iterator = read.exact ? stack_value(python, *running, running->loop->slot) : NULL;
     if (!iterator || iterator != cpython_untag(iterator))
-        return progress;
+        return;
     struct form form = forms[type_of(iterators, iterator).form];
     size_t words = form.kind == RANGE       ? 3U + (python->layout.minor < 12)
                    : form.kind == ENUMERATE ? 1
                    : form.kind == COUNTS_UP || form.kind == COUNTS_DOWN ? form.word + 1U
                                                                         : 0;
     if (words == 0)
-        return progress;
+        return;
     bookmark->iterator = iterator;
     bookmark->type = cpython_type(python, iterator);
-    bookmark->in_frame = place_on_stack(python, running, running.loop->slot);
+    bookmark->in_frame = place_on_stack(python, *running, running->loop->slot);
     bookmark->word_count = (uint8_t)words;
     for (size_t i = 0; i < words; i++)
         bookmark->words[i] = cpython_word(python, iterator, i);
-    return progress;
 }
 
-bool iterators_is_ending(struct iterators *iterators, struct running_loop running,
+bool iterators_is_ending(struct iterators *iterators, const struct running_loop *running,
                          const char *callee, const struct python_code *callee_code)
 {
     const struct cpython *python = &iterators->reader->python;
-    const char *iterator = running.loop->slot == NO_SLOT
-                               ? NULL
-                               : cpython_untag(stack_value(python, running, running.loop->slot));
+    int32_t slot = running->loop->slot;
+    const char *iterator =
+        slot == NO_SLOT ? NULL : cpython_untag(stack_value(python, *running, slot));
     if (!iterator)
         return false;
     if (references_to(python, iterator) == 0)
@@ -392,8 +394,8 @@ static unsigned sources_of_loop(struct iterators *iterators, struct running_loop
                       owners_of(python, running), callee, nesting);
 }
 
-unsigned iterators_sources(struct iterators *iterators, struct running_loop running,
+unsigned iterators_sources(struct iterators *iterators, const struct running_loop *running,
                            const char *callee)
 {
-    return sources_of_loop(iterators, running, callee, 0);
+    return sources_of_loop(iterators, *running, callee, 0);
 }

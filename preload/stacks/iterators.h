@@ -44,8 +44,9 @@ struct bookmark {
     uint8_t word_count;
 };
 
-struct progress iterators_progress(struct iterators *iterators, struct running_loop running,
-                                   struct bookmark *bookmark);
+/* Structures come and go by address: copying one that was just filled in stalls the processor. */
+void iterators_progress(struct iterators *iterators, const struct running_loop *running,
+                        struct progress *progress, struct bookmark *bookmark);
 
 /* The frame is at the instruction where the bookmark was made. */
 static ALWAYS_INLINE bool iterators_at_rest(const struct cpython *python,
@@ -64,11 +65,11 @@ static ALWAYS_INLINE bool iterators_at_rest(const struct cpython *python,
 
 /* An exception frees a frame's iterators from the inside out, before the frame leaves their loops.
  * So when one is being destroyed, which can do GPU work, those inside it are gone. */
-bool iterators_is_ending(struct iterators *iterators, struct running_loop running,
+bool iterators_is_ending(struct iterators *iterators, const struct running_loop *running,
                          const char *callee, const struct python_code *callee_code);
 
 /* As loop_source bits. `callee` is the frame beneath the loop's, or NULL. */
-unsigned iterators_sources(struct iterators *iterators, struct running_loop running,
+unsigned iterators_sources(struct iterators *iterators, const struct running_loop *running,
                            const char *callee);
 
 #endif

@@ -249,9 +249,9 @@ static ALWAYS_INLINE void find_sources(struct python_cache *cache, uint32_t firs
          loop++) {
         const char *callee =
             loop->frame + 1 < trail->frame_count ? trail->frames[loop->frame + 1].live : NULL;
-        unsigned sources = loop->is_gone ? 0
-                                         : iterators_sources(&cache->iterators,
-                                                             trail_running(trail, loop), callee);
+        struct running_loop running = trail_running(trail, loop);
+        unsigned sources =
+            loop->is_gone ? 0 : iterators_sources(&cache->iterators, &running, callee);
         if (sources != loop->sources && loop->frame < cache->named_frames)
             cache->named_frames = loop->frame;
         loop->sources = sources;

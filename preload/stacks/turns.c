@@ -139,9 +139,9 @@ static bool is_gone(const struct trail *trail, struct iterators *iterators, uint
         return false;
     const struct trail_frame *callee =
         loop->frame + 1 < trail->frame_count ? &trail->frames[loop->frame + 1] : NULL;
-    return loop[-1].is_gone ||
-           iterators_is_ending(iterators, trail_running(trail, &loop[-1]),
-                               callee ? callee->live : NULL, callee ? callee->code : NULL);
+    struct running_loop outer = trail_running(trail, &loop[-1]);
+    return loop[-1].is_gone || iterators_is_ending(iterators, &outer, callee ? callee->live : NULL,
+                                                   callee ? callee->code : NULL);
 }
 
 /* Variables in a dict are slow to read, and seldom tell more than the rest. So they are left as
@@ -168,15 +168,15 @@ static uint32_t sight_loops(struct trail *trail, struct iterators *iterators)
         if (loop->at_rest)
             continue;
         loop->before = loop->now;
-        loop->now.progress = iterators_progress(iterators, running, &loop->bookmark);
+        iterators_progress(iterators, &running, &loop->now.progress, &loop->bookmark);
         if (loop->now.progress.exact) {
             loop->now.testimony.given = false;
         } else if (loop->is->in_dict && i < trail->shared_loops && !has_moved(trail, loop)) {
             loop->unread = true;
             unread = i;
         } else {
-            loop->now.testimony =
-                witnesses_read(&iterators->reader->python, loop->is, running.frame);
+            witnesses_read(&iterators->reader->python, loop->is, running.frame,
+                           &loop->now.testimony);
         }
     }
     return unread;
@@ -196,7 +196,7 @@ static void read_the_rest(struct trail *trail, const struct cpython *python)
     for (uint32_t i = 0; i < trail->shared_loops; i++) {
         struct trail_loop *loop = &trail->loops[i];
         if (loop->unread)
-            loop->now.testimony = witnesses_read(python, loop->is, trail->frames[loop->frame].live);
+            witnesses_read(python, loop->is, trail->frames[loop->frame].live, &loop->now.testimony);
     }
 }
 

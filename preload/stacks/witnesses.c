@@ -163,14 +163,15 @@ static bool read_dict(const struct cpython *python, const struct python_loop *lo
     return true;
 }
 
-struct testimony witnesses_read(const struct cpython *python, const struct python_loop *loop,
-                                const char *frame)
+void witnesses_read(const struct cpython *python, const struct python_loop *loop, const char *frame,
+                    struct testimony *testimony)
 {
     uint64_t values[MAX_WITNESSES] = {0};
+    *testimony = (struct testimony){0};
     if (UNLIKELY(loop->in_dict) && (!read_dict(python, loop, frame, ROLE_STORE_NAME, values) ||
                                     !read_dict(python, loop, frame, ROLE_STORE_GLOBAL, values)))
-        return (struct testimony){0};
-    struct testimony testimony = {.given = true};
+        return;
+    testimony->given = true;
     for (size_t w = 0; w < loop->witness_count; w++) {
         struct witness witness = loop->witnesses[w];
         const char *object =
@@ -180,10 +181,9 @@ struct testimony witnesses_read(const struct cpython *python, const struct pytho
             values[w] = (uint64_t)cpython_word(python, object, 0);
         else if (object)
             values[w] = value_or(python, object, (uintptr_t)object);
-        uint64_t *hash = w < loop->item_count ? &testimony.items : &testimony.others;
+        uint64_t *hash = w < loop->item_count ? &testimony->items : &testimony->others;
         *hash = witnesses_mix(*hash, values[w]);
     }
-    return testimony;
 }
 
 uint64_t witnesses_of_call(const struct cpython *python, const struct python_code *code,

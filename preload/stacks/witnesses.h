@@ -18,8 +18,8 @@ struct testimony {
 };
 
 /* For a loop that is `in_dict`, it takes several system calls. */
-struct testimony witnesses_read(const struct cpython *python, const struct python_loop *loop,
-                                const char *frame);
+void witnesses_read(const struct cpython *python, const struct python_loop *loop, const char *frame,
+                    struct testimony *testimony);
 
 /* A hash of its arguments, which differs only between two calls. It can be the same for both, as
  * temporaries reuse addresses. */
