@@ -37,3 +37,10 @@ def test_processes_and_merged_reports_take_the_maxima(run, cli, tmp_path):
     merged = json.loads(cli("report --json - short.json long.json").stdout)
     history = next(region for region in merged["regions"] if region["name"] == "a")["history"]
     assert (history["width"], launches(history)) == (2, [7] + [1] * 149)
+
+
+def test_empty_visits_count_like_any_other(run):
+    busy, empty = "repeat 3 [ begin a launch k end ]", "repeat 4 [ begin a end ]"
+    region = run(f"{busy} {empty} {busy} {empty}").regions["a"]
+    assert launches(region["history"]) == ([1] * 3 + [0] * 4) * 2
+    assert (region["visits"], region["steady"]["visits"], region["min_kernels"]) == (14, 13, 0)
