@@ -139,7 +139,7 @@ def is_installed(package: str) -> bool:
 # fmt: off
 GROUPS = [
     Group("cuda", 120, on_cuda, [
-        Row("launch", "an empty kernel", "1.02 x", request="launch 250", seconds=6, profiled=True),
+        Row("launch", "an empty kernel", "1.02 x", request="launch 250", seconds=5, profiled=True),
         Row("launch-direct", "cuLaunchKernel over the driver's own, in one process", "1.02 x",
             "alone", "x", request="pairs 1", seconds=1.5, with_peers=False),
         Row("launch-8", "an empty kernel, from 8 threads", "1.02 x", request="threads 150",
@@ -148,12 +148,12 @@ GROUPS = [
         Row("graph-1000", "a replay of 1,000 nodes", "1.01 x", request="graph 1000", seconds=0.5),
     ]),
     Group("pytorch", 180, on_pytorch, [
-        Row("row-loop", "a row of the PyTorch row loop", "1.02 x", request="rows 64", seconds=7,
+        Row("row-loop", "a row of the PyTorch row loop", "1.02 x", request="rows 64", seconds=6,
             profiled=True),
-        Row("tokens", "a token from a 4-layer Llama", "1.02 x", request="tokens 2", seconds=16,
+        Row("tokens", "a token from a 4-layer Llama", "1.02 x", request="tokens 2", seconds=15,
             profiled=True),
         Row("training", "a step of that Llama under Trainer", "1.02 x", request="step 1",
-            seconds=28, profiled=True),
+            seconds=30, profiled=True),
     ], needs=("torch", "transformers", "accelerate")),
     Group("jax", 60, on_jax, [
         Row("jax-loop", "a row of a JAX loop with no jit", "1.02 x", request="rows 16", seconds=16,
