@@ -173,6 +173,8 @@ static void CUPTIAPI on_driver_call(void *unused, CUpti_CallbackDomain domain, C
         return;
     if (starts_with(call->functionName, "cuLaunchKernel"))
         write_name(call);
+    else if (strstr(call->functionName, "Unload"))
+        note("unload", "", 1);
     else if (is_about_memory_or_builds(call->functionName))
         fprintf(out, "call\t%s\t%d\t0\t0\t0\t%u\n", call->functionName,
                 *(void *const *)call->functionParams != NULL, call->correlationId);

@@ -27,6 +27,8 @@ class Record:
     bytes: int
     in_graph: bool
     ran_as_kernel: bool = False
+    # A graph's kernel after a module was unloaded. CUPTI 13.0 can give it an earlier kernel's name.
+    may_be_misnamed: bool = False
 
 
 def count_of_call(symbol, copied_pageable_memory):
@@ -43,7 +45,7 @@ def read_process(path):
     errors = [f"{row[1]}: {row[2]}" for row in rows if row[0] == "error"]
     assert not errors, f"CUPTI failed in {path}"
     assert not rows or any(row[0] == "end" for row in rows), f"{path} was not flushed at exit"
-    case = ""
+    case, unloaded = "", False
     fresh_names = {row[6]: row[1] for row in rows if row[0] == "name"}
     pageable = {row[6] for row in rows if row[0] == "pageable" and row[4] == "0"}
     for kind, name, count, size, graph, _, correlation in rows:
@@ -51,12 +53,15 @@ def read_process(path):
             name = fresh_names.get(correlation, name)
         if kind == "mark":
             case = name
+        elif kind == "unload":
+            unloaded = True
         elif kind == "kernel" and graph != "0" and DRIVER_KERNEL.fullmatch(name):
             yield Record(
                 case, "copy" if name.startswith("memcpy") else "memset", "", 1, 0, True, True
             )
         elif kind in ("kernel", "copy", "memset"):
-            yield Record(case, kind, name, int(count), int(size), graph != "0")
+            doubt = unloaded and kind == "kernel" and graph != "0"
+            yield Record(case, kind, name, int(count), int(size), graph != "0", False, doubt)
         elif kind == "call" and (count != "0" or name.startswith("cuMemcpy")):
             if counted := count_of_call(name, correlation in pageable):
                 yield Record(case, counted, name, 1, 0, False)
@@ -91,11 +96,13 @@ def count(records, kind):
     return sum(record.count for record in records if record.kind == kind)
 
 
-def tally(records, graph_details):
+def tally(records, graph_details, graph_names):
     names = demangle({record.name for record in records if record.kind == "kernel"})
     counts = Counter()
     for record in records:
-        if record.kind == "kernel":
+        if record.kind == "kernel" and record.in_graph and not graph_names:
+            counts["kernels in graphs"] += record.count
+        elif record.kind == "kernel":
             counts[f"kernel {names[record.name]}"] += record.count
         elif record.kind in ("copy", "memset") and (graph_details or not record.in_graph):
             counts[f"{record.kind} {record.name}"] += record.count
@@ -107,11 +114,12 @@ def differences(region, truth):
     """Totals first, then kernels by name, and copies and memsets by direction and bytes."""
     listed = list(records_of(region))
     graph_details = not any(record.ran_as_kernel for record in truth)
+    graph_names = not any(record.may_be_misnamed for record in truth)
     totals = {"kernel": "kernels", "copy": "copies", "memset": "memsets"}
     ours = Counter({total: region["total"][total] for total in totals.values()})
-    ours.update(tally(listed, graph_details))
+    ours.update(tally(listed, graph_details, graph_names))
     theirs = Counter({total: count(truth, kind) for kind, total in totals.items()})
-    theirs.update(tally(truth, graph_details))
+    theirs.update(tally(truth, graph_details, graph_names))
     return [
         f"gpuflight {ours[key]}, CUPTI {theirs[key]}: {key[:200]}"
         for key in {**ours, **theirs}
