@@ -3,7 +3,7 @@
 #ifndef GPUFLIGHT_PAUSE_H
 #define GPUFLIGHT_PAUSE_H
 
-#include "core/shim.h"
+#include "shim.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -2,8 +2,8 @@
 #ifndef GPUFLIGHT_RING_WRITER_H
 #define GPUFLIGHT_RING_WRITER_H
 
-#include "core/shim.h"
 #include "protocol/protocol.h"
+#include "shim.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "core/session.h"
 
 #include "core/contact.h"
-#include "core/shim.h"
 #include "protocol/futex.h"
+#include "shim.h"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 #include "cuda/copies.h"
 
-#include "core/shim.h"
 #include "cuda/driver.h"
+#include "shim.h"
 
 /* 0 for plain host memory, on which this call, unlike cuPointerGetAttribute, does not fail. */
 static CUmemorytype memory_type(CUdeviceptr address)

@@ -1,7 +1,6 @@
 #include "cuda/deep_binding.h"
 
 #include "core/session.h"
-#include "core/shim.h"
 #include "cuda/driver.h"
 #include "cuda/entry_names.h"
 #include "cuda/resolver.h"
@@ -9,6 +8,7 @@
 #include "loader/loader.h"
 #include "loader/modules.h"
 #include "protocol/executable.h"
+#include "shim.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "cuda/entry_names.h"
 
-#include "core/shim.h"
 #include "cuda/driver.h"
+#include "shim.h"
 
 #include <string.h>
 

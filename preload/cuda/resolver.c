@@ -1,11 +1,11 @@
 #include "cuda/resolver.h"
 
-#include "core/shim.h"
 #include "cuda/driver_hooks.h"
 #include "cuda/entry_names.h"
 #include "cuda/tripwires.h"
 #include "loader/loader.h"
 #include "loader/modules.h"
+#include "shim.h"
 
 bool resolver_is_unknown_work(const char *symbol)
 {

@@ -1,6 +1,5 @@
 /* The hooks on the dynamic loader. trampolines.S calls the three routers. */
 #include "core/session.h"
-#include "core/shim.h"
 #include "cuda/audit.h"
 #include "cuda/deep_binding.h"
 #include "cuda/driver.h"
@@ -8,6 +7,7 @@
 #include "loader/loader.h"
 #include "loader/modules.h"
 #include "markers/nvtx_tool.h"
+#include "shim.h"
 
 void *loader_route_dlsym(void *arguments[3], void *caller);
 void *loader_route_dlopen(void *arguments[3], void *caller);

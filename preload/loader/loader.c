@@ -1,6 +1,6 @@
 #include "loader/loader.h"
 
-#include "core/shim.h"
+#include "shim.h"
 
 #include <stdlib.h>
 #include <string.h>

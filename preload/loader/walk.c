@@ -1,7 +1,7 @@
 #include "loader/walk.h"
 
-#include "core/shim.h"
 #include "protocol/futex.h"
+#include "shim.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,10 +1,10 @@
 /* Takes NVTX's ranges as markers. Each library that uses NVTX calls InitializeInjectionNvtx2 once,
  * with tables of its own. A tool that was named before the shim gets every call too. */
-#include "core/shim.h"
 #include "markers/markers.h"
 #include "markers/nvtx_ranges.h"
 #include "markers/nvtx_strings.h"
 #include "markers/nvtx_tool.h"
+#include "shim.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>

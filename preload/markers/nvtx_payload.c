@@ -1,10 +1,10 @@
 /* Takes the ranges of NVTX's payload extension as markers. They pair with the plain calls: NCCL
  * pushes a range in the plain way, and pops it with a payload. */
-#include "core/shim.h"
 #include "markers/markers.h"
 #include "markers/nvtx_ranges.h"
 #include "markers/nvtx_strings.h"
 #include "markers/nvtx_tool.h"
+#include "shim.h"
 
 #include <string.h>
 

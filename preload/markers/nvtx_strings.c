@@ -2,8 +2,8 @@
 
 #include "core/idmap.h"
 #include "core/session.h"
-#include "core/shim.h"
 #include "protocol/utf8.h"
+#include "shim.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 #include "markers/nvtx_tool.h"
 
 #include "core/session.h"
-#include "core/shim.h"
 #include "loader/loader.h"
 #include "loader/modules.h"
 #include "protocol/environment.h"
+#include "shim.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #define GPUFLIGHT_CPYTHON_H
 
 #include "core/idmap.h"
-#include "core/shim.h"
+#include "shim.h"
 
 #include <string.h>
 
