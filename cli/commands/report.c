@@ -3,6 +3,7 @@
 #include "commands/finish.h"
 #include "model/merge.h"
 #include "rules/verdict.h"
+#include "util/array.h"
 #include "util/memory.h"
 #include "json/policy_json.h"
 
@@ -52,9 +53,8 @@ static bool changed_bounds(const struct region *region, const struct terms *term
 static void check_folding(const char *path, const struct report *report,
                           const struct policy *policy)
 {
-    const struct region *end = report->regions + report->region_count;
     size_t changes = 0;
-    for (const struct region *region = report->regions; region < end; region++) {
+    ARRAY_EACH (const struct region, region, report->regions, report->region_count) {
         struct terms terms = policy_terms(policy, region->name);
         const char *conflict = folding_conflict(region, &terms);
         if (conflict && is_judged(report, region, &terms))
@@ -62,7 +62,8 @@ static void check_folding(const char *path, const struct report *report,
                   conflict);
         changes += changed_bounds(region, &terms);
     }
-    for (const struct region *region = report->regions; changes && region < end; region++) {
+    for (size_t i = 0; changes && i < report->region_count; i++) {
+        const struct region *region = &report->regions[i];
         struct terms terms = policy_terms(policy, region->name);
         if (is_judged(report, region, &terms) && terms.loop_rule && region->loop.holds_nested &&
             changes > changed_bounds(region, &terms))

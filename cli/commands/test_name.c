@@ -1,5 +1,6 @@
 #include "commands/test_name.h"
 
+#include "util/array.h"
 #include "util/files.h"
 #include "util/index.h"
 #include "util/memory.h"
@@ -53,7 +54,7 @@ static void put_text(const struct root *roots, const char *text, FILE *out)
 {
     while (*text) {
         const struct root *best = roots;
-        for (const struct root *root = roots; root < roots + ROOTS; root++)
+        ARRAY_EACH (const struct root, root, roots, ROOTS)
             if (root_length(root, text) > root_length(best, text))
                 best = root;
         size_t length = root_length(best, text);

@@ -165,7 +165,8 @@ static void enter_loops(struct thread *thread, const struct operation *innermost
     for (const struct operation *loop = innermost; loop && loop->loop_depth >= kept;
          loop = loop->loop)
         turns[loop->loop_depth] = (struct open_turn){loop, .fewest_operations = UINT64_MAX};
-    for (struct open_turn *turn = turns + kept; turn < turns + depth; turn++) {
+    for (size_t level = kept; level < depth; level++) {
+        struct open_turn *turn = &turns[level];
         const struct open_turn *same = turn->loop->facts.recursive ? turns : turn;
         while (same < turn && same->loop->stack->frame != turn->loop->stack->frame)
             same++;

@@ -1,6 +1,7 @@
 #include "model/kernel_owner.h"
 
 #include "model/stack_facts.h"
+#include "util/array.h"
 #include "util/memory.h"
 
 #include <libiberty/safe-ctype.h>
@@ -52,8 +53,7 @@ bool *kernels_of_the_user(const struct places *places, const struct region *regi
 {
     bool *own = must_calloc(region->work_count, sizeof *own);
     AUTO_FREE bool *has_stack = must_calloc(region->work_count, sizeof *has_stack);
-    for (const struct path *path = region->paths; path < region->paths + region->path_count;
-         path++) {
+    ARRAY_EACH (const struct path, path, region->paths, region->path_count) {
         has_stack[path->work] |= path->stack != 0;
         if (!own[path->work] && region->work[path->work].kind == WORK_KERNEL)
             own[path->work] = launched_by_the_user(stack_numbered(places, path->stack));

@@ -1,6 +1,7 @@
 #include "model/merge.h"
 
 #include "model/work.h"
+#include "util/array.h"
 #include "util/memory.h"
 
 #include <string.h>
@@ -86,7 +87,7 @@ static void adopt_loop(struct arena *memory, struct loop *loop)
     loop->sequence =
         arena_copy(memory, loop->sequence, loop->sequence_length, sizeof *loop->sequence);
     loop->cycles = arena_copy(memory, loop->cycles, loop->cycle_count, sizeof *loop->cycles);
-    for (struct cycle *cycle = loop->cycles; cycle < loop->cycles + loop->cycle_count; cycle++)
+    ARRAY_EACH (struct cycle, cycle, loop->cycles, loop->cycle_count)
         cycle->steps = arena_copy(memory, cycle->steps, cycle->step_count, sizeof *cycle->steps);
 }
 

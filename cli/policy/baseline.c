@@ -2,6 +2,7 @@
 
 #include "model/comparison.h"
 #include "policy/digest.h"
+#include "util/array.h"
 #include "util/files.h"
 
 struct recording {
@@ -102,8 +103,7 @@ static void add_paths(struct recording *recording, const struct region *visits, 
 {
     struct index numbers = {0};
     AUTO_FREE uint64_t *sums = must_calloc(visits->path_count, sizeof *sums);
-    for (const struct path *path = visits->paths; path && path < visits->paths + visits->path_count;
-         path++) {
+    ARRAY_EACH (const struct path, path, visits->paths, visits->path_count) {
         struct baseline_item *item = item_of(recording, &visits->work[path->work]);
         if (item->steady && !steady)
             continue;

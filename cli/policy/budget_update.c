@@ -2,6 +2,7 @@
 #include "policy/baseline.h"
 #include "policy/budget.h"
 #include "policy/budget_cuts.h"
+#include "util/array.h"
 #include "util/memory.h"
 
 #include <string.h>
@@ -36,7 +37,7 @@ struct measure {
 static uint64_t timing_waits(const struct region *visits)
 {
     uint64_t waits = 0;
-    for (const struct work *work = visits->work; work < visits->work + visits->work_count; work++)
+    ARRAY_EACH (const struct work, work, visits->work, visits->work_count)
         if (work->kind == WORK_SYNC && strcmp(work->name, "stream sync") != 0)
             waits = saturating_add(waits, work->max_per_visit);
     return waits;

@@ -1,6 +1,7 @@
 #include "query/fingerprint.h"
 
 #include "model/comparison.h"
+#include "util/array.h"
 
 #include <inttypes.h>
 
@@ -144,7 +145,7 @@ char *fingerprint_of(const struct report *report, const char *below)
         qsort(words.items, count, sizeof *words.items, by_hashes);
     char *text;
     FILE *out = must_open_memstream(&text, &size);
-    for (const struct word *word = words.items; word && word < words.items + count; word++) {
+    ARRAY_EACH (const struct word, word, words.items, count) {
         fprintf(out, "%s%s%s:%" PRIu64, word == words.items ? "" : " ", word->name, word->line,
                 word->count);
         if (word->bytes)

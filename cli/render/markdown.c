@@ -4,6 +4,7 @@
 #include "render/sentences.h"
 #include "render/short_path.h"
 #include "render/tables.h"
+#include "util/array.h"
 #include "util/escape.h"
 #include "words/phrases.h"
 
@@ -79,7 +80,7 @@ static void put_culprit(const struct view *view, const struct item *item,
 {
     struct short_path path = short_path_of(view, item, culprit);
     fputc('\n', out);
-    for (const struct path_row *row = path.rows; row < path.rows + path.count; row++) {
+    ARRAY_EACH (const struct path_row, row, path.rows, path.count) {
         if (row->place)
             put_code(out, row->marked ? "> **" : "> ", row->place, row->marked ? "**" : "");
         if (row->source)

@@ -1,5 +1,6 @@
 #include "render/ranking.h"
 
+#include "util/array.h"
 #include "util/memory.h"
 #include "words/phrases.h"
 
@@ -91,8 +92,10 @@ static uint64_t excess_of(const struct item *item)
 /* The limits of one region rank together, and keep the order that their rule gave them. */
 static void set_excesses(struct items *failures)
 {
+    if (!failures->count)
+        return;
     struct item *end = failures->items + failures->count;
-    for (struct item *first = failures->items, *next; first && first < end; first = next) {
+    for (struct item *first = failures->items, *next; first < end; first = next) {
         uint64_t most = excess_of(first);
         for (next = first + 1; next < end && next->region == first->region &&
                                ranking_kind(first->finding) != FAILURE_LOOP &&
@@ -280,7 +283,7 @@ struct items ranking_of_view(const struct view *view)
 {
     const struct findings *all = &view->report->warnings;
     struct findings wanted = {arena_alloc(view->arena, all->count, sizeof *all->items), 0};
-    for (const struct finding *it = all->items; it && it < all->items + all->count; it++) {
+    ARRAY_EACH (const struct finding, it, all->items, all->count) {
         bool elsewhere = it->region ? !view_region_named(view, it->region)
                                     : strcmp(it->code, "loop-outside") == 0;
         /* A budget's warning names its entry, which may be a glob. */

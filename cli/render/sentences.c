@@ -1,6 +1,7 @@
 #include "render/sentences.h"
 
 #include "policy/policy.h"
+#include "util/array.h"
 #include "words/phrases.h"
 
 #include <inttypes.h>
@@ -44,7 +45,7 @@ static const char *headline(const struct view *view)
 static const char *in_steps(const struct view *view, const struct items *items)
 {
     uint64_t steps = 0;
-    for (const struct item *item = items->items; item < items->items + items->failures; item++) {
+    ARRAY_EACH (const struct item, item, items->items, items->failures) {
         if (item->warning)
             continue;
         uint64_t own = item->loop ? item->loop->steps : 0;
@@ -196,7 +197,7 @@ static const char *first_use_note(const struct view *view, const struct region *
 {
     const struct work *worst = NULL;
     uint64_t sum = 0;
-    for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
+    ARRAY_EACH (const struct work, work, region->work, region->work_count) {
         sum = saturating_add(sum, work->first_use_ns);
         worst = !worst || work->first_use_ns > worst->first_use_ns ? work : worst;
     }

@@ -1,5 +1,6 @@
 #include "render/short_path.h"
 
+#include "util/array.h"
 #include "util/files.h"
 #include "util/memory.h"
 #include "words/phrases.h"
@@ -170,7 +171,7 @@ static void add_lines(const struct view *view, const struct item *item,
                       const struct culprit *culprit, struct lines *lines)
 {
     struct short_path path = short_path_of(view, item, culprit);
-    for (const struct path_row *row = path.rows; row < path.rows + path.count; row++)
+    ARRAY_EACH (const struct path_row, row, path.rows, path.count)
         lines_add(view, lines,
                   phrase_format(view->arena, "%s %s%s%s", row->marked ? ">" : " ",
                                 row->place ? row->place : "",

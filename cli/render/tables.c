@@ -2,6 +2,7 @@
 
 #include "model/kernel_owner.h"
 #include "policy/policy.h"
+#include "util/array.h"
 #include "util/memory.h"
 #include "words/phrases.h"
 
@@ -170,7 +171,7 @@ static int most_waits_first(const void *left, const void *right)
 static size_t gather_waits(const struct region *region, struct wait *waits)
 {
     struct index lines = {0};
-    for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
+    ARRAY_EACH (const struct work, work, region->work, region->work_count) {
         if (!work_waits(work))
             continue;
         bool has_line = work->site && work->site->kind == SITE_SOURCE;
@@ -287,7 +288,7 @@ struct table tables_kernels(const struct view *view, const struct region *region
     bool of_libraries = view->verbose || region->span_ns;
     const struct work *slowest = NULL;
     size_t count = 0, all = 0;
-    for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
+    ARRAY_EACH (const struct work, work, region->work, region->work_count) {
         if (work->kind != WORK_KERNEL || !(of_libraries || own[work - region->work]))
             continue;
         if (all++ < limit)

@@ -5,6 +5,7 @@
 #include "render/sentences.h"
 #include "render/tables.h"
 #include "render/text_item.h"
+#include "util/array.h"
 #include "util/memory.h"
 #include "words/phrases.h"
 
@@ -40,8 +41,7 @@ static void put_verdict(struct terminal *terminal, const struct view *view,
                  view_verdict(view));
     size_t indent = terminal->column + 2;
     struct sentences sentences = sentences_of_headline(view, items, room->reasons);
-    for (const struct sentence *it = sentences.items; it < sentences.items + sentences.count;
-         it++) {
+    ARRAY_EACH (const struct sentence, it, sentences.items, sentences.count) {
         terminal_put_line(terminal, indent, NULL, it->text);
         for (size_t i = 0; i < it->detail_count; i++)
             terminal_put_line(terminal, indent + 2, NULL, it->details[i]);
@@ -108,8 +108,7 @@ static void put_closing(struct terminal *terminal, const struct view *view,
     struct sentences sentences = sentences_in_closing(view, items, !view->verbose);
     if (sentences.count)
         terminal_end_line(terminal);
-    for (const struct sentence *it = sentences.items; it < sentences.items + sentences.count;
-         it++) {
+    ARRAY_EACH (const struct sentence, it, sentences.items, sentences.count) {
         if (it->warning)
             terminal_put(terminal, 2, STYLE_YELLOW, "warning: ");
         put_paragraph(terminal, it->warning ? 4 : 2, it->warning ? NULL : STYLE_DIM, it->text);

@@ -2,6 +2,7 @@
 
 #include "render/sentences.h"
 #include "render/short_path.h"
+#include "util/array.h"
 #include "util/escape.h"
 #include "words/phrases.h"
 
@@ -89,7 +90,7 @@ static size_t source_column(const struct short_path *path)
 static bool fits_beside_places(const struct terminal *terminal, const struct short_path *path)
 {
     size_t column = source_column(path);
-    for (const struct path_row *row = path->rows; row < path->rows + path->count; row++)
+    ARRAY_EACH (const struct path_row, row, path->rows, path->count)
         if (row->source && column + (size_t)row->in_loop * LOOP_INDENT + escape_width(row->source) >
                                terminal->width)
             return false;

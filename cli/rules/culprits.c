@@ -1,6 +1,7 @@
 #include "rules/culprits.h"
 
 #include "rules/advice.h"
+#include "util/array.h"
 #include "words/phrases.h"
 
 #include <inttypes.h>
@@ -93,7 +94,7 @@ static size_t add_cycles(struct arena *memory, const struct region *region, enum
 /* The copy that this sync of the same line waits for, or NULL. */
 static const struct work *copy_before(const struct region *region, const struct work *sync)
 {
-    for (const struct work *work = region->work; work < region->work + region->work_count; work++)
+    ARRAY_EACH (const struct work, work, region->work, region->work_count)
         if (work->site == sync->site && work->kind == WORK_COPY && !work->in_graph &&
             !work->blocking && work->direction != DEVICE_TO_DEVICE && work->count == sync->count)
             return work;
@@ -104,8 +105,7 @@ static uint32_t busiest_stack(const struct region *region, const struct site *si
                               const bool *shown)
 {
     const struct path *top = NULL;
-    for (const struct path *path = region->paths; path && path < region->paths + region->path_count;
-         path++)
+    ARRAY_EACH (const struct path, path, region->paths, region->path_count)
         if (shown[path->work] && region->work[path->work].site == site &&
             (!top || path->max_per_visit > top->max_per_visit))
             top = path;

@@ -3,6 +3,7 @@
 #include "model/stack_facts.h"
 #include "rules/rule.h"
 #include "rules/sizes.h"
+#include "util/array.h"
 #include "words/phrases.h"
 
 #include <inttypes.h>
@@ -33,8 +34,7 @@ static struct survey survey_launches(const struct report *report, const struct r
 {
     struct survey survey = {0};
     struct index stacks = {0};
-    for (const struct path *path = region->paths; path && path < region->paths + region->path_count;
-         path++) {
+    ARRAY_EACH (const struct path, path, region->paths, region->path_count) {
         struct operation operation = {.is = region->work[path->work]};
         const struct stack *stack = stack_numbered(&report->places, path->stack);
         if (!work_counts_as(&operation.is, COUNT_LAUNCHES) || !stack || !lies_beneath(stack, loop))

@@ -1,5 +1,7 @@
 #include "rules/loop_survey.h"
 
+#include "util/array.h"
+
 struct surveyed_loop *loop_survey_find(const struct loop_survey *survey,
                                        const struct operation *loop)
 {
@@ -240,7 +242,7 @@ struct loop_survey loop_survey(struct activity *visit, const struct terms *terms
     add_up_turns(&survey);
     add_up_work(&survey);
     bool has_steps = classify(&survey);
-    for (struct surveyed_loop *loop = survey.loops; loop < survey.loops + survey.count; loop++)
+    ARRAY_EACH (struct surveyed_loop, loop, survey.loops, survey.count)
         if (loop_is_guilty(&loop->figures) && is_set_up(&survey, loop, unmarked, has_steps))
             loop->figures.kind = LOOP_SET_UP;
     TALLY_EACH (entry, &visit->tally) {

@@ -1,6 +1,7 @@
 #include "rules/path_growth.h"
 
 #include "policy/baseline.h"
+#include "util/array.h"
 
 /* The paths of one kind of work that pass through the same functions. */
 struct route {
@@ -71,7 +72,7 @@ struct path_growth path_growth_at(const struct report *report, const struct brea
 
     const struct route *top = NULL;
     double cost_ns = 0;
-    for (const struct route *route = routes; route < routes + numbers.count; route++) {
+    ARRAY_EACH (const struct route, route, routes, numbers.count) {
         if (!top || rise_of(route) > rise_of(top))
             top = route;
         if (rise_of(route))

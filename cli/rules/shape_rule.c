@@ -1,6 +1,7 @@
 /* Kernels whose shape wastes the GPU. It looks at every region, judged or not. */
 #include "model/kernel_owner.h"
 #include "rules/rule.h"
+#include "util/array.h"
 #include "util/memory.h"
 #include "words/phrases.h"
 
@@ -29,7 +30,7 @@ static void sum_up(struct report *report, const struct region *region,
     const char *names[EXAMPLES + 1], *examples = NULL;
     size_t name_count = 0;
     uint64_t count = 0;
-    for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
+    ARRAY_EACH (const struct work, work, region->work, region->work_count) {
         if ((wanted && !wanted[work - region->work]) || !fault->applies(work))
             continue;
         count += work->count;

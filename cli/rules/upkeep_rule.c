@@ -1,6 +1,8 @@
 /* Warns of memory that is allocated or freed, and of code that is built, in every step. */
 #include "rules/work_warning.h"
 
+#include "util/array.h"
+
 enum {
     /* With fewer, what recurs cannot be told from a slow warm-up. */
     FEWEST_VISITS = 3
@@ -50,7 +52,7 @@ static struct suspects find_recurring(const struct region *region, work_test *in
 static bool prefer_free(struct suspects *suspects)
 {
     const struct region *region = suspects->region;
-    for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
+    ARRAY_EACH (const struct work, work, region->work, region->work_count) {
         if (work->kind == WORK_FREE && suspects->test(region, work)) {
             suspects->busiest = work;
             return true;

@@ -1,6 +1,7 @@
 #include "rules/work_warning.h"
 
 #include "rules/advice.h"
+#include "util/array.h"
 #include "words/phrases.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
 struct suspects suspects_find(const struct region *region, work_test *test)
 {
     struct suspects suspects = {region, test, .times = larger_of(region->visits, 1)};
-    for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
+    ARRAY_EACH (const struct work, work, region->work, region->work_count) {
         if (!test(region, work))
             continue;
         if (!suspects.busiest || work->count > suspects.busiest->count)
@@ -60,7 +61,7 @@ void suspects_blame(struct report *report, struct finding *finding, const struct
     if (site)
         *ARENA_APPEND(report->memory, culprit.sites, culprit.site_count) = site;
     size_t names = 0;
-    for (const struct work *work = region->work; work < region->work + region->work_count; work++) {
+    ARRAY_EACH (const struct work, work, region->work, region->work_count) {
         if (work->site == site && names < MOST_NAMES && suspects->test(region, work)) {
             uint64_t each = (work->count + suspects->times / 2) / suspects->times;
             culprit.what = phrase_join(report->memory, culprit.what, ", ",

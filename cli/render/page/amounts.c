@@ -1,5 +1,6 @@
 #include "render/page/amounts.h"
 
+#include "util/array.h"
 #include "util/memory.h"
 
 bool measure_takes(enum measure measure, const struct work *work)
@@ -29,8 +30,7 @@ struct path *amounts_paths(const struct region *region, size_t *count)
         rest[i] = (struct path){
             .work = i, .count = region->work[i].count, .host_ns = region->work[i].host_ns};
     *count = 0;
-    for (const struct path *path = region->paths; path < region->paths + region->path_count;
-         path++) {
+    ARRAY_EACH (const struct path, path, region->paths, region->path_count) {
         rest[path->work].count -= smaller_of(rest[path->work].count, path->count);
         rest[path->work].host_ns -= smaller_of(rest[path->work].host_ns, path->host_ns);
         if (!region->work[path->work].in_graph)

@@ -2,6 +2,7 @@
 
 #include "model/comparison.h"
 #include "render/page/page.h"
+#include "util/array.h"
 #include "util/memory.h"
 #include "words/phrases.h"
 
@@ -123,8 +124,7 @@ static void put_lines(const struct page *pages, const struct region *const *side
     AUTO_FREE const struct compared **changed = must_calloc(comparison.line_count, sizeof *changed);
     size_t count = 0;
     uint64_t longest = 0;
-    for (const struct compared *line = comparison.lines;
-         line < comparison.lines + comparison.line_count; line++) {
+    ARRAY_EACH (const struct compared, line, comparison.lines, comparison.line_count) {
         if (!line_distance(line))
             continue;
         changed[count++] = line;

@@ -2,6 +2,7 @@
 #include "render/page/page.h"
 
 #include "render/short_path.h"
+#include "util/array.h"
 #include "util/memory.h"
 #include "words/phrases.h"
 
@@ -41,7 +42,7 @@ static void put_place(const char *place, FILE *out)
 static void put_path(const struct page *page, struct short_path path)
 {
     FILE *out = page->out;
-    for (const struct path_row *row = path.rows; row < path.rows + path.count; row++) {
+    ARRAY_EACH (const struct path_row, row, path.rows, path.count) {
         fprintf(out, "<div class=\"%s%s\">",
                 row->marked ? "marked"
                 : row->site ? ""

@@ -1,6 +1,7 @@
 /* A region's counts and time from visit to visit: a row of bars for each. */
 #include "render/page/page.h"
 
+#include "util/array.h"
 #include "words/phrases.h"
 
 #include <inttypes.h>
@@ -135,8 +136,7 @@ void page_put_history(const struct page *page, const struct region *region)
         fprintf(out, " A bar is the highest of %" PRIu64 " %ss.", history->width, unit);
     fputs("</p>\n<div class=\"history\">\n", out);
     bool only_launched = true;
-    for (const struct bucket *each = history->buckets; each < history->buckets + history->count;
-         each++)
+    ARRAY_EACH (const struct bucket, each, history->buckets, history->count)
         only_launched &= each->max.of[COUNT_KERNELS] == each->max.of[COUNT_LAUNCHES];
     for (int row = 0; row <= TIME; row++)
         if (row != COUNT_KERNELS || !only_launched)

@@ -1,6 +1,7 @@
 /* Text, sentences and tables as HTML. */
 #include "render/page/page.h"
 
+#include "util/array.h"
 #include "util/escape.h"
 #include "words/phrases.h"
 
@@ -17,8 +18,7 @@ void page_put_sentences(const struct page *page, struct sentences sentences)
     if (!sentences.count)
         return;
     fputs("<ul>\n", out);
-    for (const struct sentence *sentence = sentences.items;
-         sentence < sentences.items + sentences.count; sentence++) {
+    ARRAY_EACH (const struct sentence, sentence, sentences.items, sentences.count) {
         html_put(out, sentence->warning ? "<li class=\"warning\"><b>Warning:</b> " : "<li>",
                  sentence->text, sentence->detail_count ? "<ul>" : "");
         for (size_t i = 0; i < sentence->detail_count; i++)

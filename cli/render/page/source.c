@@ -3,6 +3,7 @@
 #include "render/page/page.h"
 
 #include "render/short_path.h"
+#include "util/array.h"
 #include "util/memory.h"
 #include "words/phrases.h"
 
@@ -99,8 +100,7 @@ static void mark_loops(struct listing *listing)
 static void mark_findings(struct listing *listing)
 {
     const struct page *page = listing->page;
-    for (const struct item *item = page->items.items; item < page->items.items + page->items.count;
-         item++) {
+    ARRAY_EACH (const struct item, item, page->items.items, page->items.count) {
         if (item->region != listing->region)
             continue;
         const struct culprit *culprit = item->culprit_count ? item->culprits : NULL;
@@ -141,7 +141,7 @@ static int by_concern(const void *left, const void *right)
 static void choose_lines(struct listing *listing)
 {
     struct line *lines = listing->lines;
-    for (struct line *line = lines; line < lines + listing->count; line++)
+    ARRAY_EACH (struct line, line, lines, listing->count)
         for (int measure = 0; measure < MEASURES; measure++)
             if (share_of(listing, line, measure) > line->weight)
                 line->weight = share_of(listing, line, measure);

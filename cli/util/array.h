@@ -1,0 +1,11 @@
+#ifndef GPUFLIGHT_ARRAY_H
+#define GPUFLIGHT_ARRAY_H
+
+/* Points `item` at each element in turn. An empty array may be NULL, to which C lets nothing be
+ * added, not even 0. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define ARRAY_EACH(type, item, array, count)                                                       \
+    for (type *item = (array); item && item < (array) + (count); item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif
