@@ -15,9 +15,8 @@ enum count_unit {
 enum count_trait {
     IS_GPU_WORK = 1 << 0,  /* a region with none of these has no GPU work */
     IN_GRAPHS = 1 << 1,    /* graph nodes add to it, so it can be a lower bound */
-    GROWTH_FAILS = 1 << 2, /* under `scale` */
-    GROWTH_WARNS = 1 << 3,
-    ALWAYS_SHOWN = 1 << 4 /* in tables, even where it is 0 */
+    GROWTH_FAILS = 1 << 2, /* under `scale`; growth of other counts, bytes aside, warns */
+    ALWAYS_SHOWN = 1 << 3  /* in tables, even where it is 0 */
 };
 
 /* The release that brought a count. Files from before it lack the count. */
@@ -32,12 +31,11 @@ enum release {
     COUNT(LAUNCHES, "launches", "launch", "launches", "launches", UNIT_TIMES, FIRST_RELEASE,       \
           IS_GPU_WORK | GROWTH_FAILS | ALWAYS_SHOWN, "kernel launches, and each graph launch once")\
     COUNT(KERNELS, "kernels", "kernel", "kernels", "kernels", UNIT_TIMES, FIRST_RELEASE,           \
-          IS_GPU_WORK | IN_GRAPHS | GROWTH_WARNS | ALWAYS_SHOWN,                                   \
-          "kernels that run, those in graphs included")                                            \
+          IS_GPU_WORK | IN_GRAPHS | ALWAYS_SHOWN, "kernels that run, those in graphs included")    \
     COUNT(COPIES, "copies", "copy", "copies", "copies", UNIT_TIMES, FIRST_RELEASE,                 \
           IS_GPU_WORK | IN_GRAPHS | GROWTH_FAILS | ALWAYS_SHOWN, "copies, direct or in graphs")    \
     COUNT(MEMSETS, "memsets", "memset", "memsets", "memsets", UNIT_TIMES, FIRST_RELEASE,           \
-          IS_GPU_WORK | IN_GRAPHS | GROWTH_WARNS, "memsets, direct or in graphs")                  \
+          IS_GPU_WORK | IN_GRAPHS, "memsets, direct or in graphs")                                 \
     COUNT(SYNCS, "syncs", "sync", "syncs", "syncs", UNIT_TIMES, FIRST_RELEASE,                     \
           GROWTH_FAILS | ALWAYS_SHOWN, "waits for the GPU, blocking copies included")             \
     COUNT(STALLS, "stalls", "stall", "stalls", "stalls", UNIT_TIMES, SECOND_RELEASE, 0,            \

@@ -28,7 +28,7 @@ def codes_in_the_source():
         ),
         *found_in(rf"\b[A-Z]\w+\(\s*{CODE},", "python/gpuflight_harness/*.py"),
         *(f"max-{flag}" for flag, _ in counts),
-        *(f"growth-{flag}" for flag, traits in counts if "GROWTH_" in traits),
+        *(f"growth-{flag}" for flag, rest in counts if "UNIT_TIMES" in rest),
     }
 
 
