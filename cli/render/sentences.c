@@ -246,6 +246,11 @@ void sentences_add_notes(struct sentences *sentences, const struct view *view)
         add(sentences, view, false,
             phrase_format(view->arena, "Skipped as warm-up: %s.",
                           phrase_amount(view->arena, skipped, "visit", "visits")));
+    if (report->program.stopped_after)
+        add(sentences, view, false,
+            phrase_format(
+                view->arena, "The run was stopped after %s, as --stop-after asks.",
+                phrase_amount(view->arena, report->program.stopped_after, "visit", "visits")));
     add(sentences, view, false, outside_note(view));
     if (report->verify.asked && report->verify.kernels_run)
         add(sentences, view, false,

@@ -20,6 +20,11 @@ def test_exactly_those_visits_are_judged_however_the_program_ends(run, script):
     assert result.total == counts(launches=13)
 
 
+def test_the_report_says_that_the_run_was_stopped(run):
+    assert "stopped after 5 visits" in run(FOR_EVER, "--stop-after 5", log=False).stderr
+    assert "stopped after" not in run("begin a launch k end", "--stop-after 5").stderr
+
+
 def test_children_end_too(run):
     result = run(f"detach [ setsid sleep ] fork 1 [ {FOR_EVER} ]", "--stop-after 3", log=False)
     assert (result.status, result.json["warnings"]) == (PASS, [])
