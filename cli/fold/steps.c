@@ -280,7 +280,8 @@ static void explain_no_match(struct fold *fold)
         return;
     }
     const struct candidate *likeliest = choose(fold, false);
-    AUTO_FREE char *place = likeliest ? site_place(likeliest->steps.site) : NULL;
+    const struct site *site = likeliest ? likeliest->steps.site : NULL;
+    AUTO_FREE char *place = site && site->file ? site_place(site) : NULL;
     AUTO_FREE char *named = name->source ? must_format("'%s' in %s", name->source, name->file)
                             : name->file ? must_format("at %s:%u", name->file, name->line)
                                          : must_format("in %s", name->function);

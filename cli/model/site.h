@@ -123,6 +123,12 @@ const struct stack **stack_nodes(const struct stack *stack);
 /* Its innermost call in the user's own code, or NULL. */
 const struct stack *stack_users_call(const struct stack *stack);
 
+/* A loop in native code with no source is known only by its function. No call has offset 0. */
+static inline bool site_is_guessed_loop(const struct site *site)
+{
+    return site->kind == SITE_ADDRESS && site->offset == 0;
+}
+
 /* "solve.py:7", "main+0x1c" or "thread autograd"; NULL when the site says nothing. The caller
  * frees it. */
 char *site_place(const struct site *site);

@@ -157,8 +157,9 @@ static const char *address_of(struct arena *arena, const struct site *site)
         base = site->function;
     else if (strrchr(base, '/'))
         base = strrchr(base, '/') + 1;
-    return phrase_format(arena, "%s+0x%" PRIx64, phrase_clip(arena, base, REGION_COLUMNS),
-                         site->offset);
+    base = phrase_clip(arena, base, REGION_COLUMNS);
+    return site_is_guessed_loop(site) ? phrase_format(arena, "a loop in %s", base)
+                                      : phrase_format(arena, "%s+0x%" PRIx64, base, site->offset);
 }
 
 const char *phrase_site(struct arena *arena, const struct site *site, const char *folder)

@@ -32,7 +32,7 @@ const char *phrase_library_path(const char *path);
 /* `path` from its package on, or relative to `folder` when it lies under it. `folder` may be
  * NULL. */
 const char *phrase_path(const char *path, const char *folder);
-/* "solve.py:7", "main+0x1a" or "thread pt_autograd_0"; NULL for NULL. */
+/* "solve.py:7", "main+0x1a", "a loop in main" or "thread pt_autograd_0"; NULL for NULL. */
 const char *phrase_site(struct arena *arena, const struct site *site, const char *folder);
 /* The site's source text without its indentation, or NULL. */
 const char *phrase_source(const struct site *site);

@@ -55,6 +55,13 @@ def test_time_steps_hold_no_set_up_or_tear_down(run, compile_c, name, flags):
     assert (most["launches"], most["syncs"], most["stalls"]) == (launches, syncs, 0)
 
 
+def test_a_loop_with_no_source_is_named_by_its_function(run, compile_c):
+    program = compile_c("solver", PRELUDE % SOLVERS["two launches"][0], "-O0")
+    assert "A step (a loop in main)" in run(flags="--steps", program=program).stderr
+    missed = run(flags="--step-loop solver.c:1", program=program)
+    assert missed.json["reasons"][0]["message"].endswith("the loop's own line")
+
+
 def test_a_short_inner_loop_is_part_of_the_time_step(run, compile_c):
     loop = "for (int t = 0; t < n; t++) {\nadvance();\nfor (int i = 0; i < 15; i++)\nLAUNCH(a);\n}"
     result = run(flags="--steps", program=compile_c("solver", PRELUDE % loop, "-g"))
