@@ -141,10 +141,34 @@ def test_overwritten_shared_memory_is_inconclusive(load, part, pattern, after):
     assert "data-lost" in result.codes
 
 
-@pytest.mark.parametrize("turn", range(size(10, 300)))
-def test_stray_bytes_give_exact_counts_or_no_pass(load, turn):
-    specks = f"scribble {['ring', 'header'][turn % 2]} specks {SEED * 1000 + turn}"
-    result = load(f"begin r launch k 999 1 9000 {specks} launch k 999 1 20000 end")
-    # Whether a speck hits a slot that is still unread depends on how far gpuflight has got.
-    if result.status != INCONCLUSIVE:
-        assert (result.status, result.counts("r")) == (PASS, counts(29000))
+@pytest.fixture
+def with_stray_bytes(start, bed, tmp_path):
+    """gpuflight is stopped while they are written, so that what they hit does not depend on how
+    far it has read."""
+
+    def run_with(part, seed):
+        script = f"""begin r launch k touch ready await go launch k 999 1 2000
+            scribble {part} specks {seed} touch hit launch k 999 1 20000 end"""
+        running = start(script, "--loop-threshold off", log=False)
+        bed.await_file("ready")
+        running.process.send_signal(signal.SIGSTOP)
+        os.waitpid(running.pid, os.WUNTRACED)
+        (tmp_path / "go").touch()
+        bed.await_file("hit")
+        running.process.send_signal(signal.SIGCONT)
+        return running.wait(PATIENCE)
+
+    return run_with
+
+
+@pytest.mark.parametrize("turn", range(size(5, 300)))
+def test_stray_bytes_in_unread_events_are_noticed(with_stray_bytes, turn):
+    result = with_stray_bytes("ring", SEED * 1000 + turn)
+    assert result.status == INCONCLUSIVE
+    assert "data-lost" in result.codes
+
+
+# Fixed seeds, which miss the few words in use. The test of overwritten memory hits those.
+@pytest.mark.parametrize("seed", range(1000, 1010))
+def test_stray_bytes_in_the_header_change_no_count(with_stray_bytes, seed):
+    assert with_stray_bytes("header", seed).counts("r") == counts(22001)
