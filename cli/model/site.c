@@ -80,6 +80,7 @@ const struct stack *stack_push(struct places *places, const struct stack *parent
     const void *key[] = {parent, frame};
     _Static_assert(offsetof(struct stack, loop) == sizeof key, "the key is the first two fields");
     struct stack *stack;
+    /* NOLINTNEXTLINE(*UndefinedBinaryOperatorResult): it cannot follow a pointer's bytes */
     HASH_FIND(hh, places->stacks, key, sizeof key, stack);
     if (stack)
         return stack;

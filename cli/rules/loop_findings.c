@@ -47,6 +47,7 @@ static struct kept_loop *keep(struct loop_findings *findings, const struct opera
     figures.rank = facts.rank;
     figures.visit_ns = figures.visit_ns ? figures.visit_ns : facts.host_ns;
     struct kept_loop *kept;
+    /* NOLINTNEXTLINE(*UndefinedBinaryOperatorResult): it cannot follow a pointer's bytes */
     HASH_FIND(hh, findings->kept, &key, sizeof key, kept);
     if (!kept) {
         kept = must_calloc(1, sizeof *kept);

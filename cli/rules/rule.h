@@ -23,10 +23,18 @@ struct rule {
 };
 
 /* Every rule, in the order of their findings. */
+/* clang-format off */
 #define RULES(RULE)                                                                                \
     RULE(limit)                                                                                    \
-    RULE(budget) RULE(loop) RULE(growth) RULE(visit) RULE(upkeep) RULE(copy) RULE(launch_bound)    \
-        RULE(shape)
+    RULE(budget)                                                                                   \
+    RULE(loop)                                                                                     \
+    RULE(growth)                                                                                   \
+    RULE(visit)                                                                                    \
+    RULE(upkeep)                                                                                   \
+    RULE(copy)                                                                                     \
+    RULE(launch_bound)                                                                             \
+    RULE(shape)
+/* clang-format on */
 
 #define AS_DECLARATION(name) extern const struct rule name##_rule;
 RULES(AS_DECLARATION)

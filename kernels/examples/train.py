@@ -17,7 +17,7 @@ optimizer = torch.optim.AdamW(model.parameters(), fused=True)
 loader = DataLoader(torch.randint(WORDS, (40 * 32, 128)), batch_size=32)
 
 
-def gradient_norms():
+def gradient_norms() -> dict[str, float]:
     norms = {}
     for name, p in model.named_parameters():
         norms[name] = p.grad.norm().item()
@@ -25,7 +25,7 @@ def gradient_norms():
 
 
 @torch.no_grad()
-def update_average():
+def update_average() -> None:
     for old, new in zip(average.parameters(), model.parameters(), strict=True):
         old.mul_(0.99).add_(new, alpha=0.01)
 

@@ -354,7 +354,7 @@ def test_folded_stacks_add_up_and_run_from_outer_to_inner(judge, tmp_path):
 
 NATIVE = """#include "runtime/runtime.h"
 static __attribute__((noinline)) int wrapper(const char *name, unsigned grid) {
-    return cudaLaunchKernel(standin_kernel(name), (dim3){grid, 1, 1}, (dim3){128, 1, 1}, 0, 0, 0) + 1;
+    return cudaLaunchKernel(standin_kernel(name), (dim3){grid,1,1}, (dim3){128,1,1}, 0, 0, 0) + 1;
 }
 int main(int argc, char **argv) {
     int sum = 0;

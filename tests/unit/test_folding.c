@@ -291,8 +291,9 @@ static char *region_text(struct region region)
         fprintf(out, "%d x %s", (int)region.loop.cycles[i].times,
                 work_label(&region.work[region.loop.cycles[i].steps[0].work]));
     region.loop.sequence_length = region.loop.cycle_count = 0;
-    qsort(region.work, region.work_count, sizeof *region.work, by_identity);
-    if (region.steady)
+    if (region.work)
+        qsort(region.work, region.work_count, sizeof *region.work, by_identity);
+    if (region.steady && region.steady->work)
         qsort(region.steady->work, region.steady->work_count, sizeof *region.work, by_identity);
 
     const struct report no_stacks = {0};
