@@ -78,8 +78,8 @@ static void open_new_loops(struct turns *turns, const struct move *move, struct 
     for (const struct operation *loop = move->loop; loop && loop->loop_depth >= turns->depth;
          loop = loop->loop)
         turns->open[loop->loop_depth] = (struct open_loop){.loop = loop};
-    for (struct open_loop *open = turns->open + turns->depth; turns->depth < depth;
-         turns->depth++, open++) {
+    for (; turns->depth < depth; turns->depth++) {
+        struct open_loop *open = &turns->open[turns->depth];
         if (open->loop->stack->depth <= move->borrowed_depth)
             continue;
         begin_turn(turns, open, &activity->loops);
