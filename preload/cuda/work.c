@@ -75,8 +75,9 @@ static ALWAYS_INLINE void record_launch(const struct launch *launch, CUstream st
     struct recorder *recorder = begin(&event, EVENT_KERNEL, stream);
     if (!recorder)
         return;
-    locate(recorder, &event, launch->function);
+    /* First, so that its cache miss passes while the stack is read. */
     event.kernel = kernels_id(recorder, launch, stream, driver_knows_it);
+    locate(recorder, &event, launch->function);
     /* The words that hold `grid`. */
     event.bytes = ring_word(launch->grid[0], launch->grid[1]);
     event.batch_bytes = launch->grid[2];

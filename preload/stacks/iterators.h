@@ -48,7 +48,7 @@ struct bookmark {
 void iterators_progress(struct iterators *iterators, const struct running_loop *running,
                         struct progress *progress, struct bookmark *bookmark);
 
-/* The frame is at the instruction where the bookmark was made. */
+/* The frame is still in the loop for which the bookmark was made. */
 static ALWAYS_INLINE bool iterators_at_rest(const struct cpython *python,
                                             const struct bookmark *bookmark, const char *frame)
 {

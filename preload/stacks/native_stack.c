@@ -332,12 +332,6 @@ __attribute__((noinline)) uint32_t native_stack(struct recorder *recorder, const
     return id;
 }
 
-enum callee {
-    CALLEE_UNKNOWN,
-    CALLEE_INSTALLED,
-    CALLEE_USERS
-};
-
 static bool is_users(struct recorder *recorder, const void *call)
 {
     struct module module;
@@ -375,16 +369,11 @@ static __attribute__((noinline)) enum callee find_callee(struct recorder *record
     return callee;
 }
 
-uint32_t native_beneath_python(struct recorder *recorder, const void *hint, uint32_t parent,
-                               const void *spot, bool asked_for)
+enum callee native_callee(struct recorder *recorder, const void *spot, const void *hint)
 {
-    if (UNLIKELY(asked_for))
-        return native_stack(recorder, hint, parent, NATIVE_ASKED_FOR);
     /* One instruction can call many functions, as PyTorch's dispatcher does; their kernels differ.
      */
     struct key key = {(uintptr_t)spot, (uintptr_t)hint};
-    uint64_t callee = idmap_get(&recorder->users_calls, key);
-    if (UNLIKELY(!callee))
-        callee = find_callee(recorder, key);
-    return callee == CALLEE_USERS ? native_stack(recorder, hint, parent, 0) : parent;
+    enum callee callee = (enum callee)idmap_get(&recorder->users_calls, key);
+    return LIKELY(callee) ? callee : find_callee(recorder, key);
 }

@@ -16,6 +16,7 @@ struct python_cache {
     uint16_t index_hints[1024];           /* where in the trail a frame at some address was */
     struct trail trail;
     struct python_reader reader;
+    struct memos memos;
 };
 
 /* The interpreter inserts a frame of its own where C calls Python. */
@@ -51,9 +52,9 @@ first_changed(const struct cpython_layout *layout, const struct trail *trail,
     const size_t code = layout->frame_code, position = layout->frame_position;
     const size_t back = layout->frame_back, owner = layout->frame_owner;
     for (const char *live = known->live;; live = (--known)->live) {
-        if (UNLIKELY(cpython_field(live, code) != known->reference ||
-                     cpython_int(live, position) != known->position ||
-                     *known->stamp_place != known->stamp))
+        if (UNLIKELY(cpython_field(live, code) != known->is.reference ||
+                     cpython_int(live, position) != known->is.position ||
+                     *known->is.stamp_place != known->is.stamp))
             return known;
         const char *caller = cpython_field(live, back);
         if (UNLIKELY(known == trail->frames))
@@ -101,11 +102,11 @@ static __attribute__((noinline)) struct census list_all_frames(struct python_cac
 }
 
 /* The frame is running the same code as before, at another instruction. */
-static void note_move(struct trail *trail, uint32_t index, const struct spot *now)
+static void note_move(struct trail *trail, uint32_t index, const struct frame_facts *now)
 {
     const struct trail_frame *frame = &trail->frames[index];
-    const struct python_loop *old = frame->spot->loop, *new = now->loop;
-    trail->moved_from = frame->spot;
+    const struct python_loop *old = facts_loop(&frame->is), *new = facts_loop(now);
+    trail->moved_from = frame->is.spot;
     trail->shared_loops = frame->loops_end;
     while (old && old != new) {
         if (new &&new->depth > old->depth) {
@@ -118,23 +119,33 @@ static void note_move(struct trail *trail, uint32_t index, const struct spot *no
     }
 }
 
-/* False when there is no room for the frame's loops. */
-static ALWAYS_INLINE bool set_frame(struct trail *trail, uint32_t index, struct python_place place)
+static ALWAYS_INLINE bool set_frame(struct trail *trail, uint32_t index,
+                                    const struct frame_facts *facts)
 {
     struct trail_frame *frame = &trail->frames[index];
-    const struct python_loop *loop = place.spot->loop;
+    const struct python_loop *loop = facts_loop(facts);
     uint32_t end = (index ? frame[-1].loops_end : 0) + (loop ? loop->depth : 0);
     if (end > MAX_TRAIL_LOOPS)
         return false;
-    frame->code = place.view->code;
-    frame->spot = place.spot;
+    frame->is = *facts;
     frame->loops_end = end;
-    frame->last_map = place.spot->flags & SPOT_MAPS ? index + 1 : index ? frame[-1].last_map : 0;
+    frame->last_map = facts->flags & SPOT_MAPS ? index + 1 : index ? frame[-1].last_map : 0;
     for (; loop && end > trail->shared_loops; loop = loop->outer) {
         trail->loops[--end].is = loop;
         trail->loops[end].frame = index;
     }
     return true;
+}
+
+static ALWAYS_INLINE void fetch_memos(struct python_cache *cache, uint32_t index, uint32_t count)
+{
+    struct trail_frame *frames = cache->trail.frames;
+    for (uint32_t path = index ? frames[index - 1].path : 0; index < count; index++) {
+        path = memo_path(&cache->reader.python.layout, path, cache->fresh[count - 1 - index]);
+        frames[index].path = path;
+        memos_fetch(&cache->memos, path);
+    }
+    memos_fetch_ahead(&cache->memos);
 }
 
 /* Brings the trail up to date from `index` on. It is left short of `count` frames when some limit
@@ -148,33 +159,31 @@ static ALWAYS_INLINE void follow(struct python_cache *cache, uint32_t index, uin
     trail->shared_loops = index ? trail->frames[index - 1].loops_end : 0;
     trail->moved_from = NULL;
     trail->loop_left = NULL;
+    fetch_memos(cache, index, count);
     for (; index < count; index++) {
         const char *live = cache->fresh[count - 1 - index];
         struct trail_frame *frame = &trail->frames[index];
-        struct python_place place = python_code_place(&cache->reader, live);
-        if (UNLIKELY(!place.spot))
+        struct frame_memo *memo = memo_at(&cache->memos, frame->path);
+        const struct frame_facts *now = &memo->facts;
+        if (UNLIKELY(!memo_holds(layout, now, live)) && !memo_renew(&cache->reader, memo, live))
             break;
-        if (index < comparable && place.view->code == frame->code) {
+        if (index < comparable && now->code == frame->is.code) {
             trail->shared_frames++;
             trail->shared_loops = frame->loops_end;
-            if (place.spot != frame->spot)
-                note_move(trail, index, place.spot);
+            if (now->spot != frame->is.spot)
+                note_move(trail, index, now);
         }
-        if (index >= comparable || place.spot != frame->spot) {
+        if (index >= comparable || now->spot != frame->is.spot) {
             comparable = 0;
             cache->named_frames = index < cache->named_frames ? index : cache->named_frames;
         }
-        if (UNLIKELY(!set_frame(trail, index, place))) {
+        if (UNLIKELY(!set_frame(trail, index, now))) {
             trail->shared_frames = trail->shared_loops = 0;
             trail->moved_from = NULL;
             break;
         }
         *index_hint(cache, live) = (uint16_t)index;
         frame->live = live;
-        frame->reference = cpython_field(live, layout->frame_code);
-        frame->position = cpython_int(live, layout->frame_position);
-        frame->stamp_place = place.view->stamp_place;
-        frame->stamp = place.view->stamp;
     }
     trail->frame_count = index;
     trail->loop_count = index ? trail->frames[index - 1].loops_end : 0;
@@ -188,10 +197,10 @@ static ALWAYS_INLINE void watch_calls(const struct cpython *python, struct trail
         const struct trail_frame *frame = &trail->frames[index];
         struct watched_call *before = &trail->watched[index % COUNT_OF(trail->watched)];
         /* A frame that returns may be letting go of its variables. */
-        bool readable = !(frame->spot->flags & SPOT_LEAVES);
-        struct watched_call now = {index, trail->events,
-                                   readable ? witnesses_of_call(python, frame->code, frame->live)
-                                            : 0};
+        bool readable = !(frame->is.flags & SPOT_LEAVES);
+        struct watched_call now = {
+            index, trail->events,
+            readable ? witnesses_of_call(python, frame->is.steady_arguments, frame->live) : 0};
         if (index < trail->shared_frames && before->frame == index &&
             before->event + 1 == now.event && before->arguments != now.arguments &&
             before->arguments && now.arguments)
@@ -221,7 +230,7 @@ static ALWAYS_INLINE uint32_t loop_node(struct recorder *recorder, uint32_t pare
         return id;
     return define_node(recorder, key,
                        (struct python_event){recorder_head(EVENT_DEFINE_STACK, PART_LOOP),
-                                             .parent = parent, .function = frame->code->function,
+                                             .parent = parent, .function = frame->is.code->function,
                                              .line = loop->is->line, .ordinal = loop->is->ordinal,
                                              .loop_code = loop->is->definition,
                                              .sources = loop->sources});
@@ -230,15 +239,29 @@ static ALWAYS_INLINE uint32_t loop_node(struct recorder *recorder, uint32_t pare
 static ALWAYS_INLINE uint32_t call_node(struct recorder *recorder, uint32_t parent,
                                         const struct trail_frame *frame)
 {
-    struct key key = {parent, (uintptr_t)frame->spot};
+    struct key key = {parent, (uintptr_t)frame->is.spot};
     uint32_t id = (uint32_t)idmap_get(&recorder->nodes, key);
     if (LIKELY(id))
         return id;
     return define_node(recorder, key,
                        (struct python_event){recorder_head(EVENT_DEFINE_STACK, PART_CALL),
-                                             .parent = parent, .function = frame->code->function,
-                                             .line = frame->spot->line,
-                                             .ordinal = frame->spot->ordinal});
+                                             .parent = parent, .function = frame->is.code->function,
+                                             .line = frame->is.spot->line,
+                                             .ordinal = frame->is.spot->ordinal});
+}
+
+/* Another frame of the same stack may have taken the memo over. */
+static ALWAYS_INLINE uint32_t remembered_node(struct recorder *recorder, struct python_cache *cache,
+                                              uint32_t parent, const struct trail_frame *frame)
+{
+    struct frame_memo *memo = memo_at(&cache->memos, frame->path);
+    if (UNLIKELY(memo->facts.spot != frame->is.spot))
+        return call_node(recorder, parent, frame);
+    if (UNLIKELY(!memo->node || memo->parent != parent)) {
+        memo->parent = parent;
+        memo->node = call_node(recorder, parent, frame);
+    }
+    return memo->node;
 }
 
 /* A loop that has just been entered may draw on something else than the last time. */
@@ -274,7 +297,8 @@ static ALWAYS_INLINE uint32_t name_frames(struct recorder *recorder, struct pyth
             if (UNLIKELY(!node))
                 break;
         }
-        if (UNLIKELY(loop < frame->loops_end || !(frame->node = call_node(recorder, node, frame))))
+        if (UNLIKELY(loop < frame->loops_end ||
+                     !(frame->node = remembered_node(recorder, cache, node, frame))))
             break;
         parent = frame->node;
     }
@@ -302,6 +326,23 @@ static __attribute__((noinline)) void set_root(struct recorder *recorder,
     cache->root = root_frame ? nodes_cut(recorder, ID_NONE) : ID_NONE;
     cache->root_frame = root_frame;
     cache->trail.frame_count = cache->named_frames = 0;
+}
+
+/* Adds the native frames beneath the innermost, if they are asked for or some are the user's. */
+static ALWAYS_INLINE uint32_t add_native(struct recorder *recorder, struct python_cache *cache,
+                                         const void *hint, uint32_t node)
+{
+    if (UNLIKELY(cache->wants_native))
+        return native_stack(recorder, hint, node, NATIVE_ASKED_FOR);
+    const struct trail_frame *frame = &cache->trail.frames[cache->trail.frame_count - 1];
+    struct frame_memo *memo = memo_at(&cache->memos, frame->path);
+    bool is_own = memo->facts.spot == frame->is.spot;
+    if (LIKELY(is_own && memo->library_call == (uintptr_t)hint + 1))
+        return node;
+    enum callee callee = native_callee(recorder, frame->is.spot, hint);
+    if (is_own && callee == CALLEE_INSTALLED)
+        memo->library_call = (uintptr_t)hint + 1;
+    return callee == CALLEE_USERS ? native_stack(recorder, hint, node, 0) : node;
 }
 
 static ALWAYS_INLINE struct position locate(struct recorder *recorder, struct python_cache *cache,
@@ -333,8 +374,7 @@ static ALWAYS_INLINE struct position locate(struct recorder *recorder, struct py
     if (UNLIKELY(cache->named_frames < count))
         node = nodes_cut(recorder, node ? node : nodes_cut(recorder, ID_NONE));
     else
-        node = native_beneath_python(recorder, hint, node, trail->frames[count - 1].spot,
-                                     cache->wants_native);
+        node = add_native(recorder, cache, hint, node);
     return (struct position){node, renewed_node(cache, renewal)};
 }
 

@@ -17,10 +17,14 @@ struct position python_stack(struct recorder *recorder, const void *hint);
  * `flags` are native_flags. */
 uint32_t native_stack(struct recorder *recorder, const void *hint, uint32_t parent, unsigned flags);
 
-/* The same if the frames are `asked_for`, or if the user's own native code lies between this call
- * and the Python instruction `spot`. Else `parent`. */
-uint32_t native_beneath_python(struct recorder *recorder, const void *hint, uint32_t parent,
-                               const void *spot, bool asked_for);
+enum callee {
+    CALLEE_UNKNOWN,
+    CALLEE_INSTALLED,
+    CALLEE_USERS
+};
+
+/* Whether the user's own native code lies between this call and the Python instruction `spot`. */
+enum callee native_callee(struct recorder *recorder, const void *spot, const void *hint);
 
 /* `hint` is what tends to differ between the calls of one place, such as the kernel; or NULL. A
  * turn is told once, so each result must be sent. */

@@ -3,6 +3,7 @@
 #define GPUFLIGHT_TRAIL_H
 
 #include "protocol/stack_events.h"
+#include "stacks/frame_memo.h"
 #include "stacks/iterators.h"
 #include "stacks/witnesses.h"
 
@@ -14,14 +15,8 @@ enum {
 
 struct trail_frame {
     const char *live; /* the interpreter's frame */
-    /* While the live frame agrees with these, the rest holds. */
-    const char *reference; /* to its code object */
-    const volatile uint32_t *stamp_place;
-    uint32_t stamp;
-    int32_t position; /* the low half of it */
-
-    const struct python_code *code;
-    const struct spot *spot;
+    struct frame_facts is;
+    uint32_t path; /* chooses its memo */
     uint32_t node;
     uint32_t loops_end; /* the loops of this frame and of those outside it */
     uint32_t last_map;  /* the innermost frame up to this one that is at a SPOT_MAPS, from 1 */
@@ -65,7 +60,7 @@ struct trail {
 static ALWAYS_INLINE struct running_loop trail_running(const struct trail *trail,
                                                        const struct trail_loop *loop)
 {
-    return (struct running_loop){loop->is, trail->frames[loop->frame].code,
+    return (struct running_loop){loop->is, trail->frames[loop->frame].is.code,
                                  trail->frames[loop->frame].live};
 }
 

@@ -19,7 +19,7 @@ static bool has_moved(const struct trail *trail, const struct trail_loop *loop)
 
 static const struct spot *spot_now(const struct trail *trail, const struct trail_loop *loop)
 {
-    return trail->frames[loop->frame].spot;
+    return trail->frames[loop->frame].is.spot;
 }
 
 static const struct spot *spot_before(const struct trail *trail, const struct trail_loop *loop)
@@ -104,7 +104,7 @@ static bool has_gone_back(const struct trail *trail)
 {
     /* From a loop that it has left, it could get to all that the loop's head leads to. */
     return trail->moved_from &&
-           spot_is_behind(trail->frames[trail->shared_frames - 1].spot,
+           spot_is_behind(trail->frames[trail->shared_frames - 1].is.spot,
                           trail->loop_left ? trail->loop_left->head : trail->moved_from);
 }
 
@@ -141,7 +141,16 @@ static bool is_gone(const struct trail *trail, struct iterators *iterators, uint
         loop->frame + 1 < trail->frame_count ? &trail->frames[loop->frame + 1] : NULL;
     struct running_loop outer = trail_running(trail, &loop[-1]);
     return loop[-1].is_gone || iterators_is_ending(iterators, &outer, callee ? callee->live : NULL,
-                                                   callee ? callee->code : NULL);
+                                                   callee ? callee->is.code : NULL);
+}
+
+/* Its frame neither is nor was at the loop's head, where more than the iterator tells a turn. */
+static ALWAYS_INLINE bool is_in_body(const struct trail *trail, const struct trail_loop *loop)
+{
+    unsigned flags = trail->frames[loop->frame].is.flags;
+    return has_moved(trail, loop)
+               ? !((flags | trail->moved_from->flags) & (SPOT_FETCHES | SPOT_TESTS))
+               : !(flags & SPOT_FETCHES);
 }
 
 /* Variables in a dict are slow to read, and seldom tell more than the rest. So they are left as
@@ -162,8 +171,7 @@ static uint32_t sight_loops(struct trail *trail, struct iterators *iterators)
             continue;
         }
         loop->at_rest =
-            i < trail->shared_loops && !has_moved(trail, loop) &&
-            !(spot_now(trail, loop)->flags & SPOT_FETCHES) &&
+            i < trail->shared_loops && is_in_body(trail, loop) &&
             iterators_at_rest(&iterators->reader->python, &loop->bookmark, running.frame);
         if (loop->at_rest)
             continue;

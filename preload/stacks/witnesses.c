@@ -186,11 +186,10 @@ void witnesses_read(const struct cpython *python, const struct python_loop *loop
     }
 }
 
-uint64_t witnesses_of_call(const struct cpython *python, const struct python_code *code,
-                           const char *frame)
+uint64_t witnesses_of_call(const struct cpython *python, unsigned arguments, const char *frame)
 {
     uint64_t hash = 1;
-    for (unsigned left = code->steady_arguments; left; left &= left - 1) {
+    for (unsigned left = arguments; left; left &= left - 1) {
         const char *object = cpython_variable(python, frame, (size_t)__builtin_ctz(left));
         hash = hash * 0x9e3779b97f4a7c15ULL +
                (object ? value_or(python, object, (uintptr_t)object) : 0);

@@ -21,10 +21,9 @@ struct testimony {
 void witnesses_read(const struct cpython *python, const struct python_loop *loop, const char *frame,
                     struct testimony *testimony);
 
-/* A hash of its arguments, which differs only between two calls. It can be the same for both, as
- * temporaries reuse addresses. */
-uint64_t witnesses_of_call(const struct cpython *python, const struct python_code *code,
-                           const char *frame);
+/* A hash of those arguments whose bits are set, which differs only between two calls. It can be the
+ * same for both, as temporaries reuse addresses. */
+uint64_t witnesses_of_call(const struct cpython *python, unsigned arguments, const char *frame);
 
 static inline uint64_t witnesses_mix(uint64_t hash, uint64_t word)
 {
