@@ -89,7 +89,7 @@ bool recorder_set_ending(enum ring_ending ending);
 /* Zeroed memory for one of this thread's caches, freed when the thread ends; or NULL. Pages are
  * taken only as they are touched. */
 enum {
-    THREAD_CACHE_BYTES = 1 << 20
+    THREAD_CACHE_BYTES = 1280 << 10
 };
 void *recorder_new_thread_cache(void);
 

@@ -116,24 +116,9 @@ bool cpython_peek(void *copy, const void *address, size_t bytes)
     return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)bytes;
 }
 
-/* Shutting down, the main thread frees the states of the others, but never their frames. */
-static ALWAYS_INLINE bool state_may_be_freed(const struct cpython *python)
+bool cpython_is_main_thread(void)
 {
-    atomic_thread_fence(memory_order_acquire);
-    return UNLIKELY(python->is_finalizing()) && syscall(SYS_gettid) != getpid();
-}
-
-const char *cpython_innermost_frame(const struct cpython *python)
-{
-    const struct cpython_layout *layout = &python->layout;
-    const char *state = python->this_thread_state();
-    if (!state || state_may_be_freed(python))
-        return NULL;
-    const char *frame = cpython_field(state, layout->thread_frame);
-    if (state_may_be_freed(python))
-        return NULL;
-    bool indirect = layout->minor == 11 || layout->minor == 12;
-    return frame && indirect ? cpython_field(frame, layout->cframe_frame) : frame;
+    return syscall(SYS_gettid) == getpid();
 }
 
 struct characters {

@@ -173,8 +173,28 @@ static ALWAYS_INLINE const char *cpython_code(const struct cpython *python, cons
                           ~(uintptr_t)REFERENCE_TAG);
 }
 
+bool cpython_is_main_thread(void);
+
+/* Shutting down, the main thread frees the states of the others, but never their frames. */
+static ALWAYS_INLINE bool cpython_state_may_be_freed(const struct cpython *python)
+{
+    atomic_thread_fence(memory_order_acquire);
+    return UNLIKELY(python->is_finalizing()) && !cpython_is_main_thread();
+}
+
 /* NULL also when the interpreter is shutting down under this thread. */
-const char *cpython_innermost_frame(const struct cpython *python);
+static ALWAYS_INLINE const char *cpython_innermost_frame(const struct cpython *python)
+{
+    const struct cpython_layout *layout = &python->layout;
+    const char *state = python->this_thread_state();
+    if (UNLIKELY(!state || cpython_state_may_be_freed(python)))
+        return NULL;
+    const char *frame = cpython_field(state, layout->thread_frame);
+    if (UNLIKELY(cpython_state_may_be_freed(python)))
+        return NULL;
+    bool indirect = layout->minor == 11 || layout->minor == 12;
+    return frame && indirect ? cpython_field(frame, layout->cframe_frame) : frame;
+}
 
 /* A number that changes when another code object takes the address of this one. */
 const volatile uint32_t *cpython_stamp(const struct cpython *python, const char *code);

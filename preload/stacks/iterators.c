@@ -69,9 +69,11 @@ static size_t slot_for(const void *type)
     return (uintptr_t)type * 0x9e3779b97f4a7c15ULL >> (64 - TYPE_CACHE_BITS);
 }
 
-void iterators_start(struct iterators *iterators, struct python_reader *reader)
+void iterators_start(struct iterators *iterators, struct python_reader *reader,
+                     struct bookmark *bookmark)
 {
     iterators->reader = reader;
+    iterators->bookmark = bookmark;
     for (size_t form = 1; form < COUNT_OF(forms) && forms[form].name[0] == 'P'; form++) {
         const char *type = loader_lookup(RTLD_DEFAULT, forms[form].name, NULL);
         size_t slot = slot_for(type);
@@ -187,6 +189,23 @@ static const char *wrapped(const struct cpython *python, const char *iterator, s
     return index == 0 ? inner : NULL;
 }
 
+static ALWAYS_INLINE intptr_t marked_word(struct iterators *iterators, const char *object,
+                                          size_t index)
+{
+    const struct cpython *python = &iterators->reader->python;
+    bookmark_add(iterators->bookmark, object + python->layout.object_body + index * sizeof(void *),
+                 1);
+    return cpython_word(python, object, index);
+}
+
+static ALWAYS_INLINE const char *marked_stack_value(struct iterators *iterators,
+                                                    struct running_loop running, int32_t slot)
+{
+    const struct cpython *python = &iterators->reader->python;
+    bookmark_add(iterators->bookmark, running.frame + place_on_stack(python, running, slot), 1);
+    return stack_value(python, running, slot);
+}
+
 static ALWAYS_INLINE struct progress progress_of_loop(struct iterators *iterators,
                                                       struct running_loop running, int nesting);
 
@@ -199,10 +218,26 @@ progress_of_wrapper(struct iterators *iterators, const char *wrapper, uint8_t fo
 {
     const struct cpython *python = &iterators->reader->python;
     struct progress progress = {.identity = form};
-    const char *inner;
-    for (size_t i = 0; !progress.exact && (inner = wrapped(python, wrapper, forms[form], i)); i++)
+    const char *holder = (const char *)marked_word(iterators, wrapper, forms[form].word), *inner;
+    for (size_t i = 0; !progress.exact && (inner = wrapped(python, wrapper, forms[form], i)); i++) {
+        if (forms[form].kind == WRAPS_SEVERAL) {
+            marked_word(iterators, holder, 0);
+            bookmark_add(iterators->bookmark,
+                         holder + python->layout.tuple_items + i * sizeof(void *), 1);
+        }
         progress = progress_of(iterators, inner, 1, nesting + 1);
+    }
     return progress;
+}
+
+static void mark_generator(const struct cpython_layout *layout, struct bookmark *bookmark,
+                           const char *generator, const char *frame)
+{
+    if (layout->minor == 10)
+        bookmark_add_field(bookmark, generator, layout->generator_frame);
+    bookmark_add_field(bookmark, layout->minor == 10 ? frame : generator, layout->generator_state);
+    bookmark_add_field(bookmark, frame, layout->frame_code);
+    bookmark_add_field(bookmark, frame, layout->frame_position);
 }
 
 static __attribute__((noinline)) struct progress
@@ -212,8 +247,11 @@ progress_of_generator(struct iterators *iterators, const char *generator, int ne
     const char *frame = generator_frame(python, generator, NULL);
     struct python_place place =
         frame ? python_code_place(iterators->reader, frame) : (struct python_place){0};
-    if (!place.spot)
+    if (!place.spot) {
+        bookmark_give_up(iterators->bookmark);
         return (struct progress){0};
+    }
+    mark_generator(&python->layout, iterators->bookmark, generator, frame);
     const struct python_code *code = place.view->code;
     struct progress all = {!(place.spot->flags & SPOT_DELEGATES), place.spot->rank[0],
                            code->function, 0, place.spot->rank[0]};
@@ -222,7 +260,7 @@ progress_of_generator(struct iterators *iterators, const char *generator, int ne
             progress_of_loop(iterators, (struct running_loop){loop, code, frame}, nesting + 1);
         if (!own.exact && !loop->in_dict) {
             struct testimony testimony;
-            witnesses_read(python, loop, frame, &testimony);
+            witnesses_read(python, loop, frame, &testimony, iterators->bookmark);
             own.detail += testimony.items + testimony.others;
         }
         all.exact &= own.exact;
@@ -238,36 +276,43 @@ static ALWAYS_INLINE struct progress progress_of(struct iterators *iterators, co
                                                  int owners, int nesting)
 {
     const struct cpython *python = &iterators->reader->python;
-    if (!iterator || nesting > MAX_NESTING || !is_private(python, iterator, owners))
+    if (UNLIKELY(!iterator || nesting > MAX_NESTING))
+        return (struct progress){0};
+    /* Asked first: once it is private, no other thread can change what is then marked. */
+    bool is_own = is_private(python, iterator, owners);
+    bookmark_add(iterators->bookmark, iterator, 2);
+    if (UNLIKELY(python->layout.free_threaded))
+        bookmark_add(iterators->bookmark, iterator + 2 * sizeof(void *), 2);
+    if (UNLIKELY(!is_own))
         return (struct progress){0};
     uint8_t number = type_of(iterators, iterator).form;
     struct form form = forms[number];
     struct progress progress = {true, .identity = number};
     switch (form.kind) {
     case COUNTS_UP:
-        progress.count = cpython_word(python, iterator, form.word);
+        progress.count = marked_word(iterators, iterator, form.word);
         /* A count of anything but small whole numbers is kept elsewhere. */
         progress.exact = progress.count != INTPTR_MAX;
         return progress;
     case COUNTS_DOWN:
     case REPEAT:
-        progress.count = ~cpython_word(python, iterator, form.word);
+        progress.count = ~marked_word(iterators, iterator, form.word);
         /* An endless repeat stays at -1. */
         progress.exact = form.kind != REPEAT || progress.count < 0;
         return progress;
     case RANGE: {
         /* Until 3.12 an index comes first. Since then, the start and the length change instead. */
         size_t indexed = python->layout.minor < 12;
-        uint64_t start = (uint64_t)cpython_word(python, iterator, indexed);
-        uint64_t step = (uint64_t)cpython_word(python, iterator, indexed + 1);
-        intptr_t length = cpython_word(python, iterator, indexed + 2);
+        uint64_t start = (uint64_t)marked_word(iterators, iterator, indexed);
+        uint64_t step = (uint64_t)marked_word(iterators, iterator, indexed + 1);
+        intptr_t length = marked_word(iterators, iterator, indexed + 2);
         progress.identity = witnesses_mix(start + step * (uint64_t)length, step);
-        progress.count = (indexed ? cpython_word(python, iterator, 0) : 0) - length;
+        progress.count = (indexed ? marked_word(iterators, iterator, 0) : 0) - length;
         return progress;
     }
     case ENUMERATE:
     case SLICE:
-        progress.count = cpython_word(python, iterator, form.kind == SLICE ? 4 : 0);
+        progress.count = marked_word(iterators, iterator, form.kind == SLICE ? 4 : 0);
         return progress;
     case WRAPS_ONE:
     case WRAPS_SEVERAL:
@@ -288,37 +333,19 @@ static ALWAYS_INLINE struct progress progress_of_loop(struct iterators *iterator
         return (struct progress){0};
     /* 3.15 makes no iterator for a list or a tuple: it keeps an index beside it. */
     intptr_t index =
-        python->layout.minor >= 15 ? (intptr_t)stack_value(python, running, slot + 1) : 0;
+        python->layout.minor >= 15 ? (intptr_t)marked_stack_value(iterators, running, slot + 1) : 0;
     if ((index & REFERENCE_TAG) == REFERENCE_TAG)
         return (struct progress){true, .count = index};
-    return progress_of(iterators, cpython_untag(stack_value(python, running, slot)),
+    return progress_of(iterators, cpython_untag(marked_stack_value(iterators, running, slot)),
                        owners_of(python, running), nesting);
 }
 
 void iterators_progress(struct iterators *iterators, const struct running_loop *running,
-                        struct progress *progress, struct bookmark *bookmark)
+                        struct progress *progress)
 {
-    const struct cpython *python = &iterators->reader->python;
     struct progress read = progress_of_loop(iterators, *running, 0);
     /* Member by member, for the same reason that it is not returned. */
     *progress = (struct progress){read.exact, read.stage, read.identity, read.count, read.detail};
-    bookmark->iterator = NULL;
-    const char *iterator = read.exact ? stack_value(python, *running, running->loop->slot) : NULL;
-    if (!iterator || iterator != cpython_untag(iterator))
-        return;
-    struct form form = forms[type_of(iterators, iterator).form];
-    size_t words = form.kind == RANGE       ? 3U + (python->layout.minor < 12)
-                   : form.kind == ENUMERATE ? 1
-                   : form.kind == COUNTS_UP || form.kind == COUNTS_DOWN ? form.word + 1U
-                                                                        : 0;
-    if (words == 0)
-        return;
-    bookmark->iterator = iterator;
-    bookmark->type = cpython_type(python, iterator);
-    bookmark->in_frame = place_on_stack(python, *running, running->loop->slot);
-    bookmark->word_count = (uint8_t)words;
-    for (size_t i = 0; i < words; i++)
-        bookmark->words[i] = cpython_word(python, iterator, i);
 }
 
 bool iterators_is_ending(struct iterators *iterators, const struct running_loop *running,

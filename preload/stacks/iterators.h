@@ -2,6 +2,7 @@
 #ifndef GPUFLIGHT_ITERATORS_H
 #define GPUFLIGHT_ITERATORS_H
 
+#include "stacks/bookmark.h"
 #include "stacks/python_code.h"
 
 /* No part of it is an address, so the allocator has no say in what is a turn. */
@@ -20,6 +21,7 @@ enum {
 /* One thread's. After iterators_start, it needs no release. */
 struct iterators {
     struct python_reader *reader;
+    struct bookmark *bookmark;
     struct known_type {
         const char *type;
         uint8_t form;
@@ -27,7 +29,8 @@ struct iterators {
     } builtin[1 << TYPE_CACHE_BITS], others[1 << TYPE_CACHE_BITS];
 };
 
-void iterators_start(struct iterators *iterators, struct python_reader *reader);
+void iterators_start(struct iterators *iterators, struct python_reader *reader,
+                     struct bookmark *bookmark);
 
 /* A loop that a frame of this thread is in. */
 struct running_loop {
@@ -36,32 +39,10 @@ struct running_loop {
     const char *frame;
 };
 
-/* What shows at a glance that a plain iterator has not moved. Without an iterator, nothing does. */
-struct bookmark {
-    const char *iterator, *type;
-    size_t in_frame; /* where the frame holds it */
-    intptr_t words[5];
-    uint8_t word_count;
-};
-
-/* Structures come and go by address: copying one that was just filled in stalls the processor. */
+/* Marks each word that it reads. Structures come and go by address: copying one that was just
+ * filled in stalls the processor. */
 void iterators_progress(struct iterators *iterators, const struct running_loop *running,
-                        struct progress *progress, struct bookmark *bookmark);
-
-/* The frame is still in the loop for which the bookmark was made. */
-static ALWAYS_INLINE bool iterators_at_rest(const struct cpython *python,
-                                            const struct bookmark *bookmark, const char *frame)
-{
-    const char *iterator = bookmark->iterator;
-    if (!iterator || cpython_field(frame, bookmark->in_frame) != iterator ||
-        cpython_type(python, iterator) != bookmark->type)
-        return false;
-    for (size_t i = 0; i < bookmark->word_count; i++) {
-        if (cpython_word(python, iterator, i) != bookmark->words[i])
-            return false;
-    }
-    return true;
-}
+                        struct progress *progress);
 
 /* An exception frees a frame's iterators from the inside out, before the frame leaves their loops.
  * So when one is being destroyed, which can do GPU work, those inside it are gone. */

@@ -89,9 +89,9 @@ struct python_place {
 struct python_place python_code_place(struct python_reader *reader, const char *frame);
 
 /* Whether going from one to the other takes a turn of a loop that holds both, or another call. */
-static inline bool spot_is_behind(const struct spot *now, const struct spot *before)
+static inline bool rank_is_behind(const uint32_t *now, const uint32_t *before)
 {
-    return now->rank[0] < before->rank[0] || now->rank[1] < before->rank[1];
+    return (now[0] < before[0]) | (now[1] < before[1]);
 }
 
 #endif

@@ -1,135 +1,83 @@
 /* Python stacks. Every frame is looked at for each event, but only those that differ from the last
- * event's are looked up. */
+ * event's are looked up.
+ *
+ * Between two launches the program pushes this code out of the processor's caches and branch
+ * predictors. So the usual event takes few loops and few jumps, and all else is out of line. */
 #include "protocol/environment.h"
+#include "stacks/chain.h"
 #include "stacks/nodes.h"
+#include "stacks/python_nodes.h"
 #include "stacks/stacks.h"
 #include "stacks/turns.h"
 
 struct python_cache {
     bool busy; /* a signal handler must not see it half changed */
     bool wants_native;
-    uint32_t root;          /* a PART_CUT, when the stack is too deep */
-    const char *root_frame; /* and then the outermost that was read */
-    uint32_t named_frames;  /* so many of the trail's have their nodes */
-    struct iterators iterators;
-    const char *fresh[MAX_PYTHON_FRAMES]; /* innermost first */
-    uint16_t index_hints[1024];           /* where in the trail a frame at some address was */
+    bool is_named;          /* the trail has frames, and each has its node */
+    const char *root_frame; /* the outermost that was read, when the stack is too deep */
+    const char *fresh[MAX_PYTHON_FRAMES + 1]; /* innermost first */
+    struct chain chain;
     struct trail trail;
     struct python_reader reader;
     struct memos memos;
+    struct iterators iterators;
 };
 
-/* The interpreter inserts a frame of its own where C calls Python. */
-static ALWAYS_INLINE bool is_internal(const char *frame, size_t owner_offset)
+static ALWAYS_INLINE uint32_t least(uint32_t a, uint32_t b)
 {
-    enum {
-        FIRST_INTERNAL_OWNER = 3
-    };
-    return owner_offset && frame[owner_offset] >= FIRST_INTERNAL_OWNER;
+    return a < b ? a : b;
 }
 
-static ALWAYS_INLINE const char *skip_internal(const struct cpython_layout *layout,
-                                               const char *frame)
+/* Returns the outermost loop that a move between these two has left, or NULL. */
+static __attribute__((noinline)) const struct python_loop *
+leave_loops(struct trail *trail, const struct python_loop *old, const struct python_loop *new)
 {
-    while (frame && is_internal(frame, layout->frame_owner))
-        frame = cpython_field(frame, layout->frame_back);
-    return frame;
-}
-
-static ALWAYS_INLINE uint16_t *index_hint(struct python_cache *cache, const char *frame)
-{
-    return &cache->index_hints[(uintptr_t)frame / 32 % COUNT_OF(cache->index_hints)];
-}
-
-/* `known` has the address of a live frame. Goes outwards from it, and returns the first that is not
- * as it was, or NULL. An address is used only once a live frame has led to it.
- *
- * A deep stack spends most of its time here. Apart from its caller, the loop fits the registers. */
-static __attribute__((noinline)) const struct trail_frame *
-first_changed(const struct cpython_layout *layout, const struct trail *trail,
-              const struct trail_frame *known)
-{
-    const size_t code = layout->frame_code, position = layout->frame_position;
-    const size_t back = layout->frame_back, owner = layout->frame_owner;
-    for (const char *live = known->live;; live = (--known)->live) {
-        if (UNLIKELY(cpython_field(live, code) != known->is.reference ||
-                     cpython_int(live, position) != known->is.position ||
-                     *known->is.stamp_place != known->is.stamp))
-            return known;
-        const char *caller = cpython_field(live, back);
-        if (UNLIKELY(known == trail->frames))
-            return skip_internal(layout, caller) ? known : NULL;
-        while (caller != known[-1].live) {
-            if (UNLIKELY(!caller || !is_internal(caller, owner)))
-                return known;
-            caller = cpython_field(caller, back);
-        }
-    }
-}
-
-/* The outermost `unchanged` frames are the trail's, and the others are in `fresh`. */
-struct census {
-    uint32_t unchanged, count; /* the count passes MAX_PYTHON_FRAMES when the stack does */
-};
-
-/* Only the trail's first `usable` frames may be taken over. */
-static ALWAYS_INLINE struct census list_frames(struct python_cache *cache, const char *frame,
-                                               uint32_t usable)
-{
-    const struct cpython_layout *layout = &cache->reader.python.layout;
-    const struct trail *trail = &cache->trail;
-    uint32_t fresh = 0;
-    for (; (frame = skip_internal(layout, frame));
-         frame = cpython_field(frame, layout->frame_back)) {
-        uint32_t index = *index_hint(cache, frame);
-        if (index < usable && trail->frames[index].live == frame) {
-            const struct trail_frame *changed = first_changed(layout, trail, &trail->frames[index]);
-            if (!changed)
-                return (struct census){index + 1, index + 1 + fresh};
-            usable = (uint32_t)(changed - trail->frames);
-        }
-        if (UNLIKELY(fresh == MAX_PYTHON_FRAMES))
-            return (struct census){0, fresh + 1};
-        cache->fresh[fresh++] = frame;
-    }
-    return (struct census){0, fresh};
-}
-
-static __attribute__((noinline)) struct census list_all_frames(struct python_cache *cache,
-                                                               const char *frame)
-{
-    return list_frames(cache, frame, 0);
-}
-
-/* The frame is running the same code as before, at another instruction. */
-static void note_move(struct trail *trail, uint32_t index, const struct frame_facts *now)
-{
-    const struct trail_frame *frame = &trail->frames[index];
-    const struct python_loop *old = facts_loop(&frame->is), *new = facts_loop(now);
-    trail->moved_from = frame->is.spot;
-    trail->shared_loops = frame->loops_end;
+    const struct python_loop *left = NULL;
     while (old && old != new) {
         if (new &&new->depth > old->depth) {
             new = new->outer;
         } else {
-            trail->loop_left = old;
+            left = old;
             trail->shared_loops--;
             old = old->outer;
         }
     }
+    return left;
 }
 
-static ALWAYS_INLINE bool set_frame(struct trail *trail, uint32_t index,
-                                    const struct frame_facts *facts)
+/* The frame at `index` runs the same code as before. Returns whether it is where it was. */
+static ALWAYS_INLINE bool share_frame(struct trail *trail, uint32_t index,
+                                      const struct frame_facts *now, const char *live)
 {
-    struct trail_frame *frame = &trail->frames[index];
-    const struct python_loop *loop = facts_loop(facts);
-    uint32_t end = (index ? frame[-1].loops_end : 0) + (loop ? loop->depth : 0);
-    if (end > MAX_TRAIL_LOOPS)
+    const struct trail_frame *frame = &trail->frames[index];
+    const struct frame_facts *was = &frame->is;
+    if (UNLIKELY(live != frame->live || now->flags & (SPOT_FETCHES | SPOT_TESTS)))
+        trail->marked_loops = least(trail->marked_loops, trail->shared_loops);
+    trail->shared_frames++;
+    trail->shared_loops = frame->loops_end;
+    if (UNLIKELY(now->spot == was->spot))
+        return true;
+    trail->moved_from = was->spot;
+    const uint32_t *reached = was->rank;
+    if (UNLIKELY(was->loop != now->loop)) {
+        const struct python_loop *left = leave_loops(trail, was->loop, now->loop);
+        /* From a loop that it has left, it could get to all that the loop's head leads to. */
+        reached = left ? left->head->rank : reached;
+    }
+    trail->gone_back = rank_is_behind(now->rank, reached);
+    return false;
+}
+
+/* False when there are too many. */
+static __attribute__((noinline)) bool enter_loops(struct trail *trail, uint32_t index,
+                                                  const struct python_loop *loop, uint32_t end)
+{
+    if (end > MAX_TRAIL_LOOPS) {
+        trail->shared_frames = trail->shared_loops = 0;
+        trail->moved_from = NULL;
+        trail->gone_back = false;
         return false;
-    frame->is = *facts;
-    frame->loops_end = end;
-    frame->last_map = facts->flags & SPOT_MAPS ? index + 1 : index ? frame[-1].last_map : 0;
+    }
     for (; loop && end > trail->shared_loops; loop = loop->outer) {
         trail->loops[--end].is = loop;
         trail->loops[end].frame = index;
@@ -137,212 +85,192 @@ static ALWAYS_INLINE bool set_frame(struct trail *trail, uint32_t index,
     return true;
 }
 
-static ALWAYS_INLINE void fetch_memos(struct python_cache *cache, uint32_t index, uint32_t count)
+static ALWAYS_INLINE void take_memo(struct trail_frame *frame, struct frame_memo *memo)
 {
-    struct trail_frame *frames = cache->trail.frames;
-    for (uint32_t path = index ? frames[index - 1].path : 0; index < count; index++) {
-        path = memo_path(&cache->reader.python.layout, path, cache->fresh[count - 1 - index]);
-        frames[index].path = path;
-        memos_fetch(&cache->memos, path);
-    }
-    memos_fetch_ahead(&cache->memos);
+    frame->is = memo->facts;
+    frame->memo = memo;
+    frame->path = memo->path;
+    frame->parent = memo->parent;
+    frame->node = memo->node;
 }
 
-/* Brings the trail up to date from `index` on. It is left short of `count` frames when some limit
- * is reached. */
-static ALWAYS_INLINE void follow(struct python_cache *cache, uint32_t index, uint32_t count)
+/* Brings the trail up to date with `count` fresh frames beneath the chain's. False when some limit
+ * leaves it short. */
+static ALWAYS_INLINE bool follow(struct python_cache *cache, uint32_t count)
 {
+    static const struct trail_frame no_caller;
     const struct cpython_layout *layout = &cache->reader.python.layout;
     struct trail *trail = &cache->trail;
-    uint32_t comparable = count < trail->frame_count ? count : trail->frame_count;
+    uint32_t index = cache->chain.frames_up_to[cache->chain.count];
+    const struct trail_frame *caller = LIKELY(index) ? &trail->frames[index - 1] : &no_caller;
+    uint32_t comparable = trail->frame_count, were_named = trail->named_frames;
+    uint32_t named = least(were_named, index);
     trail->shared_frames = index;
-    trail->shared_loops = index ? trail->frames[index - 1].loops_end : 0;
+    trail->shared_loops = caller->loops_end;
     trail->moved_from = NULL;
-    trail->loop_left = NULL;
-    fetch_memos(cache, index, count);
-    for (; index < count; index++) {
-        const char *live = cache->fresh[count - 1 - index];
-        struct trail_frame *frame = &trail->frames[index];
-        struct frame_memo *memo = memo_at(&cache->memos, frame->path);
+    trail->gone_back = false;
+    for (; count > 0; count--) {
+        const char *live = cache->fresh[count - 1];
+        if (UNLIKELY(chain_is_internal(layout, live))) {
+            chain_add(&cache->chain, chain_internal_link(layout, &cache->chain, live), index);
+            continue;
+        }
+        uint32_t path = memo_path(layout, caller->path, live);
+        struct frame_memo *memo = memos_find(&cache->memos, path);
+        if (UNLIKELY(!memo_holds(layout, memo, live)) && !memo_renew(&cache->reader, memo, live))
+            break;
         const struct frame_facts *now = &memo->facts;
-        if (UNLIKELY(!memo_holds(layout, now, live)) && !memo_renew(&cache->reader, memo, live))
-            break;
-        if (index < comparable && now->code == frame->is.code) {
-            trail->shared_frames++;
-            trail->shared_loops = frame->loops_end;
-            if (now->spot != frame->is.spot)
-                note_move(trail, index, now);
-        }
-        if (index >= comparable || now->spot != frame->is.spot) {
+        struct trail_frame *frame = &trail->frames[index];
+        if (index >= comparable || now->code != frame->is.code ||
+            !share_frame(trail, index, now, live))
             comparable = 0;
-            cache->named_frames = index < cache->named_frames ? index : cache->named_frames;
+        uint32_t end = caller->loops_end + now->loop_depth;
+        uint32_t parent = caller->node;
+        if (now->loop) {
+            bool is_known = end <= trail->shared_loops && index < were_named;
+            if (UNLIKELY(!is_known) && !enter_loops(trail, index, now->loop, end))
+                break;
+            parent = is_known ? trail->loops[end - 1].node : ID_NONE;
         }
-        if (UNLIKELY(!set_frame(trail, index, now))) {
-            trail->shared_frames = trail->shared_loops = 0;
-            trail->moved_from = NULL;
-            break;
-        }
-        *index_hint(cache, live) = (uint16_t)index;
+        /* The outermost frame, and one in a loop that is new, are left to python_nodes_name(). */
+        named += (named == index) & (parent != ID_NONE) & (parent == memo->parent) &
+                 (memo->node != ID_NONE);
+        index++;
         frame->live = live;
+        take_memo(frame, memo);
+        frame->loops_end = end;
+        frame->last_map = now->flags & SPOT_MAPS ? index : caller->last_map;
+        chain_add(
+            &cache->chain,
+            (struct link){live, memo->reference, memo->stamp_place, memo->stamp, memo->position},
+            index);
+        caller = frame;
     }
     trail->frame_count = index;
-    trail->loop_count = index ? trail->frames[index - 1].loops_end : 0;
+    trail->named_frames = named;
+    trail->loop_count = caller->loops_end;
+    trail->marked_loops = least(trail->marked_loops, trail->shared_loops);
+    return count == 0;
 }
 
 static ALWAYS_INLINE void watch_calls(const struct cpython *python, struct trail *trail)
 {
-    trail->other_call = UINT32_MAX;
-    uint32_t count = trail->frame_count;
-    for (uint32_t index = count; index-- > 0 && index + WATCHED_CALLS >= count;) {
-        const struct trail_frame *frame = &trail->frames[index];
-        struct watched_call *before = &trail->watched[index % COUNT_OF(trail->watched)];
+    uint32_t index = trail->frame_count, first = index - least(index, WATCHED_CALLS);
+    uint32_t other_call = UINT32_MAX;
+    for (struct trail_frame *frame = &trail->frames[index]; index > first;) {
+        index--, frame--;
         /* A frame that returns may be letting go of its variables. */
-        bool readable = !(frame->is.flags & SPOT_LEAVES);
-        struct watched_call now = {
-            index, trail->events,
-            readable ? witnesses_of_call(python, frame->is.steady_arguments, frame->live) : 0};
-        if (index < trail->shared_frames && before->frame == index &&
-            before->event + 1 == now.event && before->arguments != now.arguments &&
-            before->arguments && now.arguments)
-            trail->other_call = index;
-        *before = now;
+        uint64_t now = UNLIKELY(frame->is.flags & SPOT_LEAVES)
+                           ? 0
+                           : witnesses_of_call(python, frame->is.steady_arguments, frame->live);
+        bool differs = (frame->arguments != now) & (index < trail->shared_frames);
+        if (UNLIKELY(differs) && index >= trail->first_watched && frame->arguments && now)
+            other_call = index;
+        frame->arguments = now;
     }
-    trail->events++;
+    trail->other_call = other_call;
+    trail->first_watched = first;
 }
 
-static __attribute__((noinline)) uint32_t define_node(struct recorder *recorder, struct key key,
-                                                      struct python_event event)
+static ALWAYS_INLINE uint32_t renewed_node(const struct trail *trail, struct renewal renewal)
 {
-    KEEP_ERRNO;
-    uint32_t id = nodes_define(recorder, &event, sizeof event, NULL, 0);
-    if (id)
-        idmap_put(&recorder->nodes, key, id);
-    return id;
-}
-
-static ALWAYS_INLINE uint32_t loop_node(struct recorder *recorder, uint32_t parent,
-                                        const struct trail_frame *frame,
-                                        const struct trail_loop *loop)
-{
-    struct key key = {(uint64_t)loop->sources << 32 | parent, (uintptr_t)loop->is};
-    uint32_t id = (uint32_t)idmap_get(&recorder->nodes, key);
-    if (LIKELY(id))
-        return id;
-    return define_node(recorder, key,
-                       (struct python_event){recorder_head(EVENT_DEFINE_STACK, PART_LOOP),
-                                             .parent = parent, .function = frame->is.code->function,
-                                             .line = loop->is->line, .ordinal = loop->is->ordinal,
-                                             .loop_code = loop->is->definition,
-                                             .sources = loop->sources});
-}
-
-static ALWAYS_INLINE uint32_t call_node(struct recorder *recorder, uint32_t parent,
-                                        const struct trail_frame *frame)
-{
-    struct key key = {parent, (uintptr_t)frame->is.spot};
-    uint32_t id = (uint32_t)idmap_get(&recorder->nodes, key);
-    if (LIKELY(id))
-        return id;
-    return define_node(recorder, key,
-                       (struct python_event){recorder_head(EVENT_DEFINE_STACK, PART_CALL),
-                                             .parent = parent, .function = frame->is.code->function,
-                                             .line = frame->is.spot->line,
-                                             .ordinal = frame->is.spot->ordinal});
-}
-
-/* Another frame of the same stack may have taken the memo over. */
-static ALWAYS_INLINE uint32_t remembered_node(struct recorder *recorder, struct python_cache *cache,
-                                              uint32_t parent, const struct trail_frame *frame)
-{
-    struct frame_memo *memo = memo_at(&cache->memos, frame->path);
-    if (UNLIKELY(memo->facts.spot != frame->is.spot))
-        return call_node(recorder, parent, frame);
-    if (UNLIKELY(!memo->node || memo->parent != parent)) {
-        memo->parent = parent;
-        memo->node = call_node(recorder, parent, frame);
-    }
-    return memo->node;
-}
-
-/* A loop that has just been entered may draw on something else than the last time. */
-static ALWAYS_INLINE void find_sources(struct python_cache *cache, uint32_t first)
-{
-    struct trail *trail = &cache->trail;
-    for (struct trail_loop *loop = &trail->loops[first]; loop < &trail->loops[trail->loop_count];
-         loop++) {
-        const char *callee =
-            loop->frame + 1 < trail->frame_count ? trail->frames[loop->frame + 1].live : NULL;
-        struct running_loop running = trail_running(trail, loop);
-        unsigned sources =
-            loop->is_gone ? 0 : iterators_sources(&cache->iterators, &running, callee);
-        if (sources != loop->sources && loop->frame < cache->named_frames)
-            cache->named_frames = loop->frame;
-        loop->sources = sources;
-    }
-}
-
-/* Gives nodes to the frames that have none, as far as there is room. Returns the innermost. */
-static ALWAYS_INLINE uint32_t name_frames(struct recorder *recorder, struct python_cache *cache)
-{
-    struct trail *trail = &cache->trail;
-    uint32_t index =
-        cache->named_frames < trail->frame_count ? cache->named_frames : trail->frame_count;
-    uint32_t parent = index ? trail->frames[index - 1].node : cache->root;
-    for (uint32_t loop = index ? trail->frames[index - 1].loops_end : 0; index < trail->frame_count;
-         index++) {
-        struct trail_frame *frame = &trail->frames[index];
-        uint32_t node = parent;
-        for (; loop < frame->loops_end; loop++) {
-            node = trail->loops[loop].node = loop_node(recorder, node, frame, &trail->loops[loop]);
-            if (UNLIKELY(!node))
-                break;
-        }
-        if (UNLIKELY(loop < frame->loops_end ||
-                     !(frame->node = remembered_node(recorder, cache, node, frame))))
-            break;
-        parent = frame->node;
-    }
-    cache->named_frames = index;
-    return parent;
-}
-
-static ALWAYS_INLINE uint32_t renewed_node(const struct python_cache *cache, struct renewal renewal)
-{
-    const struct trail *trail = &cache->trail;
     if (renewal.kind == RENEWED_NOTHING)
         return ID_NONE;
     if (renewal.kind == RENEWED_CALL)
-        return renewal.index < cache->named_frames ? trail->frames[renewal.index].node : ID_NONE;
+        return renewal.index < trail->named_frames ? trail->frames[renewal.index].node : ID_NONE;
     const struct trail_loop *loop = &trail->loops[renewal.index];
-    if (loop->frame >= cache->named_frames)
+    if (loop->frame >= trail->named_frames)
         return ID_NONE;
     return loop->node | (renewal.kind == RENEWED_TURN ? RENEWED_NEXT_TURN : 0);
 }
 
-/* Frames are matched from the outermost on, which means nothing once that is another. */
-static __attribute__((noinline)) void set_root(struct recorder *recorder,
-                                               struct python_cache *cache, const char *root_frame)
+/* For a stack that is too deep, or may be, or was. Lists its innermost frames, all as fresh. */
+static __attribute__((noinline)) uint32_t
+list_deep_stack(struct recorder *recorder, struct python_cache *cache, const char *live)
 {
-    cache->root = root_frame ? nodes_cut(recorder, ID_NONE) : ID_NONE;
-    cache->root_frame = root_frame;
-    cache->trail.frame_count = cache->named_frames = 0;
+    const struct cpython_layout *layout = &cache->reader.python.layout;
+    uint32_t count = cache->chain.count = 0;
+    for (; live && count <= MAX_PYTHON_FRAMES; live = cpython_field(live, layout->frame_back)) {
+        if (!chain_is_internal(layout, live))
+            cache->fresh[count++] = live;
+    }
+    const char *root_frame = count > MAX_PYTHON_FRAMES ? cache->fresh[--count - 1] : NULL;
+    /* Frames are matched from the outermost on, which means nothing once that is another. */
+    if (root_frame != cache->root_frame) {
+        cache->root_frame = root_frame;
+        cache->trail.root = root_frame ? nodes_cut(recorder, ID_NONE) : ID_NONE;
+        cache->trail.frame_count = cache->trail.named_frames = 0;
+    }
+    return count;
+}
+
+static __attribute__((noinline)) bool follow_any(struct recorder *recorder,
+                                                 struct python_cache *cache, const char *innermost)
+{
+    const struct cpython_layout *layout = &cache->reader.python.layout;
+    uint32_t fresh = chain_compare(layout, &cache->chain, innermost, cache->fresh);
+    if (UNLIKELY(cache->chain.count + fresh > MAX_PYTHON_FRAMES || cache->root_frame))
+        fresh = list_deep_stack(recorder, cache, innermost);
+    return follow(cache, fresh);
+}
+
+/* The same for the commonest change: the innermost frame alone has moved, to where it went the last
+ * time, and is in the body of the same loops. False, if that is not so. */
+static ALWAYS_INLINE bool follow_move(struct python_cache *cache, const char *live)
+{
+    const struct cpython_layout *layout = &cache->reader.python.layout;
+    struct trail *trail = &cache->trail;
+    struct link *link = &cache->chain.links[cache->chain.count];
+    struct frame_memo *memo = memos_expected(&cache->memos);
+    if (link->live != live || UNLIKELY(!cache->is_named) || link->reference != memo->reference ||
+        cpython_int(live, layout->frame_position) != memo->position)
+        return false;
+    struct trail_frame *frame = &trail->frames[trail->frame_count - 1];
+    const struct frame_facts *now = &memo->facts;
+    if (UNLIKELY(link->stamp != memo->stamp || memo->parent != frame->parent || !memo->node ||
+                 now->loop != frame->is.loop || now->spot == frame->is.spot ||
+                 now->flags | frame->is.flags))
+        return false;
+    /* If the chain then differs, this link is dropped anyway. */
+    link->position = memo->position;
+    if (UNLIKELY(chain_first_changed(layout, &cache->chain, link)))
+        return false;
+    trail->shared_frames = trail->frame_count;
+    trail->shared_loops = trail->loop_count;
+    trail->moved_from = frame->is.spot;
+    trail->gone_back = rank_is_behind(now->rank, frame->is.rank);
+    take_memo(frame, memo);
+    cache->memos.last = memo;
+    return true;
+}
+
+static __attribute__((noinline)) uint32_t look_for_native(struct recorder *recorder,
+                                                          const struct python_cache *cache,
+                                                          const void *hint, uint32_t node)
+{
+    if (cache->wants_native)
+        return native_stack(recorder, hint, node, NATIVE_ASKED_FOR);
+    const struct trail_frame *frame = &cache->trail.frames[cache->trail.frame_count - 1];
+    enum callee callee = native_callee(recorder, frame->is.spot, hint);
+    if (callee == CALLEE_INSTALLED && frame->memo->facts.spot == frame->is.spot) {
+        uintptr_t *calls = frame->memo->library_calls;
+        calls[1] = calls[0];
+        calls[0] = (uintptr_t)hint + 1;
+    }
+    return callee == CALLEE_USERS ? native_stack(recorder, hint, node, 0) : node;
 }
 
 /* Adds the native frames beneath the innermost, if they are asked for or some are the user's. */
-static ALWAYS_INLINE uint32_t add_native(struct recorder *recorder, struct python_cache *cache,
-                                         const void *hint, uint32_t node)
+static ALWAYS_INLINE uint32_t add_native(struct recorder *recorder,
+                                         const struct python_cache *cache, const void *hint,
+                                         uint32_t node)
 {
-    if (UNLIKELY(cache->wants_native))
-        return native_stack(recorder, hint, node, NATIVE_ASKED_FOR);
     const struct trail_frame *frame = &cache->trail.frames[cache->trail.frame_count - 1];
-    struct frame_memo *memo = memo_at(&cache->memos, frame->path);
-    bool is_own = memo->facts.spot == frame->is.spot;
-    if (LIKELY(is_own && memo->library_call == (uintptr_t)hint + 1))
-        return node;
-    enum callee callee = native_callee(recorder, frame->is.spot, hint);
-    if (is_own && callee == CALLEE_INSTALLED)
-        memo->library_call = (uintptr_t)hint + 1;
-    return callee == CALLEE_USERS ? native_stack(recorder, hint, node, 0) : node;
+    const struct frame_memo *memo = frame->memo;
+    uintptr_t call = (uintptr_t)hint + 1;
+    bool is_known = (memo->facts.spot == frame->is.spot) &
+                    ((memo->library_calls[0] == call) | (memo->library_calls[1] == call));
+    return LIKELY(is_known) ? node : look_for_native(recorder, cache, hint, node);
 }
 
 static ALWAYS_INLINE struct position locate(struct recorder *recorder, struct python_cache *cache,
@@ -351,31 +279,27 @@ static ALWAYS_INLINE struct position locate(struct recorder *recorder, struct py
     const struct cpython *python = &cache->reader.python;
     struct trail *trail = &cache->trail;
     const char *innermost = cpython_innermost_frame(python);
-    struct census census =
-        list_frames(cache, innermost, cache->root_frame ? 0 : trail->frame_count);
-    if (UNLIKELY(census.count > MAX_PYTHON_FRAMES && census.unchanged))
-        census = list_all_frames(cache, innermost);
-    uint32_t count = census.count;
-    const char *root_frame = count > MAX_PYTHON_FRAMES ? cache->fresh[--count - 1] : NULL;
-    if (UNLIKELY(root_frame != cache->root_frame))
-        set_root(recorder, cache, root_frame);
-    if (count == 0) {
-        trail->frame_count = 0;
+    bool is_whole = follow_move(cache, innermost) || follow_any(recorder, cache, innermost);
+    memos_fetch_ahead(&cache->memos);
+    cache->is_named = false;
+    if (UNLIKELY(trail->frame_count == 0 && is_whole))
         return (struct position){
             native_stack(recorder, hint, ID_NONE, cache->wants_native ? 0 : NATIVE_BESIDE_PYTHON),
             ID_NONE};
-    }
 
-    follow(cache, census.unchanged, count);
     watch_calls(python, trail);
     struct renewal renewal = turns_find(trail, &cache->iterators);
-    find_sources(cache, renewal.loops_kept);
-    uint32_t node = name_frames(recorder, cache);
-    if (UNLIKELY(cache->named_frames < count))
+    uint32_t node = LIKELY(is_whole && trail->named_frames == trail->frame_count &&
+                           renewal.loops_kept == trail->loop_count)
+                        ? trail->frames[trail->frame_count - 1].node
+                        : python_nodes_name(recorder, trail, &cache->iterators, renewal.loops_kept);
+    if (UNLIKELY(!is_whole || trail->named_frames < trail->frame_count)) {
         node = nodes_cut(recorder, node ? node : nodes_cut(recorder, ID_NONE));
-    else
+    } else {
+        cache->is_named = true;
         node = add_native(recorder, cache, hint, node);
-    return (struct position){node, renewed_node(cache, renewal)};
+    }
+    return (struct position){node, renewed_node(trail, renewal)};
 }
 
 static void tell_unread_version(struct recorder *recorder)
@@ -400,7 +324,8 @@ static __attribute__((noinline)) struct python_cache *new_cache(struct recorder 
         cache->wants_native = native && *native;
         cache->reader.python = python;
         cache->reader.recorder = recorder;
-        iterators_start(&cache->iterators, &cache->reader);
+        memos_start(&cache->memos);
+        iterators_start(&cache->iterators, &cache->reader, &cache->trail.bookmark);
     }
     this_thread.python = cache ? PYTHON_PRESENT : PYTHON_ABSENT;
     return this_thread.python_cache = cache;

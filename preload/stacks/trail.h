@@ -16,10 +16,12 @@ enum {
 struct trail_frame {
     const char *live; /* the interpreter's frame */
     struct frame_facts is;
-    uint32_t path; /* chooses its memo */
-    uint32_t node;
-    uint32_t loops_end; /* the loops of this frame and of those outside it */
-    uint32_t last_map;  /* the innermost frame up to this one that is at a SPOT_MAPS, from 1 */
+    struct frame_memo *memo; /* another frame may have taken it over since */
+    uint64_t arguments;      /* as witnesses_of_call() gave them; 0 if they could not be read */
+    uint32_t path;
+    uint32_t parent, node; /* the parent is its innermost loop's node, or else its caller's */
+    uint32_t loops_end;    /* the loops of this frame and of those outside it */
+    uint32_t last_map;     /* the innermost frame up to this one that is at a SPOT_MAPS, from 1 */
 };
 
 struct sighting {
@@ -28,31 +30,32 @@ struct sighting {
 };
 
 struct trail_loop {
-    const struct python_loop *is;
     uint32_t frame, node;
+    uint32_t marks_end; /* the marks of this loop and of those outside it */
     unsigned sources;
-    struct sighting before, now;
-    struct bookmark bookmark; /* of `now` */
-    bool at_rest; /* its iterator and its frame are as they were, and `before` is not kept up */
+    const struct python_loop *is;
     bool is_gone; /* its iterator may have been freed */
     bool unread;  /* `now` has the testimony of before */
     /* Since it was entered: */
     bool turned, items_changed;
     bool turn_awaits_body; /* it went back to its condition, which may yet end it */
+    struct sighting now, before;
 };
 
 struct trail {
     uint32_t frame_count, loop_count;
     /* What this stack shares with the last. The last shared frame may have moved. */
     uint32_t shared_frames, shared_loops;
-    const struct spot *moved_from;       /* or NULL */
-    const struct python_loop *loop_left; /* the outermost that the move has left, or NULL */
-    uint32_t other_call;                 /* the outermost frame with new arguments, or UINT32_MAX */
-    uint32_t events;
-    struct watched_call {
-        uint32_t frame, event;
-        uint64_t arguments;
-    } watched[WATCHED_CALLS + 1];
+    const struct spot *moved_from; /* or NULL */
+    bool gone_back;                /* that move takes a turn of a loop, or another call */
+    uint32_t other_call;           /* the outermost frame with new arguments, or UINT32_MAX */
+    uint32_t marked_loops;         /* so many have marks that are safe to check */
+    uint32_t resting_loops;        /* so many have marks that hold; their `before` is not kept up */
+    uint32_t dict_frames;   /* up to the innermost with a loop that only a dict's variables show */
+    uint32_t named_frames;  /* so many have their nodes */
+    uint32_t root;          /* a PART_CUT, when the stack is too deep */
+    uint32_t first_watched; /* the frames from this one on have their arguments */
+    struct bookmark bookmark;
     struct trail_frame frames[MAX_PYTHON_FRAMES];
     struct trail_loop loops[MAX_TRAIL_LOOPS];
 };

@@ -43,6 +43,19 @@ static enum sign sign_of_progress(const struct progress *before, const struct pr
                : SIGN_SAME_TURN;
 }
 
+/* Moving on through the body changes other variables too, unless it stayed in an inner loop. */
+static bool has_stayed(const struct trail *trail, uint32_t index)
+{
+    return !has_moved(trail, &trail->loops[index]) || index + 1 < trail->shared_loops;
+}
+
+static enum sign sign_of_same_variables(const struct trail *trail, uint32_t index)
+{
+    const struct trail_loop *loop = &trail->loops[index];
+    return loop->items_changed || (has_stayed(trail, index) && loop->is->counts) ? SIGN_SAME_TURN
+                                                                                 : SIGN_NONE;
+}
+
 static enum sign sign_of_variables(const struct trail *trail, uint32_t index)
 {
     const struct trail_loop *loop = &trail->loops[index];
@@ -52,16 +65,18 @@ static enum sign sign_of_variables(const struct trail *trail, uint32_t index)
         return SIGN_NEXT_TURN;
     if (!before->given || !now->given)
         return SIGN_NONE;
-    /* Moving on through the body changes the others too, unless it stayed in an inner loop. */
-    bool stayed = !has_moved(trail, loop) || index + 1 < trail->shared_loops;
-    if (before->items != now->items || (stayed && before->others != now->others))
+    if (before->items != now->items || (has_stayed(trail, index) && before->others != now->others))
         return SIGN_NEXT_TURN;
-    return loop->items_changed || (stayed && loop->is->counts) ? SIGN_SAME_TURN : SIGN_NONE;
+    return sign_of_same_variables(trail, index);
 }
 
 static ALWAYS_INLINE enum sign sign_of(const struct trail *trail, uint32_t index)
 {
     const struct trail_loop *loop = &trail->loops[index];
+    if (UNLIKELY(loop->is_gone))
+        return SIGN_SAME_TURN;
+    if (index < trail->resting_loops)
+        return loop->now.progress.exact ? SIGN_SAME_TURN : sign_of_same_variables(trail, index);
     bool exact = loop->before.progress.exact && loop->now.progress.exact;
     enum sign sign = exact ? sign_of_progress(&loop->before.progress, &loop->now.progress)
                            : sign_of_variables(trail, index);
@@ -100,20 +115,12 @@ static struct renewal explain(const struct trail *trail, uint32_t frame, uint32_
     return (struct renewal){trail->frames[0].loops_end ? RENEWED_LOOP : RENEWED_CALL, 0, 0};
 }
 
-static bool has_gone_back(const struct trail *trail)
-{
-    /* From a loop that it has left, it could get to all that the loop's head leads to. */
-    return trail->moved_from &&
-           spot_is_behind(trail->frames[trail->shared_frames - 1].is.spot,
-                          trail->loop_left ? trail->loop_left->head : trail->moved_from);
-}
-
-static struct renewal decide(const struct trail *trail)
+static __attribute__((noinline)) struct renewal decide(const struct trail *trail)
 {
     uint32_t unsure = NO_LOOP, settled = NO_LOOP;
     for (uint32_t i = 0; i < trail->shared_loops && trail->loops[i].frame < trail->other_call;
          i++) {
-        switch (trail->loops[i].at_rest ? SIGN_SAME_TURN : sign_of(trail, i)) {
+        switch (sign_of(trail, i)) {
         case SIGN_NEXT_TURN:
             return next_turn(i);
         case SIGN_ENTERED_ANEW:
@@ -127,7 +134,7 @@ static struct renewal decide(const struct trail *trail)
     }
     if (trail->other_call < trail->shared_frames)
         return explain(trail, trail->other_call, unsure, settled);
-    if (has_gone_back(trail))
+    if (trail->gone_back)
         return explain(trail, trail->shared_frames - 1, unsure, settled);
     return (struct renewal){RENEWED_NOTHING, 0, trail->shared_loops};
 }
@@ -144,13 +151,29 @@ static bool is_gone(const struct trail *trail, struct iterators *iterators, uint
                                                    callee ? callee->is.code : NULL);
 }
 
-/* Its frame neither is nor was at the loop's head, where more than the iterator tells a turn. */
-static ALWAYS_INLINE bool is_in_body(const struct trail *trail, const struct trail_loop *loop)
+static bool is_told_by_dict(const struct trail_loop *loop)
 {
-    unsigned flags = trail->frames[loop->frame].is.flags;
-    return has_moved(trail, loop)
-               ? !((flags | trail->moved_from->flags) & (SPOT_FETCHES | SPOT_TESTS))
-               : !(flags & SPOT_FETCHES);
+    return !loop->now.progress.exact && loop->is->in_dict;
+}
+
+/* At the head of a loop, more than its marks tell a turn. And where an iterator of the same frame
+ * has a __del__ of its own, its marks need not show that an exception has freed those inside. */
+static bool may_rest(const struct trail *trail, const struct trail_loop *loop)
+{
+    return !(trail->frames[loop->frame].is.flags & (SPOT_FETCHES | SPOT_TESTS)) &&
+           (!loop->is->outer || loop[-1].now.progress.exact || loop[-1].is->slot == NO_SLOT);
+}
+
+/* Finds the loops that are at rest, given that so many marks hold, and keeps only their marks. */
+static void let_rest(struct trail *trail, uint32_t marks)
+{
+    uint32_t resting = trail->marked_loops;
+    while (resting > 0 && trail->loops[resting - 1].marks_end > marks)
+        resting--;
+    for (uint32_t i = 0; UNLIKELY(trail->dict_frames) && i < resting; i++)
+        resting = is_told_by_dict(&trail->loops[i]) ? i : resting;
+    trail->resting_loops = trail->marked_loops = resting;
+    trail->bookmark.count = resting ? trail->loops[resting - 1].marks_end : 0;
 }
 
 /* Variables in a dict are slow to read, and seldom tell more than the rest. So they are left as
@@ -158,53 +181,66 @@ static ALWAYS_INLINE bool is_in_body(const struct trail *trail, const struct tra
 static uint32_t sight_loops(struct trail *trail, struct iterators *iterators)
 {
     uint32_t unread = NO_LOOP;
-    for (uint32_t i = 0; i < trail->loop_count; i++) {
+    trail->dict_frames = 0;
+    for (uint32_t i = trail->resting_loops; i < trail->loop_count; i++) {
         struct trail_loop *loop = &trail->loops[i];
         struct running_loop running = trail_running(trail, loop);
         loop->unread = false;
         loop->is_gone = is_gone(trail, iterators, i);
+        if (UNLIKELY(loop->is_gone || !may_rest(trail, loop)))
+            bookmark_give_up(&trail->bookmark);
         if (UNLIKELY(loop->is_gone)) {
-            loop->at_rest = true;
             if (i >= trail->shared_loops)
                 loop->now = (struct sighting){0};
-            loop->bookmark.iterator = NULL;
             continue;
         }
-        loop->at_rest =
-            i < trail->shared_loops && is_in_body(trail, loop) &&
-            iterators_at_rest(&iterators->reader->python, &loop->bookmark, running.frame);
-        if (loop->at_rest)
-            continue;
         loop->before = loop->now;
-        iterators_progress(iterators, &running, &loop->now.progress, &loop->bookmark);
-        if (loop->now.progress.exact) {
+        iterators_progress(iterators, &running, &loop->now.progress);
+        if (LIKELY(loop->now.progress.exact)) {
             loop->now.testimony.given = false;
         } else if (loop->is->in_dict && i < trail->shared_loops && !has_moved(trail, loop)) {
             loop->unread = true;
             unread = i;
         } else {
             witnesses_read(&iterators->reader->python, loop->is, running.frame,
-                           &loop->now.testimony);
+                           &loop->now.testimony, &trail->bookmark);
         }
+        trail->dict_frames = is_told_by_dict(loop) ? loop->frame + 1 : trail->dict_frames;
+        trail->marked_loops += bookmark_is_whole(&trail->bookmark);
+        loop->marks_end = trail->bookmark.count;
     }
     return unread;
+}
+
+/* What decide() finds most often: the first loop that is not at rest has a new item. */
+static bool has_plainly_turned(const struct trail *trail)
+{
+    const struct trail_loop *loop = &trail->loops[trail->resting_loops];
+    return trail->resting_loops < trail->shared_loops && loop->frame < trail->other_call &&
+           !loop->is_gone && loop->before.progress.exact && loop->now.progress.exact &&
+           !(spot_before(trail, loop)->flags & SPOT_FETCHES) &&
+           sign_of_progress(&loop->before.progress, &loop->now.progress) == SIGN_NEXT_TURN;
 }
 
 /* Whether what was found would stand, whatever the unread variables hold. */
 static bool stands(const struct trail *trail, struct renewal renewal, uint32_t unread)
 {
     if (renewal.kind == RENEWED_NOTHING)
-        return trail->moved_from || trail->shared_frames < trail->frame_count;
+        return turns_stack_has_changed(trail);
     return renewal.kind == RENEWED_TURN && renewal.index > unread &&
            trail->loops[renewal.index].now.progress.exact;
 }
 
-static void read_the_rest(struct trail *trail, const struct cpython *python)
+static __attribute__((noinline)) void read_the_rest(struct trail *trail,
+                                                    const struct cpython *python)
 {
+    /* The marks that count are all made. */
+    bookmark_give_up(&trail->bookmark);
     for (uint32_t i = 0; i < trail->shared_loops; i++) {
         struct trail_loop *loop = &trail->loops[i];
         if (loop->unread)
-            witnesses_read(python, loop->is, trail->frames[loop->frame].live, &loop->now.testimony);
+            witnesses_read(python, loop->is, trail->frames[loop->frame].live, &loop->now.testimony,
+                           &trail->bookmark);
     }
 }
 
@@ -214,7 +250,8 @@ static struct renewal note_turn(struct trail *trail, struct renewal renewal)
     struct trail_loop *loop = &trail->loops[renewal.index];
     const struct testimony *before = &loop->before.testimony, *now = &loop->now.testimony;
     loop->turned = true;
-    loop->items_changed |= before->given && now->given && before->items != now->items;
+    loop->items_changed |= renewal.index >= trail->resting_loops && before->given && now->given &&
+                           before->items != now->items;
     if (!is_at(spot_now(trail, loop), loop, SPOT_TESTS)) {
         loop->turn_awaits_body = false;
     } else if (!loop->turn_awaits_body) {
@@ -224,10 +261,12 @@ static struct renewal note_turn(struct trail *trail, struct renewal renewal)
     return renewal;
 }
 
-struct renewal turns_find(struct trail *trail, struct iterators *iterators)
+struct renewal turns_read(struct trail *trail, struct iterators *iterators, uint32_t marks)
 {
+    let_rest(trail, marks);
     uint32_t unread = sight_loops(trail, iterators);
-    struct renewal renewal = decide(trail);
+    struct renewal renewal =
+        LIKELY(has_plainly_turned(trail)) ? next_turn(trail->resting_loops) : decide(trail);
     if (UNLIKELY(unread != NO_LOOP) && !stands(trail, renewal, unread)) {
         read_the_rest(trail, &iterators->reader->python);
         renewal = decide(trail);

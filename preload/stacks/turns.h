@@ -15,7 +15,26 @@ struct renewal {
     uint32_t loops_kept; /* those past so many have been entered since the last event */
 };
 
+/* For turns_find(), which has seen that so many marks hold. */
+struct renewal turns_read(struct trail *trail, struct iterators *iterators, uint32_t marks);
+
+static ALWAYS_INLINE bool turns_stack_has_changed(const struct trail *trail)
+{
+    return (trail->moved_from != NULL) | (trail->shared_frames < trail->frame_count);
+}
+
 /* The trail's frames and loops are those of now. Reads the loops, and keeps what it read. */
-struct renewal turns_find(struct trail *trail, struct iterators *iterators);
+static ALWAYS_INLINE struct renewal turns_find(struct trail *trail, struct iterators *iterators)
+{
+    uint32_t loops = trail->marked_loops;
+    uint32_t marks = LIKELY(loops) ? trail->loops[loops - 1].marks_end : 0;
+    uint32_t same = bookmark_check(&trail->bookmark, marks);
+    bool dicts_can_wait = (trail->dict_frames == 0) | ((trail->dict_frames < trail->shared_frames) &
+                                                       turns_stack_has_changed(trail));
+    if (LIKELY((same == marks) & (loops == trail->loop_count) & dicts_can_wait &
+               (trail->other_call >= trail->shared_frames) & !trail->gone_back))
+        return (struct renewal){RENEWED_NOTHING, 0, loops};
+    return turns_read(trail, iterators, same);
+}
 
 #endif

@@ -69,24 +69,11 @@ void witnesses_choose(const struct bytecode *bytecode, const struct flow *flow, 
     }
 }
 
-/* `content` is the object or a copy of its start. */
-static ALWAYS_INLINE uint64_t value_or(const struct cpython *python, const char *content,
-                                       uint64_t otherwise)
-{
-    const char *type = cpython_type(python, content);
-    if (type != python->int_type && type != python->float_type)
-        return otherwise;
-    uint64_t first = (uint64_t)cpython_word(python, content, 0);
-    if (type == python->float_type || !first)
-        return first + 1;
-    return first << 32 ^ (uint32_t)cpython_int(content, python->layout.object_body + sizeof first);
-}
-
 static uint64_t peek_value(const struct cpython *python, const char *object)
 {
     char copy[64];
     return object && cpython_peek(copy, object, python->layout.object_body + 12U)
-               ? value_or(python, copy, (uintptr_t)object)
+               ? witnesses_value_or(python, copy, (uintptr_t)object)
                : 0;
 }
 
@@ -163,8 +150,30 @@ static bool read_dict(const struct cpython *python, const struct python_loop *lo
     return true;
 }
 
+static uint64_t read_variable(const struct cpython *python, const char *frame,
+                              struct witness witness, struct bookmark *bookmark)
+{
+    const struct cpython_layout *layout = &python->layout;
+    bookmark_add(bookmark, frame + layout->frame_variables + witness.index * sizeof(void *), 1);
+    const char *object = cpython_variable(python, frame, witness.index);
+    if (!object)
+        return 0;
+    /* Another thread may assign to a cell, so what it holds is not followed. */
+    if (witness.role == ROLE_STORE_CELL) {
+        bookmark_add(bookmark, object + layout->object_body, 1);
+        return (uint64_t)cpython_word(python, object, 0);
+    }
+    /* The type is the header's last word, and a number's value comes right after it. */
+    const char *type = cpython_type(python, object);
+    size_t value_words = type == python->float_type;
+    if (type == python->int_type)
+        value_words = cpython_word(python, object, 0) ? 2 : 1;
+    bookmark_add(bookmark, object + layout->object_type, 1 + value_words);
+    return witnesses_value_or(python, object, (uintptr_t)object);
+}
+
 void witnesses_read(const struct cpython *python, const struct python_loop *loop, const char *frame,
-                    struct testimony *testimony)
+                    struct testimony *testimony, struct bookmark *bookmark)
 {
     uint64_t values[MAX_WITNESSES] = {0};
     *testimony = (struct testimony){0};
@@ -173,26 +182,9 @@ void witnesses_read(const struct cpython *python, const struct python_loop *loop
         return;
     testimony->given = true;
     for (size_t w = 0; w < loop->witness_count; w++) {
-        struct witness witness = loop->witnesses[w];
-        const char *object =
-            witness.role < ROLE_STORE_NAME ? cpython_variable(python, frame, witness.index) : NULL;
-        /* Another thread may assign to a cell, so what it holds is not followed. */
-        if (object && witness.role == ROLE_STORE_CELL)
-            values[w] = (uint64_t)cpython_word(python, object, 0);
-        else if (object)
-            values[w] = value_or(python, object, (uintptr_t)object);
+        if (loop->witnesses[w].role < ROLE_STORE_NAME)
+            values[w] = read_variable(python, frame, loop->witnesses[w], bookmark);
         uint64_t *hash = w < loop->item_count ? &testimony->items : &testimony->others;
         *hash = witnesses_mix(*hash, values[w]);
     }
-}
-
-uint64_t witnesses_of_call(const struct cpython *python, unsigned arguments, const char *frame)
-{
-    uint64_t hash = 1;
-    for (unsigned left = arguments; left; left &= left - 1) {
-        const char *object = cpython_variable(python, frame, (size_t)__builtin_ctz(left));
-        hash = hash * 0x9e3779b97f4a7c15ULL +
-               (object ? value_or(python, object, (uintptr_t)object) : 0);
-    }
-    return hash ? hash : 1;
 }

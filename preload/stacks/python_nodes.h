@@ -1,0 +1,12 @@
+/* Gives the frames and loops of a trail their nodes, and defines those that are new. */
+#ifndef GPUFLIGHT_PYTHON_NODES_H
+#define GPUFLIGHT_PYTHON_NODES_H
+
+#include "stacks/trail.h"
+
+/* Goes on from trail->named_frames, as far as there is room. The loops from `entered` on have just
+ * been entered, and may draw on something else than the last time. Returns the innermost node. */
+uint32_t python_nodes_name(struct recorder *recorder, struct trail *trail,
+                           struct iterators *iterators, uint32_t entered);
+
+#endif
