@@ -134,6 +134,38 @@ def test_a_stack_has_every_frame_and_loop(run_python, python):
     assert re.fullmatch(r"launch:\d+", library)
 
 
+def test_a_familiar_move_beneath_another_caller_has_that_caller(run_python, python):
+    source = """\
+        import functools, standin
+        launch("other")
+        k = ctypes.c_void_p()
+        standin._driver.cuModuleGetFunction(byref(k), standin._module, b"k")
+        go = functools.partial(standin._driver.cuLaunchKernel, k, *[1] * 6, 0, None, None, None)
+        def inner(wanted):
+            wanted = list(wanted)  # once assigned, an argument tells no call from the next
+            if "a" in wanted: go()
+            if "b" in wanted: go()
+        def outer(first, second):
+            inner(first)
+            inner(second)
+        for parts in [("ab", "-")] * 3 + [("a", "b")] + [("-", "ab")] * 2:
+            outer(*parts)
+    """
+    assert stacks(run_python(python, source)) == {
+        "@14 <module>:15 outer:12 inner:9": 4,
+        "@14 <module>:15 outer:12 inner:10": 3,
+        "@14 <module>:15 outer:13 inner:9": 2,
+        "@14 <module>:15 outer:13 inner:10": 3,
+    }
+
+
+def test_stacks_stay_right_when_there_are_more_than_are_remembered(run_python):
+    calls = "".join("    inner()\n" for _ in range(2500))
+    source = f"def inner(): launch('k')\ndef outer():\n{calls}outer(), outer()"
+    result = run_python(sys.executable, source)
+    assert stacks(result) == {f"<module>:2504 outer:{line} inner:2": 2 for line in range(4, 2504)}
+
+
 def test_code_that_has_no_source_and_reuses_an_address(run_python, python):
     source = """\
         for i in range(40):
