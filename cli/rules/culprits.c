@@ -123,20 +123,39 @@ struct culprit culprit_of_line(struct arena *memory, const struct region *region
 
     struct culprit culprit = {.stack = busiest_stack(region, site, shown)};
     add_site(memory, &culprit, site);
-    size_t names = 0;
+    /* Kernels that differ only in their shapes or templates read the same, so they are one part. */
+    struct line_part {
+        const char *name;
+        uint64_t most;
+    } parts[NAMES_A_LINE] = {0};
+    struct index names = {0};
     for (size_t i = 0; i < region->work_count; i++) {
         const struct work *work = &region->work[i];
-        if (work->site != site || !shown[i] || work == copy || names++ >= NAMES_A_LINE)
+        if (work->site != site || !shown[i] || work == copy)
             continue;
         const char *name = phrase_work(memory, work);
         if (copy && work == sync)
             name = phrase_format(memory, "wait (%s, %s)", phrase_work(memory, copy), name);
-        culprit.what = phrase_join(memory, culprit.what, ", ",
-                                   phrase_format(memory, "%" PRIu64 " x %s%s", work->max_per_visit,
-                                                 name, work->in_graph ? " in a graph" : ""));
+        if (work->in_graph)
+            name = phrase_format(memory, "%s in a graph", name);
+        index_key_text(&names, work->name);
+        index_key_text(&names, name);
+        size_t number = index_add(&names);
+        if (number >= NAMES_A_LINE)
+            continue;
+        /* Their busiest visits need not be the same one. */
+        uint64_t most = saturating_add(parts[number].most, work->max_per_visit);
+        parts[number] = (struct line_part){
+            name, work->max_at_site ? smaller_of(most, work->max_at_site) : most};
     }
-    if (names > NAMES_A_LINE)
-        culprit.what = phrase_format(memory, "%s and %zu more", culprit.what, names - NAMES_A_LINE);
+    for (size_t i = 0; i < smaller_of(names.count, NAMES_A_LINE); i++)
+        culprit.what =
+            phrase_join(memory, culprit.what, ", ",
+                        phrase_format(memory, "%" PRIu64 " x %s", parts[i].most, parts[i].name));
+    if (names.count > NAMES_A_LINE)
+        culprit.what =
+            phrase_format(memory, "%s and %zu more", culprit.what, names.count - NAMES_A_LINE);
+    index_clear(&names);
     return culprit;
 }
 

@@ -22,14 +22,15 @@ static THREAD_LOCAL struct {
 
 static ALWAYS_INLINE bool timing_is_due(const struct recorder *recorder, uint32_t stack)
 {
+    /* Beside the interpreter's own work the clock costs little. */
+    if (this_thread.python == PYTHON_PRESENT || recorder->options & OPTION_TIMESTAMPS)
+        return true;
     uint32_t *expected = &timing.followers[timing.last_stack % REMEMBERED_STACKS];
     timing.last_stack = stack;
     if (LIKELY(*expected == stack && --timing.until_sample > 0))
         return false;
     *expected = stack;
-    /* Beside the interpreter's own work the clock costs nothing. */
-    bool always = this_thread.python == PYTHON_PRESENT || recorder->options & OPTION_TIMESTAMPS;
-    timing.until_sample = always ? 0 : EVENTS_PER_SAMPLE;
+    timing.until_sample = EVENTS_PER_SAMPLE;
     return true;
 }
 

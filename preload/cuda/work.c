@@ -51,7 +51,7 @@ static ALWAYS_INLINE void locate(struct recorder *recorder, struct work_event *e
         event->renewed = position.renewed;
         event->forward = this_thread.forward;
     }
-    if (UNLIKELY(timing_is_due(recorder, event->stack)) && !event->time)
+    if (timing_is_due(recorder, event->stack) && LIKELY(!event->time))
         event->time = (uint64_t)monotonic_ns();
 }
 

@@ -195,6 +195,14 @@ def test_a_kernel_is_the_users_in_python_when_the_line_names_it(run, tmp_path):
     assert "left most SMs idle: scale [" in text and "gemm" not in text
 
 
+def test_a_kernel_in_two_shapes_is_named_once_on_its_line(run, tmp_path):
+    source = """
+        with region("r"):
+            launch("eq", 500, 64), launch("eq", 500, 128), launch("abs", 500)
+    """
+    assert "2 x eq, 1 x abs\n" in run_script(run, tmp_path, source, "--max-launches 1").stderr
+
+
 def test_a_copy_and_its_sync_are_one_wait(run, tmp_path):
     source = """
         with region("r"):
