@@ -36,17 +36,17 @@ static const struct {
          "Make one large copy: pack the pieces into one buffer, or use cudaMemcpy2DAsync."},
     [ONE_MEMSET] = {"Clear the whole tensor once, before the loop.",
                     "Clear the whole buffer with one cudaMemsetAsync."},
-    [BATCH] = {"Apply the operation to the whole tensor. If each step needs the last, replay "
+    [BATCH] = {"Apply the operation to the whole tensor. If each turn needs the last, replay "
                "a CUDA graph.",
-               "Launch once, with a grid over all the data. If each step needs the last, replay a "
+               "Launch once, with a grid over all the data. If each turn needs the last, replay a "
                "CUDA graph."},
     [FUSE] = {"Apply the operations to the whole tensor, then fuse the elementwise chain with "
               "torch.compile.",
               "Fuse the elementwise chain into one kernel, and launch it once over all the data."},
-    [GRAPH] = {"Capture the loop's body as a CUDA graph and replay it. If the steps are "
+    [GRAPH] = {"Capture the loop's body as a CUDA graph and replay it. If the turns are "
                "independent, batch them.",
                "Capture the loop's body with cudaStreamBeginCapture and replay it as a graph. If "
-               "the steps are independent, batch them."},
+               "the turns are independent, batch them."},
 };
 
 static bool is_python(const struct work *work)

@@ -223,6 +223,12 @@ static int quickest_first(const void *left, const void *right)
     return (a->host_ns > b->host_ns) - (a->host_ns < b->host_ns);
 }
 
+static int shortest_visit_first(const void *left, const void *right)
+{
+    const struct timing *a = left, *b = right;
+    return (a->visit_ns > b->visit_ns) - (a->visit_ns < b->visit_ns);
+}
+
 /* Of two, the quicker: the other may have paid for first use. */
 static void set_median_time(struct source_loop *loop, const struct kept_loop *kept)
 {
@@ -233,6 +239,8 @@ static void set_median_time(struct source_loop *loop, const struct kept_loop *ke
     const struct timing *median = &timings[(count - 1) / 2];
     loop->host_ns = median->host_ns;
     loop->blocked_ns = median->blocked_ns;
+    /* On its own, so that the loops of one visit are shares of the same time. */
+    qsort(timings, count, sizeof *timings, shortest_visit_first);
     loop->visit_ns = median->visit_ns;
 }
 

@@ -401,3 +401,18 @@ ctypes.CDLL("./FOLDER/libsolver.so").solve(kernel, handles["begin"], handles["sw
         script = source.replace("FOLDER", folder)
         verdicts[folder] = run_script(run, tmp_path, script).status
     assert verdicts == {"site-packages": PASS, "mine": FAIL}
+
+
+def test_the_loops_of_a_visit_are_shares_of_the_same_time(run, tmp_path):
+    source = """
+        import time
+        for first, second, rest in (1, 3, 40), (2, 1, 0), (3, 2, 10):
+            with region("r"):
+                for row in range(20):
+                    time.sleep(first / 2000), launch("a")
+                for row in range(20):
+                    time.sleep(second / 2000), launch("b")
+                time.sleep(rest / 1000), launch("c")
+    """
+    first, second = run_script(run, tmp_path, source).regions["r"]["loops"]
+    assert first["visit_ns"] == second["visit_ns"] > 0

@@ -207,7 +207,26 @@ def test_the_measures_change_what_is_widest(train, visit):
     page.press("time")
     page.box(0)
     assert page.one(".readout .amounts").text.endswith("s (100% of the time)")
-    assert page.texts(".measures :disabled") == ["copies"]
+    assert page.texts(".measures :disabled") == ["copies", "memsets"]
+
+
+def test_memsets_are_no_copies_and_a_copy_with_its_sync_is_one_wait(train, visit):
+    train(
+        "import standin\n"
+        "standin.launch(), standin.memset(), standin.memset(), standin.memset()\n"
+        "standin.copy('h2d', pageable=True), standin.sync()\n"
+        "standin.copy('h2d', pageable=True)\n"
+    )
+    page = visit()
+    assert page.texts(".source .file th")[:4] == ["launches", "copies", "memsets", "waits"]
+    rows = source_rows(page)
+    assert [rows[line][0][:4] for line in (2, 3, 4)] == [
+        ["1", "", "3", ""],
+        ["", "1", "", "1"],
+        ["", "1", "", "1"],
+    ]
+    page.box(0)
+    assert page.one(".readout .amounts").text.startswith("1 launch, 2 copies, 3 memsets, 2 waits")
 
 
 def test_time_is_drawn_as_the_report_has_it(train, cli, visit, tmp_path):

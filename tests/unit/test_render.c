@@ -88,7 +88,7 @@ static void a_row_loop_names_line_cycle_and_fix(void **state)
         "\n"
         "  1. A loop of small launches [loop]\n"
         "     > solve.py:7   out[i] = x[i] * scale + bias    256 x [ mul, add, copy 4 KiB ]\n"
-        "     Apply the operation to the whole tensor. If each step needs the last, replay "
+        "     Apply the operation to the whole tensor. If each turn needs the last, replay "
         "a CUDA graph.\n"
         "\n"
         "  region  visits  launches  kernels  copies  syncs\n"

@@ -7,8 +7,9 @@
 /* assets/tree.js has them in the same order. */
 enum measure {
     MEASURE_LAUNCHES,
-    MEASURE_COPIES, /* and memsets */
-    MEASURE_WAITS,  /* syncs and stalls */
+    MEASURE_COPIES,
+    MEASURE_MEMSETS,
+    MEASURE_WAITS, /* syncs and stalls */
     MEASURE_TIME,
     MEASURES
 };
@@ -17,8 +18,9 @@ struct amounts {
     uint64_t of[MEASURES];
 };
 
-bool measure_takes(enum measure measure, const struct work *work);
-void amounts_add(struct amounts *sum, const struct work *work, const struct path *path);
+/* For each of the region's work, a bit for each measure that it adds to. The caller frees them. */
+unsigned *amounts_measures(const struct region *region);
+void amounts_add(struct amounts *sum, unsigned measures, const struct path *path);
 
 /* The region's paths, and one with no stack for each work that they do not cover in full. A graph's
  * nodes are left out, as the host did not submit them. The caller frees the array. */

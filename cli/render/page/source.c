@@ -51,13 +51,14 @@ static struct line *line_at(struct listing *listing, const struct site *site)
     return &listing->lines[number];
 }
 
-static void add_path(struct listing *listing, const struct path *path, size_t number)
+static void add_path(struct listing *listing, const struct path *path, unsigned measures,
+                     size_t number)
 {
     const struct work *work = &listing->region->work[path->work];
     const struct stack *node = stack_numbered(&listing->page->view.report->places, path->stack);
-    amounts_add(&listing->total, work, path);
+    amounts_add(&listing->total, measures, path);
     if (!node && is_users_line(&(struct frame){.site = work->site}))
-        amounts_add(&line_at(listing, work->site)->amounts, work, path);
+        amounts_add(&line_at(listing, work->site)->amounts, measures, path);
 
     /* Loop frames are followed by the call of the function that they are in. */
     const struct frame *call = NULL;
@@ -68,7 +69,7 @@ static void add_path(struct listing *listing, const struct path *path, size_t nu
             continue;
         struct line *line = line_at(listing, frame->site);
         if (line->last_path != number + 1)
-            amounts_add(&line->amounts, work, path);
+            amounts_add(&line->amounts, measures, path);
         line->last_path = number + 1;
         if (frame->kind != FRAME_LOOP)
             continue;
@@ -204,13 +205,18 @@ static void put_amount(const struct listing *listing, const struct line *line, e
 
 static void put_remarks(const struct page *page, const struct line *line)
 {
-    if (line->loop && line->loop->kind != LOOP_UNEXPLAINED)
+    bool has_turns = line->loop && line->loop->kind != LOOP_UNEXPLAINED;
+    if (!has_turns && !line->item)
+        return;
+    fputs("<span class=\"remarks\">", page->out);
+    if (has_turns)
         fprintf(page->out, " <span class=\"turns\">%s%s</span>",
                 line->loop_end ? "" : "calls a loop of ",
                 phrase_amount(page->view.arena, line->loop->turns, "turn", "turns"));
     if (line->item)
         fprintf(page->out, "<span class=\"rank %s\" data-finding=\"%td\"></span>",
                 line->item->warning ? "warning" : "fail", line->item - page->items.items + 1);
+    fputs("</span>", page->out);
 }
 
 static void put_row(const struct listing *listing, const struct file *file, uint64_t number,
@@ -261,7 +267,7 @@ static void put_rows(const struct listing *listing, const struct file *file, int
 static void put_file(const struct listing *listing, const struct line *lines,
                      const struct line *end)
 {
-    static const char *const titles[MEASURES] = {"launches", "copies", "waits", "time"};
+    static const char *const titles[MEASURES] = {"launches", "copies", "memsets", "waits", "time"};
     const struct view *view = &listing->page->view;
     const struct excerpts *all = &view->report->excerpts;
     const char *path = lines->site->file;
@@ -310,8 +316,9 @@ void page_put_source(const struct page *page, const struct region *region)
     struct listing listing = {.page = page, .region = region};
     size_t count;
     AUTO_FREE struct path *paths = amounts_paths(region, &count);
+    AUTO_FREE unsigned *measures = amounts_measures(region);
     for (size_t i = 0; i < count; i++)
-        add_path(&listing, &paths[i], i);
+        add_path(&listing, &paths[i], measures[paths[i].work], i);
     mark_loops(&listing);
     if (listing.count) {
         mark_findings(&listing);

@@ -125,12 +125,12 @@ static size_t frame_box(struct tree *tree, const struct frame *frame)
     return tree->frame_boxes[number];
 }
 
-static size_t work_box(struct tree *tree, const struct work *work)
+static size_t work_box(struct tree *tree, const struct work *work, unsigned measures)
 {
-    enum box_kind kind = measure_takes(MEASURE_WAITS, work)      ? BOX_WAIT
-                         : measure_takes(MEASURE_COPIES, work)   ? BOX_COPY
-                         : measure_takes(MEASURE_LAUNCHES, work) ? BOX_KERNEL
-                                                                 : BOX_OTHER;
+    enum box_kind kind = measures & 1U << MEASURE_WAITS                              ? BOX_WAIT
+                         : measures & (1U << MEASURE_COPIES | 1U << MEASURE_MEMSETS) ? BOX_COPY
+                         : measures & 1U << MEASURE_LAUNCHES                         ? BOX_KERNEL
+                                                                                     : BOX_OTHER;
     return box_number(tree, kind, work->kind == WORK_KERNEL ? phrase_name(work) : work_label(work),
                       work->full_name, NULL);
 }
@@ -151,12 +151,10 @@ static void put_visits(struct tree *tree, const struct region *region)
 {
     FILE *out = tree->regions.stream;
     fprintf(out, "{\"visits\":%" PRIu64 ",\"work\":[", region->visits);
-    for (size_t i = 0; i < region->work_count; i++) {
-        unsigned measures = 0;
-        for (int measure = 0; measure < MEASURES; measure++)
-            measures |= (unsigned)measure_takes(measure, &region->work[i]) << measure;
-        fprintf(out, "%s%zu,%u", i ? "," : "", work_box(tree, &region->work[i]), measures);
-    }
+    AUTO_FREE unsigned *measures = amounts_measures(region);
+    for (size_t i = 0; i < region->work_count; i++)
+        fprintf(out, "%s%zu,%u", i ? "," : "", work_box(tree, &region->work[i], measures[i]),
+                measures[i]);
     fputs("],\"paths\":[", out);
     size_t count;
     AUTO_FREE struct path *paths = amounts_paths(region, &count);

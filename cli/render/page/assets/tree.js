@@ -6,8 +6,11 @@ const KINDS = [
   "user", "library", "loop", "library-loop", "mark", "guessed-loop",
   "kernel", "copy", "wait", "other",
 ];
-const MEASURES = [["launch", "launches"], ["copy", "copies"], ["wait", "waits"], ["time", "time"]];
-const TIME = 3;
+const MEASURES = [
+  ["launch", "launches"], ["copy", "copies"], ["memset", "memsets"], ["wait", "waits"],
+  ["time", "time"],
+];
+const TIME = MEASURES.length - 1;
 
 /** One report's stacks. Node 0 is the root, and a node's parent has a lower number. */
 class CallTree {
@@ -45,7 +48,7 @@ class CallTree {
 /** A frame, a run of folded library frames, or work. */
 class Box {
   children = null; // by caption, or by library where folded
-  amounts = [0, 0, 0, 0];
+  amounts = MEASURES.map(() => 0);
   folded = null; // the libraries that it stands for
   failing = false;
   matches = false;
