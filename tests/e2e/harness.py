@@ -1,4 +1,4 @@
-"""Runs the built gpuflight over the stand-in driver. docs/testing.md shows how tests use it."""
+"""Runs the built gpuflight over the stand-in driver. tests/README.md shows how tests use it."""
 
 import contextlib
 import json
