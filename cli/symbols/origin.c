@@ -25,6 +25,10 @@ static enum origin *cached_origins;
 static const char *const generated_files[] = {
     "*/torchinductor_*", "*<eval_with_key>*", "fx_generated_*", "*/.triton/*",
     "*/__autograph_generated_file*", NULL};
+/* PyG fills in its own templates for each layer class, and imports them from temporary files. */
+static const char *const library_templates[] = {
+    "torch_geometric.*.py", "*_[A-Z]*_propagate_????????.py", "*_[A-Z]*_edge_updater_????????.py",
+    NULL};
 static const char *const notebook_cells[] = {"<ipython-input-*", NULL};
 static const char *const standard_library[] = {
     "*/lib/python3.*", "*/lib64/python3.*", "*/lib*/python3*.zip/*", "<frozen *", NULL};
@@ -192,6 +196,8 @@ static enum origin find_origin(const char *file)
         return origin;
     if (matches_any(generated_files, file) || is_from_inductor(file))
         return ORIGIN_GENERATED;
+    if (matches_any(library_templates, file_name(file)))
+        return ORIGIN_LIBRARY;
     if (matches_any(notebook_cells, file))
         return ORIGIN_USER;
     if (file[0] == '<')
