@@ -9,7 +9,9 @@ enum {
     /* Makers take turns over the tables, so the first few never overwrite one another. */
     NODE_TABLES = 4,
     REMEMBERED_NODES = 1 << 18,
-    REMEMBERED_PASSES = 64
+    REMEMBERED_PASSES = 64,
+    /* No graph is so deep, and a program that is not position-independent starts here. */
+    LOWEST_ADDRESS = 1 << 22
 };
 
 /* These members follow one another in torch::autograd::Node. What comes before them varies. */
@@ -151,7 +153,8 @@ static uint32_t stack_of_node(struct memory *memory, const char *node)
         if (memory->offset_is_wrong[i])
             continue;
         memcpy(&members, node + member_offsets[i], sizeof members);
-        if (members.depth > UINT32_MAX || members.has_parent > 1 || members.maker > UINT32_MAX) {
+        if (members.depth >= LOWEST_ADDRESS || members.has_parent > 1 ||
+            members.maker > UINT32_MAX) {
             memory->offset_is_wrong[i] = true;
             continue;
         }

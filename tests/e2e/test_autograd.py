@@ -81,9 +81,11 @@ def test_backward_work_has_its_forward_line(libtorch, labels, offset):
     assert labels(ONE_PASS) == {**ROUND_THE_PASS, "conv_backward": "conv", "relu_backward": "relu"}
 
 
+# The heap of a Python that is not position-independent, such as Debian's, lies below 4 GiB.
+@pytest.mark.parametrize("address", ["0x55d0c0ffee00", "0x1400000"])
 @pytest.mark.parametrize("offset", [8, 32, 48])
-def test_nodes_of_an_unknown_layout_have_the_line_of_backward(libtorch, labels, offset):
-    libtorch(f"-DNUMBER_OFFSET={offset}")
+def test_nodes_of_an_unknown_layout_have_the_line_of_backward(libtorch, labels, offset, address):
+    libtorch(f"-DNUMBER_OFFSET={offset}", f"-DADDRESS={address}")
     unknown = {"conv_backward": "backward", "relu_backward": "backward"}
     assert labels(ONE_PASS) == {**ROUND_THE_PASS, **unknown}
 

@@ -6,6 +6,9 @@
 #include <stdexcept>
 #include <thread>
 
+#ifndef ADDRESS
+#define ADDRESS 0x55d0c0ffee00
+#endif
 #ifndef NUMBER_OFFSET
 #define NUMBER_OFFSET 24
 #endif
@@ -56,7 +59,7 @@ struct Node {
     Node(uint64_t number, int (*apply)()) : number(number), apply(apply)
     {
         for (int i = 0; i < NUMBER_OFFSET / 8; i++)
-            bases[i] = i % 2 ? 1 : reinterpret_cast<uintptr_t>(this);
+            bases[i] = i % 2 ? 1 : ADDRESS;
     }
 };
 
