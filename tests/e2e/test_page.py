@@ -421,6 +421,14 @@ def test_the_page_fits_a_phone_and_follows_the_theme(train, visit):
     page = visit(width=380, dark=True)
     assert page.picture() != light
     assert page.driver.execute_script("return document.documentElement.scrollWidth") == 380
+    # No button breaks its word, and no remark covers a line of source.
+    heights = {button.size["height"] for button in page.all(".measures button")}
+    assert len(heights) == 1 and max(heights) < 2 * ROW
+    rows = page.all(".source tr:has(.remarks)")
+    assert rows
+    for row in rows:
+        code, remarks = (row.find_element("css selector", it).rect for it in ("code", ".remarks"))
+        assert remarks["x"] >= code["x"] + code["width"] - 1
 
 
 def test_each_visit_has_its_bar(run, visit):
