@@ -5,6 +5,7 @@
 struct sighting {
     const struct operation *operation;
     uint64_t when, size, host_address;
+    uint32_t path;             /* as `move` has it */
     struct sighting *follower; /* that came after it last time */
     UT_hash_handle hh;
 };
@@ -79,13 +80,15 @@ static void close_left_loops(struct turns *turns, const struct move *move)
     turns->depth = loop ? loop->loop_depth + 1 : 0;
 }
 
-static void begin_turn(const struct turns *turns, struct open_loop *open, struct tally *loops)
+static void begin_turn(const struct turns *turns, struct open_loop *open, const struct move *move,
+                       struct tally *loops)
 {
     struct tally_entry *entry = tally_entry(loops, open->loop);
     entry->calls += open->turns++ == 0;
     entry->work.count++;
     entry->work.size_max = larger_of(entry->work.size_max, open->turns);
     open->turn_began = turns->now;
+    open->opener = move->operation;
     open->arm = 0;
 }
 
@@ -103,7 +106,7 @@ static void open_new_loops(struct turns *turns, const struct move *move, struct 
         struct open_loop *open = &turns->open[turns->depth];
         if (open->loop->stack->depth <= move->borrowed_depth)
             continue;
-        begin_turn(turns, open, &activity->loops);
+        begin_turn(turns, open, move, &activity->loops);
         struct sighting *sighting = sighting_of(turns, open->loop);
         note_recurrence(turns, tally_entry(&activity->loops, open->loop), sighting->when);
         sighting->when = turns->now;
@@ -111,8 +114,8 @@ static void open_new_loops(struct turns *turns, const struct move *move, struct 
 }
 
 /* Of the innermost loop that the thread has stayed in. */
-static bool has_turned(const struct turns *turns, const struct move *move, uint64_t seen,
-                       bool same_call)
+static bool has_turned(const struct turns *turns, const struct move *move,
+                       const struct sighting *before, bool same_call)
 {
     const struct open_loop *kept = &turns->open[turns->depth - 1];
     const struct stack *node = kept->loop->stack;
@@ -123,8 +126,14 @@ static bool has_turned(const struct turns *turns, const struct move *move, uint6
     uint32_t arm = move->operation && move->loop == kept->loop ? move->operation->facts.arm : 0;
     if (arm != kept->arm && arm / ARMS == kept->arm / ARMS)
         return true;
+    if (!before || before->when < kept->turn_began)
+        return false;
+    /* One line can have several calls: as written, or because the compiler has merged the ends of
+     * two branches. So another call than last time shows a turn only where turns begin. */
+    if (kept->turns > 1 && move->path != before->path && move->operation != kept->opener)
+        return false;
     /* A library repeats operations by itself; only its first shows that it was called again. */
-    return seen >= kept->turn_began && (!same_call || move->operation == turns->call_opener);
+    return !same_call || move->operation == turns->call_opener;
 }
 
 static void note_sighting(struct turns *turns, const struct move *move, struct sighting *sighting,
@@ -144,6 +153,7 @@ static void note_sighting(struct turns *turns, const struct move *move, struct s
         note_recurrence(turns, entry, sighting->when);
     sighting->when = turns->now;
     sighting->size = move->size;
+    sighting->path = move->path;
 }
 
 void turns_follow(struct turns *turns, const struct move *move, struct activity *activity,
@@ -161,13 +171,12 @@ void turns_follow(struct turns *turns, const struct move *move, struct activity 
     struct open_loop *kept = turns->depth ? &turns->open[turns->depth - 1] : NULL;
     outcome->timed_loop = move->borrowed_depth ? move->loop : kept ? kept->loop : NULL;
     outcome->first_time = sighting && !sighting->when;
-    bool turned =
-        kept && !pauses && has_turned(turns, move, sighting ? sighting->when : 0, same_call);
+    bool turned = kept && !pauses && has_turned(turns, move, sighting, same_call);
     outcome->turned = turned ? kept->loop : NULL;
     move->watch(move->watcher, move,
                 (struct crossing){turns->depth, turned, sighting ? sighting->when : 0});
     if (turned)
-        begin_turn(turns, kept, &activity->loops);
+        begin_turn(turns, kept, move, &activity->loops);
     if (kept)
         kept->paused = pauses;
     if (!pauses)

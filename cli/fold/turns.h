@@ -7,6 +7,7 @@
 struct turns {
     struct open_loop {
         const struct operation *loop;
+        const struct operation *opener; /* of the current turn */
         uint64_t turns;
         uint64_t turn_began; /* as `now` */
         uint32_t arm;        /* of the last work that was in one */
@@ -42,6 +43,7 @@ struct move {
     void (*watch)(void *watcher, const struct move *move, struct crossing crossing);
     void *watcher;
     uint64_t host_address; /* of a copy */
+    uint32_t path;         /* the shim's id of the stack, which tells apart the calls of one line */
 };
 
 struct move_outcome {

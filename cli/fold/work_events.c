@@ -148,7 +148,8 @@ static inline void follow(struct image *image, struct thread *thread,
         event->renewed & RENEWED_NEXT_TURN,
         threads_watch,
         thread,
-        .host_address = event->head.kind == EVENT_COPY ? event->host_address : 0};
+        .host_address = event->head.kind == EVENT_COPY ? event->host_address : 0,
+        .path = event->stack};
     turns_follow(&thread->turns, &move, threads_work(image, thread), &timed->move);
     const struct turns *turns = &thread->turns;
     if (recent->starts_pass)

@@ -69,6 +69,14 @@ def test_a_short_inner_loop_is_part_of_the_time_step(run, compile_c):
     assert result.regions["(step)"]["max"]["launches"] == 17
 
 
+@pytest.mark.parametrize("flags", ["-g -O0", "-g -O2"])
+def test_a_second_call_on_one_line_does_not_begin_a_step(run, compile_c, flags):
+    loop = "for (int t = 0; t < n; t++) {\nLAUNCH(a);\nLAUNCH(b); if (t % 3 == 1) LAUNCH(b);\n}"
+    result = run(flags="--steps", program=compile_c("solver", PRELUDE % loop, flags))
+    assert result.json["steps"]["count"] == 12
+    assert result.regions["(step)"]["max"]["launches"] == 3
+
+
 @pytest.mark.parametrize("flags", ["-g", "-O0"])
 def test_a_budget_finds_the_loop_again(run, compile_c, flags):
     loop = SOLVERS["two launches"][0]
