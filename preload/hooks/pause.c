@@ -4,6 +4,7 @@
 #include "core/session.h"
 
 EXPORT void gpuflight_benchmark_pause(int paused);
+EXPORT void gpuflight_benchmark_pause_probes(int paused);
 
 void gpuflight_benchmark_pause(int paused)
 {
@@ -12,4 +13,14 @@ void gpuflight_benchmark_pause(int paused)
     if (paused)
         session_note(NOTE_PAUSED, program_invocation_short_name);
     recorder_paused = paused;
+}
+
+/* Nothing is missed meanwhile but the GPU's times, as under --no-probes. */
+void gpuflight_benchmark_pause_probes(int paused)
+{
+    KEEP_ERRNO;
+    struct recorder *recorder = recorder_get();
+    if (recorder)
+        recorder->options =
+            (recorder->options & ~OPTION_NO_PROBES) | (paused ? OPTION_NO_PROBES : 0);
 }

@@ -36,6 +36,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--quick", action="store_true", help="one round of each group")
     parser.add_argument("--profile", action="store_true", help="also sample where the time goes")
     parser.add_argument(
+        "--probes",
+        type=float,
+        metavar="SECONDS",
+        help="time only what probing adds, in one process that works this long at each row",
+    )
+    parser.add_argument(
         "--compare",
         type=Path,
         action="append",
@@ -99,10 +105,12 @@ def run_groups(arguments: argparse.Namespace, setting: Setting, results: Results
         for group in GROUPS:
             names = set(arguments.names or [group.name])
             if rows := [row for row in group.rows if names & {group.name, row.name}]:
+                for row in rows:
+                    row.seconds = arguments.probes or row.seconds
                 chosen.append((group, rows, pool.submit(prepare, group, rows, setting)))
     results.say(f"The workers took {time.monotonic() - start:.0f} s to start.\n")
     for group, rows, prepared in chosen:
-        seconds = 0 if arguments.quick else group.seconds
+        seconds = 0 if arguments.quick or arguments.probes else group.seconds
         if arguments.seconds is not None and group.seconds:
             seconds = arguments.seconds
         try:
@@ -126,8 +134,9 @@ def main() -> int:
     results.say("Each figure is a median over n pairs or processes, with its 95% interval.")
     builds = [under_gpuflight(it.name, it.resolve()) for it in arguments.compare]
     with tempfile.TemporaryDirectory(prefix="gpuflight-bench-") as scratch:
-        peers = not arguments.no_peers
-        setting = Setting(Path(scratch), peers, arguments.profile, builds, results.fail)
+        probes = bool(arguments.probes)
+        peers = not (arguments.no_peers or probes)
+        setting = Setting(Path(scratch), peers, arguments.profile, probes, builds, results.fail)
         try:
             run_groups(arguments, setting, results)
         finally:

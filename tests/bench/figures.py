@@ -3,10 +3,12 @@
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from statistics import median
+from statistics import fmean, median
 from typing import Any, Literal
 
 RESAMPLES = 1000
+
+Pairs = list[tuple[float, float]]
 
 
 @dataclass
@@ -43,7 +45,7 @@ class Row:
     # For each round and variant, one value from each process.
     rounds: list[dict[str, list[float]]] = field(default_factory=list)
     # For each variant and process, the times of neighbouring batches with the shim on and paused.
-    pairs: dict[str, list[list[tuple[float, float]]]] = field(default_factory=dict)
+    pairs: dict[str, list[Pairs]] = field(default_factory=dict)
     profile: dict[str, Any] = field(default_factory=dict)
 
     def against(self, value: float, bare: float) -> float:
@@ -77,15 +79,22 @@ class Row:
             return None
         return Figure(median(samples), interval_of(estimate) if samples[1:] else None, len(samples))
 
-    def paired(self, variant: str, middle: Callable[[list[float]], float]) -> Figure | None:
+    def median_of(self, pairs: Pairs) -> float:
+        return median(self.against(*pair) for pair in pairs)
+
+    def total_of(self, pairs: Pairs) -> float:
+        """Of the sums. A mean of ratios would read noise as a cost."""
+        return self.against(fmean(on for on, _ in pairs), fmean(paused for _, paused in pairs))
+
+    def paired(self, variant: str, middle: Callable[[Pairs], float]) -> Figure | None:
         """Processes are resampled, and then the pairs of each."""
-        processes = [[self.against(*pair) for pair in it] for it in self.pairs.get(variant, [])]
-        samples = [sample for process in processes for sample in process]
+        processes = self.pairs.get(variant, [])
+        pairs = [pair for process in processes for pair in process]
 
         def estimate(source: random.Random) -> float:
             drawn = (resample(source, process) for process in resample(source, processes))
-            return middle([sample for process in drawn for sample in process])
+            return middle([pair for process in drawn for pair in process])
 
-        if not samples:
+        if not pairs:
             return None
-        return Figure(middle(samples), interval_of(estimate) if samples[1:] else None, len(samples))
+        return Figure(middle(pairs), interval_of(estimate) if pairs[1:] else None, len(pairs))

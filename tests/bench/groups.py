@@ -18,8 +18,8 @@ from variants import (
     GPUFLIGHT,
     HERE,
     NO_LINES,
-    NO_PROBES,
     OWN,
+    PROBES,
     TORCH_PEERS,
     Variant,
     cupti_peers,
@@ -35,6 +35,7 @@ class Setting:
     scratch: Path
     with_peers: bool
     profile: bool
+    only_probes: bool
     other_builds: list[Variant]
     fail: Callable[[str], None]
     compiling: threading.Lock = field(default_factory=threading.Lock)
@@ -58,6 +59,7 @@ class Setting:
         variants: list[Variant],
         environment: dict[str, str],
     ) -> RunRound:
+        variants = [PROBES] if self.only_probes else variants
         turns = Turns(self.scratch, program, variants, self.fail, environment, self.profile)
         turns.start(rows)
         return turns.run_round
@@ -89,7 +91,7 @@ def on_cuda(setting: Setting, rows: list[Row]) -> RunRound:
 
 def on_pytorch(setting: Setting, rows: list[Row]) -> RunRound:
     toolkit.find_gpu()
-    variants = [BARE] * 2 + [GPUFLIGHT] * 5 + [NO_PROBES] * 3 + [NO_LINES, *setting.other_builds]
+    variants = [BARE] * 2 + [GPUFLIGHT] * 5 + [NO_LINES, *setting.other_builds]
     variants += setting.peers(*TORCH_PEERS)
     return setting.turns(rows, TORCH_WORKER, variants, ONE_THREAD)
 

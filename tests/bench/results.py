@@ -4,7 +4,7 @@ import json
 import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 from typing import Any
 
 from figures import Figure, Row
@@ -59,9 +59,9 @@ class Results:
 
     def add(self, row: Row) -> None:
         figures = {
-            "paired": {it: row.paired(it, median) for it in row.variants()},
+            "paired": {it: row.paired(it, row.median_of) for it in row.variants()},
             # A median hides what comes in few batches, as probes do.
-            "paired_mean": {it: row.paired(it, fmean) for it in row.variants()},
+            "paired_total": {it: row.paired(it, row.total_of) for it in row.variants()},
             "across_processes": {it: row.across_processes(it) for it in row.variants()},
         }
         lines = [["", *(kind.replace("_", " ") for kind in figures)]]

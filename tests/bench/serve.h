@@ -6,7 +6,8 @@
  *   reply:       nanoseconds for one unit of the work, and the launches that it has made in all
  *
  * "pause 1" and "pause 0" turn the work of the shim, or of the library BENCH_TOOL, off and on, and
- * get no reply. Launches during a pause are not in the total. */
+ * get no reply. Launches during a pause are not in the total. "pause-probes" does the same to the
+ * shim's probes alone. */
 #ifndef BENCH_SERVE_H
 #define BENCH_SERVE_H
 
@@ -43,6 +44,7 @@ static int serve(char **pipes, double (*measure)(const char *work, long count))
     void *tool = dlopen(getenv("BENCH_TOOL"), RTLD_LAZY);
     require(tool != NULL, "opening the tool");
     void (*set_pause)(int) = (void (*)(int))dlsym(tool, "gpuflight_benchmark_pause");
+    void (*pause_probes)(int) = (void (*)(int))dlsym(tool, "gpuflight_benchmark_pause_probes");
     int paused = 0;
     for (char line[64]; fgets(line, sizeof line, requests);) {
         char *count = strchr(line, ' ');
@@ -52,6 +54,11 @@ static int serve(char **pipes, double (*measure)(const char *work, long count))
             paused = *count == '1';
             if (set_pause)
                 set_pause(paused);
+            continue;
+        }
+        if (strcmp(line, "pause-probes") == 0) {
+            require(pause_probes != NULL, "pausing the probes");
+            pause_probes(*count == '1');
             continue;
         }
         long before = launches_made;

@@ -34,6 +34,9 @@ class Server:
                 if name == "pause":
                     pause(int(count))
                     continue
+                if name == "pause-probes":
+                    tool.gpuflight_benchmark_pause_probes(int(count))
+                    continue
                 self.failed = False
                 with self.around():
                     start = time.perf_counter_ns()

@@ -59,8 +59,9 @@ def take_turn(worker: Worker, row: Row, times: Times) -> None:
     pauses = [random.getrandbits(1)]
     for is_control, order in zip(controls, orders, strict=True):
         pauses += [int(is_control), 1][::order]
-    requests = [request for paused in pauses for request in (f"pause {paused}", row.request)]
-    figures = iter(timed(worker, row, [*requests, "pause 0"])[1:])
+    pause = worker.variant.pause
+    requests = [request for paused in pauses for request in (f"{pause} {paused}", row.request)]
+    figures = iter(timed(worker, row, [*requests, f"{pause} 0"])[1:])
     for is_control, order in zip(controls, orders, strict=True):
         tried, paused = [next(figures), next(figures)][::order]
         times.paused.append(paused)

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import toolkit
@@ -22,6 +22,7 @@ class Variant:
     environment: dict[str, str] = field(default_factory=dict)
     is_peer: bool = False
     tells_count: bool = False  # a peer that writes "counted N" to its log
+    pause: str = "pause"  # the request that turns off what is measured
 
     @property
     def is_gpuflight(self) -> bool:
@@ -58,8 +59,8 @@ BARE = Variant("bare")
 BARE_AGAIN = Variant("bare again")  # what it differs from bare by is noise
 GPUFLIGHT = under_gpuflight("gpuflight", toolkit.build_folder())
 NO_LINES = under_gpuflight("gpuflight --no-lines", toolkit.build_folder(), "--no-lines")
-NO_PROBES = under_gpuflight("gpuflight --no-probes", toolkit.build_folder(), "--no-probes")
-OWN = [BARE, BARE_AGAIN, GPUFLIGHT, NO_LINES, NO_PROBES]
+PROBES = replace(GPUFLIGHT, name="probes", pause="pause-probes")
+OWN = [BARE, BARE_AGAIN, GPUFLIGHT, NO_LINES]
 TORCH_PEERS = [
     Variant("torch.profiler", [], {"BENCH_PEER": "profiler"}, is_peer=True),
     Variant("torch.profiler, stacks", [], {"BENCH_PEER": "stacks"}, is_peer=True),

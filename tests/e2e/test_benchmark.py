@@ -5,7 +5,7 @@ import os
 import sys
 
 import pytest
-from harness import BUILD, INCONCLUSIVE, ROOT, STANDIN, counts
+from harness import BUILD, INCONCLUSIVE, PASS, ROOT, STANDIN, counts
 
 PAUSING = """
 import ctypes, os, standin
@@ -24,6 +24,16 @@ def test_a_run_that_paused_never_passes(run, then, launches):
     assert (result.status, result.codes) == (INCONCLUSIVE, {"data-lost"})
     assert "paused recording" in result.stderr
     assert result.total == counts(launches=launches)
+
+
+@pytest.mark.parametrize("paused", [False, True])
+def test_probes_alone_can_be_paused(run, driver, paused):
+    code = f"""import ctypes, standin
+ctypes.CDLL(None).gpuflight_benchmark_pause_probes({paused})
+standin.launch()"""
+    result = run(["-c", code], program=sys.executable, env=driver("timed"))
+    assert (result.status, result.total) == (PASS, counts(launches=1))
+    assert bool(result.truth.calls["cuEventRecord"]) is not paused
 
 
 PAUSE_AT_START = """

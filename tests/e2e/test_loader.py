@@ -401,7 +401,7 @@ EXPORTS = re.compile(
     | dl(sym|vsym|open|mopen|close|error) | f?exec\w+ | posix_spawnp? | system | popen
     | _exit | _Exit | quick_exit | getenv | __gmon_start__
     | _ZN(2at|5torch)\w+@GPUFLIGHT_1
-    | gpuflight_(marker_(begin|end|open|close|doubt)|query|find_faults|benchmark_pause)
+    | gpuflight_(marker_(begin|end|open|close|doubt)|query|find_faults|benchmark_pause(_probes)?)
     | InitializeInjectionNvtx(2|Extension)""",
     re.VERBOSE,
 )
