@@ -59,7 +59,7 @@ static int run(const struct command *command, int argc, char **argv)
     struct options options;
     options_parse(&options, command, argc, argv);
     int status = command->run(&options);
-    policy_free(options.policy);
+    arena_free(options.policy->memory);
     free(options.operands);
     return status;
 }

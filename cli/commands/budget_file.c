@@ -41,17 +41,11 @@ static void check_writable(const char *path)
               strerror(errno), exists ? "file that" : "folder that exists and");
 }
 
-static struct budget *parse(const char *path, const char *text, size_t size, bool for_update,
-                            bool of_tests)
+static struct budget *parse(struct budget *budget, const char *path, const char *text, size_t size,
+                            bool for_update)
 {
-    if (size == 0 && for_update) {
-        struct budget *budget = budget_new();
-        budget->of_tests = of_tests;
-        return budget;
-    }
-    char *error;
-    struct budget *budget = budget_parse_as(of_tests, text, size, &error);
-    if (!budget)
+    char *error = size == 0 && for_update ? NULL : budget_parse(budget, text, size);
+    if (error)
         fatal("budget '%s', %s", path, error);
     return budget;
 }
@@ -71,19 +65,20 @@ static int open_locked(const char *path, int flags, int lock)
     }
 }
 
-struct budget *budget_file_load(const char *path, bool for_update, bool of_tests)
+struct budget *budget_file_load(struct arena *memory, const char *path, bool for_update,
+                                bool of_tests)
 {
     if (for_update)
         check_writable(path);
     AUTO_CLOSE int fd = open_locked(path, O_RDONLY, LOCK_SH);
     if (fd < 0 && errno == ENOENT && for_update)
-        return parse(path, "", 0, true, of_tests);
+        return budget_new(memory, of_tests);
     if (fd < 0)
         fatal("cannot read the budget '%s': %s; check the path, or add --update to create it", path,
               strerror(errno));
     size_t size;
     AUTO_FREE char *text = files_read_whole("budget", path, fd, BUDGET_MAX_MIB, &size);
-    return parse(path, text, size, for_update, of_tests);
+    return parse(budget_new(memory, of_tests), path, text, size, for_update);
 }
 
 static _Noreturn void refuse(struct held_budget *held, const char *cause)
@@ -96,10 +91,8 @@ static _Noreturn void refuse(struct held_budget *held, const char *cause)
 static void mark_contested(struct budget *budget, const struct budget *loaded)
 {
     ARRAY_EACH (struct budget_entry, entry, budget->entries, budget->entry_count) {
-        size_t number = index_find_text(&loaded->names, entry->name);
-        entry->contested =
-            number == NOT_INDEXED ||
-            !settings_have_same_maxima(&loaded->entries[number].settings, &entry->settings);
+        const struct budget_entry *old = budget_named(loaded, entry->name);
+        entry->contested = !old || !settings_have_same_maxima(&old->settings, &entry->settings);
     }
 }
 
@@ -113,7 +106,7 @@ struct held_budget budget_file_hold(const char *path, const struct budget *loade
     size_t size;
     AUTO_FREE char *text = files_read_whole("budget", path, held.fd, BUDGET_MAX_MIB, &size);
     held.created = !existed && size == 0;
-    held.budget = parse(path, text, size, true, loaded->of_tests);
+    held.budget = parse(budget_new(loaded->memory, loaded->of_tests), path, text, size, true);
     mark_contested(held.budget, loaded);
     return held;
 }
@@ -192,5 +185,4 @@ void budget_file_release(struct held_budget *held)
         unlink(held->target);
     close(held->fd);
     free(held->target);
-    budget_free(held->budget);
 }

@@ -5,7 +5,8 @@
 #include "policy/budget.h"
 
 /* For an update the file need not exist, but it must be possible to write it. */
-struct budget *budget_file_load(const char *path, bool for_update, bool of_tests);
+struct budget *budget_file_load(struct arena *memory, const char *path, bool for_update,
+                                bool of_tests);
 
 /* The file, locked against other runs. */
 struct held_budget {
@@ -13,7 +14,7 @@ struct held_budget {
     char *target; /* where its links lead */
     int fd;
     bool created;
-    struct budget *budget; /* what it holds now */
+    struct budget *budget; /* what it holds now, in the memory of the one that was loaded */
 };
 
 /* Entries whose limits have changed since `loaded` was read come back `contested`. */

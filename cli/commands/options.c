@@ -273,7 +273,7 @@ static bool read_switch(struct parser *parser, const char *name)
 
 void options_parse(struct options *options, const struct command *command, int argc, char **argv)
 {
-    *options = (struct options){.policy = policy_new(), .request = {.fold.lines = true}};
+    *options = (struct options){.policy = policy_new(arena_new()), .request = {.fold.lines = true}};
     struct parser parser = {.options = options, .command = command};
     scan(&parser, argc, argv);
     options->update |= command->id & TESTING && read_switch(&parser, "GPUFLIGHT_UPDATE");
@@ -295,7 +295,8 @@ void options_parse(struct options *options, const struct command *command, int a
     if (parser.error)
         fatal("%s", parser.error);
     if (options->budget_path && !(command->id & TESTING))
-        options->policy->budget = budget_file_load(options->budget_path, options->update, false);
+        options->policy->budget =
+            budget_file_load(options->policy->memory, options->budget_path, options->update, false);
     options->policy->updating = options->update;
     if (running || options->outputs.replaying)
         settle_cuts(&options->request.fold);

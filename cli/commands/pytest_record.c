@@ -10,35 +10,32 @@
 
 static void update(const char *path, const struct budget *loaded)
 {
-    struct budget *changes = budget_file_load("/dev/stdin", false, true);
+    struct budget *changes = budget_file_load(loaded->memory, "/dev/stdin", false, true);
     struct held_budget held = budget_file_hold(path, loaded);
     struct budget *record = held.budget;
     ARRAY_EACH (const struct budget_entry, entry, changes->entries, changes->entry_count) {
-        size_t number = index_find_text(&record->names, entry->name);
-        struct budget_entry *place =
-            number == NOT_INDEXED
-                ? ARENA_APPEND(record->memory, record->entries, record->entry_count)
-                : &record->entries[number];
-        const char *reason = number == NOT_INDEXED ? NULL : place->reason;
+        struct budget_entry *old = budget_named(record, entry->name);
+        const char *reason = old ? old->reason : NULL;
+        struct budget_entry *place = old ? old : budget_add(record, entry);
         *place = *entry;
         place->reason = reason;
     }
     budget_index(record);
     budget_file_write(&held);
     budget_file_release(&held);
-    budget_free(changes);
 }
 
 int command_pytest_record(int argc, char **argv)
 {
     if (argc != 3)
         fatal("this command serves the pytest plugin; run 'pytest --gpuflight-record'");
-    struct budget *record = budget_file_load(argv[2], strcmp(argv[1], "read") != 0, true);
+    struct budget *record =
+        budget_file_load(arena_new(), argv[2], strcmp(argv[1], "read") != 0, true);
     if (strcmp(argv[1], "update") == 0)
         update(argv[2], record);
     else
         budget_write(record, stdout);
     files_flush_stdout();
-    budget_free(record);
+    arena_free(record->memory);
     return 0;
 }

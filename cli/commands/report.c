@@ -62,8 +62,9 @@ static void check_folding(const char *path, const struct report *report,
 static struct policy *policy_for(const struct options *options, const char *path,
                                  struct report *report)
 {
-    struct policy *policy = report->policy ? policy_overlay(options->policy, report->policy)
-                                           : policy_retain(options->policy);
+    struct policy *policy = report->policy
+                                ? policy_overlay(report->memory, options->policy, report->policy)
+                                : options->policy;
     if (options->request.fold.pinned_sms && options->request.fold.pinned_sms != report->pinned_sms)
         fatal("'%s' was not counted with --sms %" PRIu32 "; that needs a new run", path,
               options->request.fold.pinned_sms);
@@ -80,10 +81,7 @@ static struct policy *policy_for(const struct options *options, const char *path
 
 static bool judges_anew(const struct options *options)
 {
-    struct policy *none = policy_new();
-    bool differs = !policy_equal(options->policy, none);
-    policy_free(none);
-    return differs;
+    return !policy_equal(options->policy, policy_new(options->policy->memory));
 }
 
 /* Judging again gives the saved verdict, unless the file has only some of the keys, or reasons from
@@ -99,7 +97,6 @@ static struct report *show_one(const struct options *options, const char *path)
     struct policy *policy = policy_for(options, path, report);
     report_require_all_ranks(report);
     verdict_judge(report, policy);
-    policy_free(policy);
     if (keep && (report->verdict == VERDICT_PASS ||
                  (report->verdict == saved && report->reasons.count < reasons.count))) {
         report->verdict = saved;
@@ -164,10 +161,10 @@ static void drop_unmarked_region(struct report *report)
     report->region_count = kept;
 }
 
-static struct report *merge_all(const struct options *options)
+/* The result borrows its policy from `*first`. */
+static struct report *merge_all(const struct options *options, struct report **first)
 {
     struct merger *merger = merge_begin();
-    struct policy *common = NULL;
     AUTO_INDEX struct index seen = {0};
     bool any_marked = false;
     for (char **path = options->operands; *path; path++) {
@@ -180,29 +177,32 @@ static struct report *merge_all(const struct options *options)
         char *error = merge_add(merger, report);
         if (error)
             fatal("cannot merge '%s': %s", *path, error);
-        if (common && !policy_equal(common, policy))
+        if (*first && !policy_equal((*first)->policy, policy))
             fatal("cannot merge '%s': it was saved under other limits than '%s'; give the limits "
                   "or a --budget here",
                   *path, options->operands[0]);
-        policy_free(common);
-        common = policy;
-        report_free(report);
+        if (*first)
+            report_free(report);
+        else
+            *first = report;
     }
     struct report *report = merge_end(merger);
     if (!any_marked)
         drop_unmarked_region(report);
     report_require_all_ranks(report);
-    verdict_judge(report, common);
-    policy_free(common);
+    verdict_judge(report, (*first)->policy);
     return report;
 }
 
 static int show_reports(struct options *options)
 {
-    struct report *report =
-        options->operand_count == 1 ? show_one(options, options->operands[0]) : merge_all(options);
+    struct report *first = NULL;
+    struct report *report = options->operand_count == 1 ? show_one(options, options->operands[0])
+                                                        : merge_all(options, &first);
     report->derived |= options->operand_count > 1 || judges_anew(options);
-    return finish_command(options, report);
+    int status = finish_command(options, report);
+    report_free(first);
+    return status;
 }
 
 const struct command command_report = {

@@ -118,7 +118,7 @@ static enum verdict conclude(struct arena *arena, const struct report *runner,
 
 static int run_suite(struct options *options)
 {
-    budget_free(budget_file_load(options->budget_path, options->update, false));
+    budget_file_load(options->policy->memory, options->budget_path, options->update, false);
     AUTO_CLOSE int fd = memfd_create("gpuflight-suite", MFD_CLOEXEC);
     if (fd < 0)
         fatal("cannot make a file in memory: %s; raise the limit on files", strerror(errno));
@@ -129,12 +129,12 @@ static int run_suite(struct options *options)
 
     size_t size;
     AUTO_FREE char *journal = files_read_whole("list of tests", address, fd, BUDGET_MAX_MIB, &size);
-    struct budget *record = budget_file_load(options->budget_path, options->update, false);
+    struct budget *record =
+        budget_file_load(runner->memory, options->budget_path, options->update, false);
     struct tests groups[GROUPS] = {0};
     sort_into_groups(runner->memory, journal, size, record, groups);
     put_summary(runner->memory, options, groups);
     enum verdict verdict = conclude(runner->memory, runner, groups);
-    budget_free(record);
     report_free(runner);
     observe_repeat_ctrl_c();
     return (int)verdict;

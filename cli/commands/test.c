@@ -18,7 +18,7 @@
 
 static struct policy *policy_of(const struct budget *suite, const struct budget_entry *entry)
 {
-    struct policy *policy = policy_of_test(entry, PROGRAM_REGION);
+    struct policy *policy = policy_of_test(suite->memory, entry, PROGRAM_REGION);
     policy->budget->gpu = suite->gpu;
     return policy;
 }
@@ -36,8 +36,7 @@ static void put_entry(struct budget *suite, struct test_name name, const struct 
     budget_index(suite);
 }
 
-/* Gives the budget that the report now borrows from. */
-static struct budget *record(const struct options *options, struct report *report)
+static void record(const struct options *options, struct report *report)
 {
     struct held_budget held = budget_file_hold(options->budget_path, options->policy->budget);
     struct test_name name = test_name(options->operands, held.budget, options->budget_path);
@@ -51,10 +50,7 @@ static struct budget *record(const struct options *options, struct report *repor
         budget_file_write(&held);
     }
     free(name.text);
-    policy_free(policy);
-    struct budget *suite = budget_retain(held.budget);
     budget_file_release(&held);
-    return suite;
 }
 
 /* So that a suite with no GPU work yet can be checked too. */
@@ -99,9 +95,9 @@ static bool is_no_test(char *const *argv)
                      strcmp(argv[1], "test") == 0);
 }
 
-/* Of a test that exited with status 0. It may judge the report, and update `*written`. */
+/* Of a test that exited with status 0. It may judge the report. */
 static enum test_outcome conclude(const struct options *options, struct test_name name,
-                                  struct report *report, struct budget **written)
+                                  struct report *report)
 {
     bool has_entry = options->update ? name.renames : name.entry != NULL;
     if (!has_entry && !counts_hold_work(&report->total))
@@ -111,7 +107,7 @@ static enum test_outcome conclude(const struct options *options, struct test_nam
         return TEST_UNRECORDED;
     }
     if (options->update)
-        *written = record(options, report);
+        record(options, report);
     else
         verdict_judge(report, options->request.fold.policy);
     if (report->verdict == VERDICT_PASS)
@@ -129,7 +125,8 @@ static int launch_test(struct options *options)
         execvp(options->operands[0], options->operands);
         fatal("cannot run '%s': %s; check the path", options->operands[0], strerror(errno));
     }
-    struct budget *suite = budget_file_load(options->budget_path, options->update, false);
+    struct budget *suite =
+        budget_file_load(options->policy->memory, options->budget_path, options->update, false);
     options->policy->budget = suite;
     if (options->update)
         create_record(options);
@@ -145,10 +142,9 @@ static int launch_test(struct options *options)
 
     int signal_number = report->program.signal;
     int status = signal_number ? 128 + signal_number : report->program.exit_code;
-    struct budget *written = NULL;
     enum test_outcome outcome = TEST_UNFINISHED;
     if (status == 0 && skip != SKIP_REPORTED)
-        outcome = conclude(options, name, report, &written);
+        outcome = conclude(options, name, report);
     if (outcome == TEST_FAILED || outcome == TEST_UNRECORDED) {
         status = outcome == TEST_FAILED ? (int)report->verdict : VERDICT_INCONCLUSIVE;
         /* CTest ignores the status of a test with a PASS_REGULAR_EXPRESSION, but no signal. A
@@ -159,8 +155,6 @@ static int launch_test(struct options *options)
     suite_tell(outcome, name.entry && outcome != TEST_RECORDED ? name.entry->name : name.text);
     free(name.text);
     report_free(report);
-    policy_free(policy);
-    budget_free(written);
     if (signal_number)
         end_by_signal(signal_number);
     return status;

@@ -54,8 +54,7 @@ static void warn_if_counts_vary(struct report *report, const struct region *regi
 static void excuse_new_entries(struct budget *budget, const struct budget *loaded)
 {
     for (size_t i = 0; i < budget->entry_count; i++)
-        budget->entries[i].excused =
-            index_find_text(&loaded->names, budget->entries[i].name) == NOT_INDEXED;
+        budget->entries[i].excused = !budget_named(loaded, budget->entries[i].name);
 }
 
 /* The name of a region that the file now wants counted in another way, or NULL. */
@@ -77,7 +76,8 @@ bool update_budget(const char *path, struct report *report, bool whole_job)
 {
     struct held_budget held = budget_file_hold(path, report->policy->budget);
     excuse_new_entries(held.budget, report->policy->budget);
-    struct policy *policy = policy_with_other_budget(report->policy, held.budget);
+    struct policy *policy = arena_copy(report->memory, report->policy, 1, sizeof *policy);
+    policy->budget = held.budget;
     const char *stale = counted_otherwise(report, report->policy, policy);
     if (stale)
         report_add_finding(report, &report->doubts, "budget-changed",
@@ -98,6 +98,5 @@ bool update_budget(const char *path, struct report *report, bool whole_job)
                 warn_if_counts_vary(report, &report->regions[i]);
     }
     budget_file_release(&held);
-    policy_free(policy);
     return passed;
 }

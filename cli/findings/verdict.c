@@ -220,10 +220,7 @@ static void conclude(struct judging *judging)
 
 void verdict_judge(struct report *report, const struct policy *policy)
 {
-    struct policy *previous = report->policy;
-    report->policy = policy_retain(policy);
-    report->release_policy = policy_free;
-    policy_free(previous);
+    report->policy = policy;
     report->reasons = report->warnings = report->allowed = (struct findings){0};
     copy_findings(report, &report->warnings, &report->notes);
 

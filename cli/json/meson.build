@@ -11,7 +11,6 @@ cli_sources += files(
   'site_json.c',
   'stack_json.c',
   'steps_json.c',
-  'tests_json.c',
   'timing_json.c',
   'work_json.c',
   'writer.c',

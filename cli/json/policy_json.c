@@ -4,10 +4,16 @@
 #include "util/memory.h"
 #include "util/secrets.h"
 #include "json/shapes.h"
-#include "json/tests_json.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+enum {
+    BUDGET_VERSION = 1,
+    /* A record of pytest's. The counts of version 1 are from the second of two runs of each test.
+     */
+    TESTS_VERSION = 2
+};
 
 static void write_threshold(struct json_writer *writer, const void *value)
 {
@@ -198,6 +204,29 @@ static const struct json_field entry_fields[] = {
 };
 static const struct json_shape json_entry = {OBJECT(entry_fields), .initial = &empty_entry,
                                              .strict = true};
+
+static const struct json_shape UNIT_TIMES_LIMIT = {JSON_AS_U64, sizeof(int64_t),
+                                                   .null_is_absent = true};
+static const struct json_shape UNIT_BYTES_LIMIT = {JSON_AS_BYTES, sizeof(int64_t),
+                                                   .null_is_absent = true};
+#define AS_LIMIT(name, key, one, many, flag, unit, ...)                                            \
+    OPTIONAL(key, settings.max[COUNT_##name], unit##_LIMIT),
+#define WORK_FIELDS COUNT_TABLE(AS_LIMIT) OPTIONAL("work", test.work, json_text_or_null)
+static const struct json_field work_fields[] = {WORK_FIELDS, {0}};
+static const struct json_shape json_test_work = {OBJECT(work_fields), .initial = &empty_entry,
+                                                 .strict = true};
+static const struct json_shape json_fixtures = {POINTER(json_test_work)};
+
+/* Each test is on a line of its own, so that changes to different tests merge. */
+static const struct json_field test_fields[] = {
+    OPTIONAL("reason", reason, json_text),
+    WORK_FIELDS,
+    OPTIONAL("rerun", test.rerun, json_bool),
+    OPTIONAL("fixtures", test.fixtures, json_fixtures),
+    {0},
+};
+static const struct json_shape json_test = {OBJECT(test_fields), .initial = &empty_entry,
+                                            .strict = true, .one_line = true};
 #undef THIS
 
 static void check_loop_name(struct json_reader *reader, void *value)
@@ -222,45 +251,66 @@ static void write_entries(struct json_writer *writer, const void *value)
 {
     const struct budget *budget = value;
     json_write_open(writer, '{', false);
-    for (size_t i = 0; i < budget->entry_count; i++) {
-        json_write_key(writer, budget->entries[i].name);
-        json_write(writer, &json_entry, &budget->entries[i]);
+    ARRAY_EACH (const struct budget_entry, entry, budget->entries, budget->entry_count) {
+        if (budget->of_tests && entry->optional)
+            continue;
+        json_write_key(writer, entry->name);
+        json_write(writer, budget->of_tests ? &json_test : &json_entry, entry);
     }
     json_write_close(writer, '}');
 }
 
+/* A test that is null is to be removed. It is read as `optional`, and not written. */
 static void read_entries(struct json_reader *reader, void *value)
 {
     struct budget *budget = value;
+    bool of_tests = budget->of_tests;
+    budget->memory = reader->memory;
+    AUTO_INDEX struct index names = {0};
     json_read_open(reader, '{');
     for (const char *key; (key = json_read_key(reader));) {
-        const char *name = secrets_mask(arena_strdup(budget->memory, key));
-        if (index_add_text(&budget->names, name) != budget->entry_count) {
-            json_read_fail(reader, "duplicate region \"%.200s\"; join its two entries into one",
+        char *name = arena_strdup(budget->memory, key);
+        index_add_text(&names, of_tests ? name : secrets_mask(name));
+        if (!names.was_new)
+            json_read_fail(reader,
+                           of_tests ? "the test \"%.200s\" appears twice; keep one"
+                                    : "duplicate region \"%.200s\"; join its two entries into one",
                            name);
-            return;
-        }
-        struct budget_entry *entry =
-            ARENA_APPEND(budget->memory, budget->entries, budget->entry_count);
-        json_read(reader, &json_entry, entry);
+        struct budget_entry *entry = budget_add(budget, &empty_entry);
+        if (of_tests && json_read_null(reader))
+            entry->optional = true;
+        else
+            json_read(reader, of_tests ? &json_test : &json_entry, entry);
         entry->name = name;
+        entry->literal |= of_tests;
     }
     budget_index(budget);
 }
 
-static void write_version(struct json_writer *writer, UNUSED const void *value)
+static void write_version(struct json_writer *writer, const void *value)
 {
-    json_write_number(writer, BUDGET_VERSION);
+    const struct budget *budget = value;
+    json_write_number(writer, budget->of_tests ? TESTS_VERSION : BUDGET_VERSION);
 }
 
-static void read_version(struct json_reader *reader, UNUSED void *value)
+static void read_version(struct json_reader *reader, void *value)
 {
-    uint64_t version = json_read_number(reader, INT64_MAX);
-    if (version != BUDGET_VERSION)
+    struct budget *budget = value;
+    uint64_t newest = budget->of_tests ? TESTS_VERSION : BUDGET_VERSION;
+    budget->version = json_read_number(reader, INT64_MAX);
+    if (!budget->version || budget->version > newest)
         json_read_fail(reader,
-                       "the budget has format version %" PRIu64
-                       " and this gpuflight reads version %d; upgrade gpuflight",
-                       version, BUDGET_VERSION);
+                       "the %s has format version %" PRIu64 " and this gpuflight reads %s %" PRIu64
+                       "; upgrade gpuflight",
+                       budget->of_tests ? "record" : "budget", budget->version,
+                       budget->of_tests ? "up to" : "version", newest);
+}
+
+static void upgrade_tests(UNUSED struct json_reader *reader, void *value)
+{
+    struct budget *budget = value;
+    ARRAY_EACH (struct budget_entry, entry, budget->entries, budget->entry_count)
+        entry->test.rerun |= budget->version == 1;
 }
 
 static const struct json_shape json_held_rest = {POINTER(json_rest)};
@@ -282,20 +332,23 @@ static const struct json_field budget_fields[] = {
     {0},
 };
 static const struct json_shape json_budget = {OBJECT(budget_fields), .strict = true};
+
+static const struct json_field tests_fields[] = {
+    WHOLE("version", json_version, JSON_REQUIRED),
+    OPTIONAL("reason", reason, json_text),
+    WHOLE("tests", json_entries, JSON_REQUIRED),
+    {0},
+};
+static const struct json_shape json_tests = {OBJECT(tests_fields), .strict = true,
+                                             .check = upgrade_tests};
 #undef THIS
 
-struct budget *budget_parse_as(bool of_tests, const char *text, size_t size, char **error)
+char *budget_parse(struct budget *budget, const char *text, size_t size)
 {
-    struct budget *budget = budget_new();
-    budget->of_tests = of_tests;
     struct json_reader reader;
     json_read_begin(&reader, text, size, budget->memory);
-    json_read(&reader, of_tests ? &json_tests : &json_budget, budget);
-    *error = json_read_end(&reader);
-    if (!*error)
-        return budget;
-    budget_free(budget);
-    return NULL;
+    json_read(&reader, budget->of_tests ? &json_tests : &json_budget, budget);
+    return json_read_end(&reader);
 }
 
 void budget_write(const struct budget *budget, FILE *out)
@@ -304,23 +357,7 @@ void budget_write(const struct budget *budget, FILE *out)
                budget);
 }
 
-/* Policies and budgets outlive the report that held them, so each keeps its own text. */
-static void read_into(struct json_reader *reader, const struct json_shape *shape, void *object,
-                      struct arena *memory)
-{
-    struct arena *outer = reader->memory;
-    reader->memory = memory;
-    json_read(reader, shape, object);
-    reader->memory = outer;
-}
-
-static void read_held_budget(struct json_reader *reader, void *value)
-{
-    struct budget *budget = *(struct budget **)value = budget_new();
-    read_into(reader, &json_budget, budget, budget->memory);
-}
-
-static const struct json_shape json_held_budget = {POINTER(json_budget), .read = read_held_budget};
+static const struct json_shape json_held_budget = {POINTER(json_budget)};
 #define THIS struct policy
 static const struct json_field policy_fields[] = {
     LIST("regions", selectors, selector_count, json_text, JSON_REQUIRED),
@@ -332,13 +369,7 @@ static const struct json_field policy_fields[] = {
 static const struct json_shape json_policy_object = {OBJECT(policy_fields), .strict = true};
 #undef THIS
 
-static void read_policy(struct json_reader *reader, void *value)
-{
-    struct policy *policy = *(struct policy **)value = policy_new();
-    read_into(reader, &json_policy_object, policy, policy->memory);
-}
-
-const struct json_shape json_policy = {POINTER(json_policy_object), .read = read_policy};
+const struct json_shape json_policy = {POINTER(json_policy_object)};
 
 static char *policy_text(const struct policy *policy)
 {

@@ -7,12 +7,8 @@
 /* For a `struct policy *`. */
 extern const struct json_shape json_policy;
 
-/* NULL on bad input, with the cause in `*error`, which the caller frees. */
-struct budget *budget_parse_as(bool of_tests, const char *text, size_t size, char **error);
-static inline struct budget *budget_parse(const char *text, size_t size, char **error)
-{
-    return budget_parse_as(false, text, size, error);
-}
+/* Fills a new budget. On bad input it gives the cause, which the caller frees. */
+char *budget_parse(struct budget *budget, const char *text, size_t size);
 void budget_write(const struct budget *budget, FILE *out);
 
 /* Whether both say the same. */

@@ -202,7 +202,6 @@ void report_write_json(const struct report *report, FILE *out)
 struct report *report_parse_json(const char *text, size_t size, char **error)
 {
     struct report *report = report_new();
-    report->release_policy = policy_free;
     struct json_reader reader;
     json_read_begin(&reader, text, size, report->memory);
     reader.context = report;

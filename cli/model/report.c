@@ -22,8 +22,6 @@ void report_free(struct report *report)
 {
     if (!report)
         return;
-    if (report->policy)
-        report->release_policy(report->policy);
     index_clear(&report->growth.series_numbers);
     places_release(&report->places);
     arena_free(report->memory);

@@ -120,8 +120,7 @@ struct report {
     struct excerpts excerpts;
 
     /* Judged. */
-    struct policy *policy; /* the report holds a reference; NULL when a loaded file has none */
-    void (*release_policy)(struct policy *policy);
+    const struct policy *policy; /* it must outlast the report; NULL when a loaded file has none */
     enum verdict verdict;
     bool judged_program_instead; /* no marked region held GPU work */
     struct findings reasons;     /* the deciding ones first */

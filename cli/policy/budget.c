@@ -4,28 +4,16 @@
 
 #include <string.h>
 
-struct budget *budget_new(void)
+struct budget *budget_new(struct arena *memory, bool of_tests)
 {
-    struct budget *budget = must_calloc(1, sizeof *budget);
-    budget->memory = arena_new();
-    budget->references = 1;
-    return budget;
+    return arena_copy(memory, &(struct budget){memory, .of_tests = of_tests}, 1,
+                      sizeof(struct budget));
 }
 
-struct budget *budget_retain(struct budget *budget)
+struct budget_entry *budget_add(struct budget *budget, const struct budget_entry *entry)
 {
-    if (budget)
-        budget->references++;
-    return budget;
-}
-
-void budget_free(struct budget *budget)
-{
-    if (!budget || --budget->references)
-        return;
-    index_clear(&budget->names);
-    arena_free(budget->memory);
-    free(budget);
+    *ARENA_APPEND(budget->memory, budget->entries, budget->entry_count) = *entry;
+    return &budget->entries[budget->entry_count - 1];
 }
 
 bool budget_entry_is_glob(const struct budget_entry *entry)
@@ -64,28 +52,32 @@ static int most_specific_first(const void *a, const void *b)
 
 void budget_index(struct budget *budget)
 {
-    index_clear(&budget->names);
-    budget->glob_count = 0;
     if (budget->entry_count)
         qsort(budget->entries, budget->entry_count, sizeof *budget->entries, by_name);
+    budget->sorted_count = budget->entry_count;
     budget->globs = arena_alloc(budget->memory, budget->entry_count, sizeof(void *));
-    for (size_t i = 0; i < budget->entry_count; i++) {
-        index_add_text(&budget->names, budget->entries[i].name);
-        if (budget_entry_is_glob(&budget->entries[i]))
-            budget->globs[budget->glob_count++] = &budget->entries[i];
-    }
+    budget->glob_count = 0;
+    ARRAY_EACH (const struct budget_entry, entry, budget->entries, budget->entry_count)
+        if (budget_entry_is_glob(entry))
+            budget->globs[budget->glob_count++] = entry;
     qsort(budget->globs, budget->glob_count, sizeof(void *), most_specific_first);
+}
+
+struct budget_entry *budget_named(const struct budget *budget, const char *name)
+{
+    if (!budget->sorted_count)
+        return NULL;
+    return bsearch(&(struct budget_entry){.name = name}, budget->entries, budget->sorted_count,
+                   sizeof *budget->entries, by_name);
 }
 
 const struct budget_entry *budget_find(const struct budget *budget, const char *region)
 {
-    size_t exact = index_find_text(&budget->names, region);
-    if (exact != NOT_INDEXED)
-        return &budget->entries[exact];
-    for (size_t i = 0; i < budget->glob_count; i++)
+    const struct budget_entry *entry = budget_named(budget, region);
+    for (size_t i = 0; !entry && i < budget->glob_count; i++)
         if (pattern_matches(budget->globs[i]->name, region))
-            return budget->globs[i];
-    return NULL;
+            entry = budget->globs[i];
+    return entry;
 }
 
 uint64_t budget_loose_limit(enum count_kind kind, uint64_t recorded)

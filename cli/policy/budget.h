@@ -6,7 +6,6 @@
 
 #include <stdio.h>
 
-#define BUDGET_VERSION 1
 #define BUDGET_MAX_MIB 256
 
 /* Work that is known and accepted. Each of `kernel` and `file` that is set must match. */
@@ -93,8 +92,8 @@ struct budget_entry {
 
 struct budget {
     struct arena *memory;
-    unsigned references;
-    bool of_tests; /* it is a record of pytest's, with that layout */
+    bool of_tests;    /* it is a record of pytest's, with that layout */
+    uint64_t version; /* of the file that it was read from */
     const char *reason;
     enum loop_rule loop_rule; /* LOOP_RULE_NONE in a file that names none */
     const char *gpu;          /* that it was recorded on, or NULL */
@@ -104,19 +103,18 @@ struct budget {
     size_t entry_count;
     struct budget_rest *rest; /* or NULL */
     /* Set by budget_index(). */
-    struct index names;
     const struct budget_entry **globs; /* the most specific first */
-    size_t glob_count;
+    size_t glob_count, sorted_count;
 };
 
-struct budget *budget_new(void);
-/* Each takes NULL. */
-struct budget *budget_retain(struct budget *budget);
-void budget_free(struct budget *budget);
-
+struct budget *budget_new(struct arena *memory, bool of_tests);
+/* Appends a copy, which borrows from `entry`. */
+struct budget_entry *budget_add(struct budget *budget, const struct budget_entry *entry);
 /* Sorts the entries by name and makes them findable. Call it after adding any. */
 void budget_index(struct budget *budget);
-/* The entry of that very name, else the most specific glob that matches, else NULL. */
+/* The entry of that very name, or NULL. */
+struct budget_entry *budget_named(const struct budget *budget, const char *name);
+/* That, else the most specific glob that matches, else NULL. */
 const struct budget_entry *budget_find(const struct budget *budget, const char *region);
 bool budget_entry_is_glob(const struct budget_entry *entry);
 bool budget_entry_matches(const struct budget_entry *entry, const char *region);
@@ -132,4 +130,4 @@ uint64_t budget_loose_limit(enum count_kind kind, uint64_t recorded);
 void budget_apply_cuts(const struct budget *budget, struct cuts *cuts, uint32_t *pinned_sms);
 
 /* Refreshes the policy's budget from a report that was judged under that policy. */
-void budget_update(struct policy *policy, struct report *report);
+void budget_update(const struct policy *policy, struct report *report);

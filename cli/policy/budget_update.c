@@ -179,20 +179,13 @@ static bool needs_entry(const struct policy *policy, const struct report *report
 static void add_missing_entries(const struct policy *policy, const struct report *report)
 {
     struct budget *budget = policy->budget;
-    /* Entries must not move while budget_find() is in use. */
-    AUTO_FREE const struct region **missing = must_calloc(report->region_count, sizeof *missing);
-    size_t count = 0;
-    ARRAY_EACH (const struct region, region, report->regions, report->region_count)
-        if (needs_entry(policy, report, region) && !budget_find(budget, region->name))
-            missing[count++] = region;
-    for (size_t i = 0; i < count; i++) {
-        struct budget_entry *entry =
-            ARENA_APPEND(budget->memory, budget->entries, budget->entry_count);
-        *entry = (struct budget_entry){.name = arena_strdup(budget->memory, missing[i]->name),
-                                       .settings = NO_SETTINGS,
-                                       .optional = !missing[i]->visits};
-        entry->literal = budget_entry_is_glob(entry);
-        record_flags(policy, entry);
+    ARRAY_EACH (const struct region, region, report->regions, report->region_count) {
+        if (!needs_entry(policy, report, region) || budget_find(budget, region->name))
+            continue;
+        struct budget_entry entry = {NO_SETTINGS, arena_strdup(budget->memory, region->name),
+                                     .optional = !region->visits};
+        entry.literal = budget_entry_is_glob(&entry);
+        record_flags(policy, budget_add(budget, &entry));
     }
     budget_index(budget);
 }
@@ -217,7 +210,7 @@ static void record_cuts(struct budget *budget, const struct report *report)
         budget->sms = report->pinned_sms;
 }
 
-void budget_update(struct policy *policy, struct report *report)
+void budget_update(const struct policy *policy, struct report *report)
 {
     struct budget *budget = policy->budget;
     add_missing_entries(policy, report);

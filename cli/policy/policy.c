@@ -7,30 +7,10 @@
 
 #include <string.h>
 
-static const struct settings no_settings = NO_SETTINGS;
-
-struct policy *policy_new(void)
+struct policy *policy_new(struct arena *memory)
 {
-    struct policy *policy = must_calloc(1, sizeof *policy);
-    *policy = (struct policy){
-        .memory = arena_new(), .references = 1, .flags = no_settings, .defaults = no_settings};
-    return policy;
-}
-
-struct policy *policy_retain(const struct policy *policy)
-{
-    struct policy *shared = (struct policy *)policy;
-    shared->references++;
-    return shared;
-}
-
-void policy_free(struct policy *policy)
-{
-    if (!policy || --policy->references)
-        return;
-    budget_free(policy->budget);
-    arena_free(policy->memory);
-    free(policy);
+    struct policy policy = {memory, .flags = NO_SETTINGS, .defaults = NO_SETTINGS};
+    return arena_copy(memory, &policy, 1, sizeof policy);
 }
 
 void policy_add_selector(struct policy *policy, const char *pattern)
@@ -72,50 +52,35 @@ bool settings_have_same_maxima(const struct settings *a, const struct settings *
            memcmp(a->steady_max, b->steady_max, sizeof a->steady_max) == 0;
 }
 
-struct policy *policy_overlay(const struct policy *given, const struct policy *saved)
+struct policy *policy_overlay(struct arena *memory, const struct policy *given,
+                              const struct policy *saved)
 {
-    struct policy *policy = policy_new();
+    const struct policy *selecting = given->selector_count || given->budget ? given : saved;
+    struct policy *policy = policy_new(memory);
+    policy->selectors = selecting->selectors;
+    policy->selector_count = selecting->selector_count;
     policy->defaults = saved->defaults;
     policy->updating = given->updating;
+    policy->budget = given->budget ? given->budget : saved->budget;
     if (given->budget)
         overlay_folding(&policy->defaults, &saved->flags);
     else
         policy->flags = saved->flags;
     settings_overlay(&policy->flags, &given->flags);
-    policy->budget = budget_retain(given->budget ? given->budget : saved->budget);
-
-    const struct policy *selecting = given->selector_count || given->budget ? given : saved;
-    for (size_t i = 0; i < selecting->selector_count; i++)
-        policy_add_selector(policy, selecting->selectors[i]);
     return policy;
 }
 
-struct policy *policy_with_other_budget(const struct policy *policy, struct budget *budget)
+struct policy *policy_of_test(struct arena *memory, const struct budget_entry *entry,
+                              const char *region)
 {
-    struct policy *copy = policy_new();
-    copy->flags = policy->flags;
-    copy->defaults = policy->defaults;
-    copy->updating = policy->updating;
-    copy->budget = budget_retain(budget);
-    for (size_t i = 0; i < policy->selector_count; i++)
-        policy_add_selector(copy, policy->selectors[i]);
-    return copy;
-}
-
-struct policy *policy_of_test(const struct budget_entry *entry, const char *region)
-{
-    struct policy *policy = policy_new();
+    struct policy *policy = policy_new(memory);
     if (strcmp(region, PROGRAM_REGION) == 0)
         policy_add_selector(policy, PROGRAM_REGION);
     policy->defaults.loop_threshold = LOOP_THRESHOLD_OFF;
-    struct budget *budget = policy->budget = budget_new();
-    if (entry) {
-        struct budget_entry *own =
-            ARENA_APPEND(budget->memory, budget->entries, budget->entry_count);
-        *own = *entry;
-        own->name = region;
-    }
-    budget_index(budget);
+    policy->budget = budget_new(memory, false);
+    if (entry)
+        budget_add(policy->budget, entry)->name = region;
+    budget_index(policy->budget);
     return policy;
 }
 

@@ -32,13 +32,13 @@ struct settings {
             NO_LIMIT, NO_LIMIT                                                                     \
     }
 
+/* It lasts as long as the arena that it was made in, and so does a budget. */
 struct policy {
     struct arena *memory;
-    unsigned references;
     const char **selectors;
     size_t selector_count;
     struct settings flags;    /* override the budget */
-    struct budget *budget;    /* or NULL; the policy holds a reference */
+    struct budget *budget;    /* or NULL */
     struct settings defaults; /* apply where neither flags nor the budget speak */
     bool updating;            /* the budget will be made to fit this run */
 };
@@ -61,20 +61,17 @@ struct terms {
 };
 
 /* No selector, no limit, no budget. */
-struct policy *policy_new(void);
-/* Takes one more reference, which policy_free() gives up. */
-struct policy *policy_retain(const struct policy *policy);
-void policy_free(struct policy *policy);
+struct policy *policy_new(struct arena *memory);
 void policy_add_selector(struct policy *policy, const char *pattern);
 /* A new policy for judging a saved report again: `given` laid over the one that it was saved with.
- * A budget in `given` replaces all that was saved but skip, scope and threshold. */
-struct policy *policy_overlay(const struct policy *given, const struct policy *saved);
-/* A copy that takes a reference to `budget` instead. */
-struct policy *policy_with_other_budget(const struct policy *policy, struct budget *budget);
-
+ * A budget in `given` replaces all that was saved but skip, scope and threshold. It borrows from
+ * both. */
+struct policy *policy_overlay(struct arena *memory, const struct policy *given,
+                              const struct policy *saved);
 /* How one test of a suite is judged: by its own entry alone, and not by the loop rule. Its budget
  * holds a copy of `entry`, unless that is NULL, as the entry of `region`. It borrows from both. */
-struct policy *policy_of_test(const struct budget_entry *entry, const char *region);
+struct policy *policy_of_test(struct arena *memory, const struct budget_entry *entry,
+                              const char *region);
 
 struct terms policy_terms(const struct policy *policy, const char *region);
 

@@ -161,7 +161,9 @@ const char *reading_write(struct window *window, json_t *request, struct json_wr
     if (!read_limits(wishes.limits, &entry.settings))
         return "limits are whole numbers, 0 or more, of a count or of min_kernels";
 
-    struct policy *policy = wishes.before ? policy_of_test(&entry, wishes.name) : policy_new();
+    struct arena *memory = arena_new();
+    struct policy *policy =
+        wishes.before ? policy_of_test(memory, &entry, wishes.name) : policy_new(memory);
     if (!wishes.before)
         policy->flags = entry.settings;
     struct report *report = windows_report(window, wishes.name, policy, wishes.compilers);
@@ -170,6 +172,6 @@ const char *reading_write(struct window *window, json_t *request, struct json_wr
         judge(report, policy, &wishes);
     write_reading(report, &wishes, reply);
     report_free(report);
-    policy_free(policy);
+    arena_free(memory);
     return NULL;
 }

@@ -99,7 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         sink = fopen("/dev/null", "we");
     if (!sink || size == 0)
         return 0;
-    struct policy *policy = policy_new();
+    struct policy *policy = policy_new(arena_new());
     policy->flags.loop_threshold = 1;
     policy->flags.skip = data[0] & 1;
     policy->flags.scope = data[0] & 2 ? SCOPE_THREAD : SCOPE_PROCESS;
@@ -121,6 +121,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     trace_close(options.timeline, report);
     use_report(report, policy, sink);
     report_free(report);
-    policy_free(policy);
+    arena_free(policy->memory);
     return 0;
 }

@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     else
         length += ZSTD_compress(stpcpy(file, first_line), room, data, size, 1);
 
-    struct policy *policy = policy_new();
+    struct policy *policy = policy_new(arena_new());
     policy->flags.loop_threshold = 1;
     const char *problem;
     FILE *in = fmemopen(file, length, "r");
@@ -28,6 +28,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (report)
         judge_and_render(report, policy);
     report_free(report);
-    policy_free(policy);
+    arena_free(policy->memory);
     return 0;
 }

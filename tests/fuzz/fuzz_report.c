@@ -24,10 +24,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!report)
         return 0;
     render_every_format(report);
-    struct policy *policy = report->policy ? policy_retain(report->policy) : policy_new();
+    const struct policy *policy = report->policy ? report->policy : policy_new(report->memory);
     judge_and_render(report, policy);
     merge_with_itself(report, policy);
-    policy_free(policy);
     report_free(report);
     return 0;
 }

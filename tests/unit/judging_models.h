@@ -15,20 +15,34 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter" /* cmocka's `state` */
 
+/* For policies and budgets. It lasts to the end of the program. */
+static inline struct arena *test_memory(void)
+{
+    static struct arena *memory;
+    return memory = memory ? memory : arena_new();
+}
+
+static inline struct budget *parse_bytes(const char *text, size_t size, char **error)
+{
+    struct budget *budget = budget_new(test_memory(), false);
+    *error = budget_parse(budget, text, size);
+    return *error ? NULL : budget;
+}
+
 /* The text has ' in place of ", to be readable in C. */
 static inline struct budget *parse_budget(const char *quoted, char **error)
 {
     AUTO_FREE char *text = must_strdup(quoted);
     for (char *quote = text; (quote = strchr(quote, '\''));)
         *quote = '"';
-    return budget_parse(text, strlen(text), error);
+    return parse_bytes(text, strlen(text), error);
 }
 
 static inline struct policy *policy_with_budget(const char *entries)
 {
     AUTO_FREE char *text = must_format("{'version': 1, 'regions': {%s}}", entries);
     AUTO_FREE char *error = NULL;
-    struct policy *policy = policy_new();
+    struct policy *policy = policy_new(test_memory());
     policy->budget = parse_budget(text, &error);
     assert_string_equal(error ? error : "", "");
     return policy;
@@ -71,12 +85,10 @@ static inline void assert_codes(const struct findings *findings, const char *cod
     assert_string_equal(found, codes);
 }
 
-/* The report then holds the only reference to the policy. */
-static inline void assert_judged(struct report *report, struct policy *policy, enum verdict verdict,
-                                 const char *codes)
+static inline void assert_judged(struct report *report, const struct policy *policy,
+                                 enum verdict verdict, const char *codes)
 {
     verdict_judge(report, policy);
-    policy_free(policy);
     assert_codes(&report->reasons, codes);
     assert_string_equal(verdict_name(report->verdict), verdict_name(verdict));
 }

@@ -62,10 +62,9 @@ static void utf16_reads_as_utf8_does(void **state)
             bytes[size + !big_endian] = *unit >> 8;
         }
         char *error;
-        struct budget *budget = budget_parse((char *)bytes, size, &error);
+        struct budget *budget = parse_bytes((char *)bytes, size, &error);
         assert_null(error);
         assert_string_equal(budget->entries[0].name, "\u00e9\u20ac\U0001f680");
-        budget_free(budget);
     }
 }
 
@@ -74,7 +73,6 @@ static const struct budget_entry *update(struct report *report, const char *entr
     struct policy *policy = policy_with_budget(entries);
     verdict_judge(report, policy);
     budget_update(policy, report);
-    policy_free(policy);
     return policy_terms(report->policy, "a").entry;
 }
 
@@ -156,12 +154,11 @@ static void awkward_names_stay_distinct(void **state)
     AUTO_FREE char *text = budget_text(report->policy->budget);
     assert_null(strpbrk(text, "\x1b\x7f\x9b\xff"));
     char *error;
-    struct budget *budget = budget_parse(text, strlen(text), &error);
+    struct budget *budget = parse_bytes(text, strlen(text), &error);
     assert_null(error);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         assert_int_equal(budget_find(budget, names[i])->settings.max[COUNT_KERNELS], i + 1);
     assert_null(budget_find(budget, "another"));
-    budget_free(budget);
     report_free(report);
 }
 

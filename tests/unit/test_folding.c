@@ -117,21 +117,20 @@ static struct report *fold_ranks(const struct run *settings, const struct run *r
 {
     static const char budget[] =
         "{\"version\": 1, \"regions\": {\"a\": {\"allow_syncs\": [{\"kernel\": \"copy\"}]}}}";
-    char *error;
-    struct policy *policy = policy_new();
-    policy->budget = budget_parse(budget, strlen(budget), &error);
+    struct report *report = report_new();
+    struct policy *policy = policy_new(report->memory);
+    policy->budget = budget_new(report->memory, false);
+    assert_null(budget_parse(policy->budget, budget, strlen(budget)));
     policy->flags.skip = settings->skip;
     policy->flags.scope = settings->by_thread ? SCOPE_THREAD : SCOPE_PROCESS;
     policy->flags.loop_threshold = THRESHOLD;
     if (settings->bounded)
         policy->flags.max[COUNT_KERNELS] = 1;
-    struct report *report = report_new();
     const struct fold_options options = {.policy = policy};
     struct pipeline *pipeline = pipeline_for_replay(&options, report);
     while (count-- > 0)
         fold_process(pipeline, &runs[count], first_rank + count);
     pipeline_finish(pipeline);
-    policy_free(policy);
     return report;
 }
 

@@ -15,7 +15,6 @@ static void flags_override_the_entry(void **state)
     assert_true(terms.max[COUNT_COPIES] == NO_LIMIT);
     assert_int_equal(terms.skip, 0);
     assert_int_equal(terms.scope, SCOPE_THREAD);
-    policy_free(policy);
 }
 
 static void a_maximum_turns_the_loop_rule_off_and_a_threshold_on(void **state)
@@ -29,7 +28,6 @@ static void a_maximum_turns_the_loop_rule_off_and_a_threshold_on(void **state)
     assert_true(policy_terms(policy, "both").loop_rule);
     assert_int_equal(policy_terms(policy, "both").loop_threshold, 3);
     assert_int_equal(policy_terms(policy, "unknown").loop_threshold, DEFAULT_LOOP_THRESHOLD);
-    policy_free(policy);
 }
 
 static void the_most_specific_entry_wins_in_any_order(void **state)
@@ -43,7 +41,6 @@ static void the_most_specific_entry_wins_in_any_order(void **state)
         assert_string_equal(policy_terms(policy, "layer2").entry->name, "layer*");
         assert_string_equal(policy_terms(policy, "head").entry->name, "*");
         assert_false(policy_terms(policy, PROGRAM_REGION).selected);
-        policy_free(policy);
     }
 }
 
@@ -57,7 +54,6 @@ static void names_with_glob_characters_match_themselves(void **state)
     policy_add_selector(policy, "z[1]");
     assert_true(policy_terms(policy, "z[1]").selected);
     assert_false(policy_terms(policy, "x[0]").selected);
-    policy_free(policy);
 }
 
 static void a_domain_is_named_before_a_colon(void **state)
@@ -67,7 +63,6 @@ static void a_domain_is_named_before_a_colon(void **state)
     assert_true(policy_names_domain(policy, "NCCL"));
     assert_true(policy_names_domain(policy, "a::b"));
     assert_false(policy_names_domain(policy, "cuBLAS"));
-    policy_free(policy);
 }
 
 static bool allows(const struct allow_list *list, const char *name, const char *full_name,
@@ -89,7 +84,6 @@ static void allowances_match_kernels_and_tails_of_paths(void **state)
     assert_false(allows(list, "add", NULL, &(struct site){.file = "/ci/head.py"}));
     assert_false(allows(list, "mul", NULL, NULL));
     assert_false(allows(NULL, "mul", NULL, NULL));
-    policy_free(policy);
 }
 
 static uint64_t digest_of(const struct policy *policy, const char *region)
@@ -108,25 +102,21 @@ static void the_digest_ignores_order_and_reasons(void **state)
     assert_int_not_equal(digest_of(policy, "a"), digest_of(policy, "c"));
     assert_int_not_equal(digest_of(policy, "a"), 0);
     assert_int_equal(digest_of(policy, "d"), 0);
-    policy_free(policy);
 }
 
 static void a_new_budget_replaces_saved_limits_but_not_the_skip(void **state)
 {
-    struct policy *saved = policy_new(),
+    struct policy *saved = policy_new(test_memory()),
                   *given = policy_with_budget("'a': {'max_kernels': 50}, 'b': {'skip': 3}");
     policy_add_selector(saved, "other");
     saved->flags.max[COUNT_KERNELS] = 4;
     saved->flags.skip = 1;
-    struct policy *policy = policy_overlay(given, saved);
-    policy_free(given);
-    policy_free(saved);
+    struct policy *policy = policy_overlay(test_memory(), given, saved);
     struct terms terms = policy_terms(policy, "a");
     assert_true(terms.selected);
     assert_int_equal(terms.max[COUNT_KERNELS], 50);
     assert_int_equal(terms.skip, 1);
     assert_int_equal(policy_terms(policy, "b").skip, 3);
-    policy_free(policy);
 }
 
 static void the_nearest_word_is_the_one_meant(void **state)

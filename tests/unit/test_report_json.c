@@ -27,7 +27,6 @@ static struct report *judged(struct report *report)
     struct policy *policy = policy_with_budget("'*': {'max_syncs': 0, 'reason': 'why'}");
     report->program.exit_code = 0;
     verdict_judge(report, policy);
-    policy_free(policy);
     return report;
 }
 

@@ -25,9 +25,9 @@ static void a_stop_is_a_normal_end_and_a_timeout_never(void **state)
     add_region(report, "a", 1);
     report->program =
         (struct program){.exit_code = -1, .signal = 15, .stopped = true, .rank = NO_RANK};
-    assert_judged(report, policy_new(), VERDICT_PASS, "");
+    assert_judged(report, policy_new(test_memory()), VERDICT_PASS, "");
     report->program = (struct program){.exit_code = 0, .timed_out = true, .rank = NO_RANK};
-    assert_judged(report, policy_new(), VERDICT_PROGRAM_FAILED, "timeout");
+    assert_judged(report, policy_new(test_memory()), VERDICT_PROGRAM_FAILED, "timeout");
     report_free(report);
 }
 
@@ -49,7 +49,7 @@ static void a_lower_bound_can_break_a_maximum_but_not_meet_it(void **state)
 
 static struct policy *with_minimum(int64_t kernels)
 {
-    struct policy *policy = policy_new();
+    struct policy *policy = policy_new(test_memory());
     policy->flags.min_kernels = kernels;
     return policy;
 }
@@ -58,7 +58,7 @@ static void an_idle_program_fails_a_minimum_only_when_it_was_seen(void **state)
 {
     struct report *report = clean_run();
     report->regions[0].visits = 0;
-    assert_judged(report, policy_new(), VERDICT_INCONCLUSIVE, "no-gpu-work");
+    assert_judged(report, policy_new(test_memory()), VERDICT_INCONCLUSIVE, "no-gpu-work");
     assert_judged(report, with_minimum(0), VERDICT_PASS, "");
     assert_judged(report, with_minimum(1), VERDICT_FAIL, "min-kernels");
     assert_judged(report, policy_with_budget("'(program)': {'min_kernels': 1}"), VERDICT_FAIL,
@@ -79,7 +79,7 @@ static void skipping_everything_never_passes(void **state)
     assert_false(report->judged_program_instead);
     /* An empty region that is judged does not stand in for the one that was skipped. */
     add_region(report, "empty", 0);
-    assert_judged(report, policy_new(), VERDICT_INCONCLUSIVE, "no-gpu-work");
+    assert_judged(report, policy_new(test_memory()), VERDICT_INCONCLUSIVE, "no-gpu-work");
     report_free(report);
 }
 
@@ -127,7 +127,7 @@ static void a_regression_names_the_new_line_though_the_old_one_moved(void **stat
     struct region *region = add_region(after, "a", 0);
     add_kernels(after, region, "mul", 10, model_site(after, "/new/m.py", 8, "    y = x * w"));
     add_kernels(after, region, "mul", 2, model_site(after, "/new/m.py", 5, "z = y * 2"));
-    assert_judged(after, policy_retain(before->policy), VERDICT_FAIL, "max-launches max-kernels");
+    assert_judged(after, before->policy, VERDICT_FAIL, "max-launches max-kernels");
     const struct finding *reason = &after->reasons.items[0];
     assert_int_equal(reason->site->line, 5);
     assert_int_equal(reason->detail_count, 1);
