@@ -205,10 +205,12 @@ static const struct json_field entry_fields[] = {
 static const struct json_shape json_entry = {OBJECT(entry_fields), .initial = &empty_entry,
                                              .strict = true};
 
-static const struct json_shape UNIT_TIMES_LIMIT = {JSON_AS_U64, sizeof(int64_t),
+static const struct json_shape json_times_limit = {JSON_AS_U64, sizeof(int64_t),
                                                    .null_is_absent = true};
-static const struct json_shape UNIT_BYTES_LIMIT = {JSON_AS_BYTES, sizeof(int64_t),
+static const struct json_shape json_bytes_limit = {JSON_AS_BYTES, sizeof(int64_t),
                                                    .null_is_absent = true};
+#define UNIT_TIMES_LIMIT json_times_limit
+#define UNIT_BYTES_LIMIT json_bytes_limit
 #define AS_LIMIT(name, key, one, many, flag, unit, ...)                                            \
     OPTIONAL(key, settings.max[COUNT_##name], unit##_LIMIT),
 #define WORK_FIELDS COUNT_TABLE(AS_LIMIT) OPTIONAL("work", test.work, json_text_or_null)
