@@ -3,7 +3,6 @@
 #include "commands/ranks.h"
 #include "commands/update.h"
 #include "findings/verdict.h"
-#include "model/merge.h"
 #include "render/trace.h"
 #include "resolve/origin.h"
 #include "util/escape.h"

@@ -1,7 +1,5 @@
 #include "commands/ranks.h"
 
-#include "model/merge.h"
-
 static bool has_minimum(const struct report *report, const struct policy *policy)
 {
     for (size_t i = 0; i < report->region_count; i++)

@@ -1,7 +1,5 @@
 #include "fold/catalog.h"
 
-#include "model/sizes.h"
-
 struct known_operation {
     struct operation operation;
     struct operation_key key;

@@ -10,7 +10,6 @@
 #include "fold/timings.h"
 #include "fold/visits.h"
 #include "fold/windows.h"
-#include "model/merge.h"
 
 #include <utlist.h>
 

@@ -6,7 +6,6 @@
 #include "fold/incidents.h"
 #include "fold/threads.h"
 #include "fold/visits.h"
-#include "model/sizes.h"
 
 #include <math.h>
 

@@ -10,126 +10,115 @@
 static const struct row {
     enum subject subject;
     const char *names, *functions;
-    struct known is;
+    unsigned roles;
+    enum framework framework;
+    const char *advice;
 } rows[] = {
-#define IS(who, what)                                                                              \
-    {                                                                                              \
-        FRAMEWORK_##who, what, NULL                                                                \
-    }
-#define DOES(what)                                                                                 \
-    {                                                                                              \
-        FRAMEWORK_NATIVE, what, NULL                                                               \
-    }
-#define ADVISE(text)                                                                               \
-    {                                                                                              \
-        FRAMEWORK_NATIVE, 0, text                                                                  \
-    }
     /* clang-format off */
     /* Python itself, and any library. */
-    {OF_PYTHON_FILE, "<ipython-input-*", "*", DOES(ROLE_USERS)},
+    {OF_PYTHON_FILE, "<ipython-input-*", "*", .roles = ROLE_USERS},
     {OF_IMPORT, "*", "__init__ init _apply reset_parameters init_weights _init_weights "
      "initialize_weights from_pretrained save_pretrained state_dict load_state_dict save load "
-     "save_file load_file save_checkpoint load_checkpoint deepcopy", DOES(ROLE_SETS_UP)},
-    {OF_IMPORT, "concurrent/futures/* multiprocessing/pool.py", "*", DOES(ROLE_HANDS_OUT)},
+     "save_file load_file save_checkpoint load_checkpoint deepcopy", .roles = ROLE_SETS_UP},
+    {OF_IMPORT, "concurrent/futures/* multiprocessing/pool.py", "*", .roles = ROLE_HANDS_OUT},
     /* Often built from source, or the command that runs the user's code; never the user's project. */
     {OF_DISTRIBUTION, "accelerate apex coverage cupy cupy_* dask debugpy deepspeed distributed "
      "flash_attn* flax gpuflight gunicorn horovod hydra_core ipykernel ipykernel_launcher ipython "
      "jax jaxlib jupyter* keras lightning lightning_fabric mpi4py nbconvert numba numpy nvidia_* "
      "papermill pip pytest pytest_* pytorch_lightning pytorch_triton ray tensorflow timm torch "
      "torch_geometric torchaudio torchvision transformer_engine* transformers triton uvicorn "
-     "xformers", "*", DOES(ROLE_LIBRARY)},
+     "xformers", "*", .roles = ROLE_LIBRARY},
 
     /* PyTorch */
-    {OF_IMPORT, "torch/*", "*", IS(TORCH, 0)},
-    {OF_IMPORT, "*", "_engine_run_backward", DOES(ROLE_STARTS_PASS)},
-    {OF_IMPORT, "torch/autograd/__init__.py", "backward grad", DOES(ROLE_STARTS_PASS)},
-    {OF_IMPORT, "torch/autograd/__init__.py", "backward", DOES(ROLE_BACKWARD)},
+    {OF_IMPORT, "torch/*", "*", .framework = FRAMEWORK_TORCH},
+    {OF_IMPORT, "*", "_engine_run_backward", .roles = ROLE_STARTS_PASS},
+    {OF_IMPORT, "torch/autograd/__init__.py", "backward grad", .roles = ROLE_STARTS_PASS},
+    {OF_IMPORT, "torch/autograd/__init__.py", "backward", .roles = ROLE_BACKWARD},
     /* PyTorch wraps the step() of every subclass of its Optimizer, wherever that is defined. */
-    {OF_IMPORT, "torch/optim/*", "step wrapper", DOES(ROLE_OPTIMISER)},
+    {OF_IMPORT, "torch/optim/*", "step wrapper", .roles = ROLE_OPTIMISER},
     {OF_IMPORT, "torch/utils/data/* torchdata/* datasets/* webdataset/* grain/*", "__next__ __iter__",
-     DOES(ROLE_LOADS)},
-    {OF_IMPORT, "torch/optim/*", "_init_group", DOES(ROLE_SETS_UP)},
+     .roles = ROLE_LOADS},
+    {OF_IMPORT, "torch/optim/*", "_init_group", .roles = ROLE_SETS_UP},
     {OF_IMPORT, "torch/serialization.py torch/distributed/checkpoint/* safetensors/*", "*",
-     DOES(ROLE_SETS_UP)},
-    {OF_IMPORT, "torch/_dynamo/convert_frame.py", "*",
-     DOES(ROLE_COMPILES)},
-    {OF_IMPORT, "torch/_inductor/*", "autotune_to_one_config precompile compile_fx_inner _compile_fx_inner", DOES(ROLE_COMPILES)},
-    {OF_PYTHON_FILE, "*/torchinductor_* *<eval_with_key>* fx_generated_*", "*", DOES(ROLE_GENERATED)},
-    {OF_NATIVE_FUNCTION, "at::* c10::*", "*", DOES(ROLE_LIBRARY)},
-    {OF_KERNEL, "*at::native::*", "*", IS(TORCH, 0)},
+     .roles = ROLE_SETS_UP},
+    {OF_IMPORT, "torch/_dynamo/convert_frame.py", "*", .roles = ROLE_COMPILES},
+    {OF_IMPORT, "torch/_inductor/*", "autotune_to_one_config precompile compile_fx_inner _compile_fx_inner", .roles = ROLE_COMPILES},
+    {OF_PYTHON_FILE, "*/torchinductor_* *<eval_with_key>* fx_generated_*", "*", .roles = ROLE_GENERATED},
+    {OF_NATIVE_FUNCTION, "at::* c10::*", "*", .roles = ROLE_LIBRARY},
+    {OF_KERNEL, "*at::native::*", "*", .framework = FRAMEWORK_TORCH},
     {OF_KERNEL, "*at::* *c10::* triton_poi_* triton_red_* triton_per_* triton_tem_*", "*",
-     DOES(ROLE_LIBRARY)},
-    {OF_KERNEL, "triton_tem_* triton_poi_fused*mm_*", "*", DOES(ROLE_CHOSEN)},
-    {OF_KERNEL, "*elementwise_kernel*", "*", DOES(ROLE_ELEMENTWISE)},
-    {OF_KERNEL, "*distribution_*kernel* *randperm* *fused_dropout*", "*", DOES(ROLE_RANDOM)},
-    {OF_KERNEL, "*index_put_kernel*", "*", DOES(ROLE_ASSIGNS)},
-    {OF_SHORT_KERNEL_NAME, "*mul* *lerp*", "*", DOES(ROLE_SCALES)},
-    {OF_SHORT_KERNEL_NAME, "*add* *lerp*", "*", DOES(ROLE_ADDS)},
-    {OF_SHORT_KERNEL_NAME, "*norm*", "*", DOES(ROLE_NORM)},
-    {OF_SHORT_KERNEL_NAME, "*fill*", "*", DOES(ROLE_FILLS)},
+     .roles = ROLE_LIBRARY},
+    {OF_KERNEL, "triton_tem_* triton_poi_fused*mm_*", "*", .roles = ROLE_CHOSEN},
+    {OF_KERNEL, "*elementwise_kernel*", "*", .roles = ROLE_ELEMENTWISE},
+    {OF_KERNEL, "*distribution_*kernel* *randperm* *fused_dropout*", "*", .roles = ROLE_RANDOM},
+    {OF_KERNEL, "*index_put_kernel*", "*", .roles = ROLE_ASSIGNS},
+    {OF_SHORT_KERNEL_NAME, "*mul* *lerp*", "*", .roles = ROLE_SCALES},
+    {OF_SHORT_KERNEL_NAME, "*add* *lerp*", "*", .roles = ROLE_ADDS},
+    {OF_SHORT_KERNEL_NAME, "*norm*", "*", .roles = ROLE_NORM},
+    {OF_SHORT_KERNEL_NAME, "*fill*", "*", .roles = ROLE_FILLS},
     {OF_IMPORT, "torch/optim/adam.py torch/optim/adamw.py torch/optim/sgd.py", "_single_tensor_*",
-     ADVISE("Give the optimiser fused=True or foreach=True, so that it updates all parameters at once.")},
+     .advice = "Give the optimiser fused=True or foreach=True, so that it updates all parameters at once."},
     {OF_IMPORT, "torch/optim/[!_]*.py torch/optim/_adafactor.py timm/optim/*", "_single_tensor_*",
-     ADVISE("Give the optimiser foreach=True, so that it updates all parameters at once.")},
+     .advice = "Give the optimiser foreach=True, so that it updates all parameters at once."},
     {OF_IMPORT, "torch/optim/swa_utils.py", "update_parameters",
-     ADVISE("Give AveragedModel a multi_avg_fn, such as get_ema_multi_avg_fn(), in place of avg_fn.")},
-    {OF_IMPORT, "torch/nn/utils/clip_grad.py", "*", ADVISE("Clip the gradients with foreach=True.")},
+     .advice = "Give AveragedModel a multi_avg_fn, such as get_ema_multi_avg_fn(), in place of avg_fn."},
+    {OF_IMPORT, "torch/nn/utils/clip_grad.py", "*", .advice = "Clip the gradients with foreach=True."},
     {OF_IMPORT, "torch/autograd/functional.py", "jacobian hessian",
-     ADVISE("Pass vectorize=True, or use torch.func.jacrev, which takes all rows at once.")},
+     .advice = "Pass vectorize=True, or use torch.func.jacrev, which takes all rows at once."},
 
     /* Libraries on PyTorch. Only the models that offer the switch pass through transformers' moe.py. */
     {OF_IMPORT, "transformers/integrations/moe.py", "*",
-     ADVISE("Load the model with experts_implementation=\"grouped_mm\" or \"batched_mm\", which run "
-            "all experts at once.")},
+     .advice = "Load the model with experts_implementation=\"grouped_mm\" or \"batched_mm\", which run "
+               "all experts at once."},
     {OF_IMPORT, "timm/utils/model_ema.py", "*",
-     ADVISE("Use ModelEmaV3 with foreach=True, which updates all tensors at once.")},
+     .advice = "Use ModelEmaV3 with foreach=True, which updates all tensors at once."},
     {OF_IMPORT, "torchmetrics/functional/classification/*", "_multi*_roc_compute _multi*_curve_compute",
-     ADVISE("Give the metric thresholds=, with which it takes all classes at once.")},
+     .advice = "Give the metric thresholds=, with which it takes all classes at once."},
     /* PyG fills in its own templates for each layer class, and imports them from temporary files. */
     {OF_PYTHON_FILE_NAME, "torch_geometric.*.py *_[A-Z]*_propagate_????????.py "
-     "*_[A-Z]*_edge_updater_????????.py", "*", DOES(ROLE_LIBRARY)},
+     "*_[A-Z]*_edge_updater_????????.py", "*", .roles = ROLE_LIBRARY},
 
     /* Triton */
-    {OF_IMPORT, "triton/*", "*", DOES(ROLE_LAUNCHER)},
-    {OF_IMPORT, "triton/testing.py", "*", DOES(ROLE_COMPILES)},
-    {OF_IMPORT, "triton/*", "_bench _init_handles", DOES(ROLE_COMPILES)},
-    {OF_PYTHON_FILE, "*/.triton/*", "*", DOES(ROLE_GENERATED)},
+    {OF_IMPORT, "triton/*", "*", .roles = ROLE_LAUNCHER},
+    {OF_IMPORT, "triton/testing.py", "*", .roles = ROLE_COMPILES},
+    {OF_IMPORT, "triton/*", "_bench _init_handles", .roles = ROLE_COMPILES},
+    {OF_PYTHON_FILE, "*/.triton/*", "*", .roles = ROLE_GENERATED},
 
     /* JAX. A jitted function is called with no frame of JAX's, but XLA names its kernels. */
-    {OF_IMPORT, "jax/* flax/* optax/* equinox/* haiku/*", "*", IS(JAX, 0)},
-    {OF_IMPORT, "optax/* flax/*", "step update apply_updates apply_gradients", DOES(ROLE_OPTIMISER)},
-    {OF_IMPORT, "jax/_src/compiler.py", "*", DOES(ROLE_COMPILES)},
+    {OF_IMPORT, "jax/* flax/* optax/* equinox/* haiku/*", "*", .framework = FRAMEWORK_JAX},
+    {OF_IMPORT, "optax/* flax/*", "step update apply_updates apply_gradients", .roles = ROLE_OPTIMISER},
+    {OF_IMPORT, "jax/_src/compiler.py", "*", .roles = ROLE_COMPILES},
     {OF_IMPORT, "jax/_src/api.py jax/_src/tree_util.py jax/_src/tree.py jax/tree.py flax/core/scope.py "
-     "flax/nnx/transforms/autodiff.py optax/*", "*", DOES(ROLE_EAGER)},
-    {OF_IMPORT, "jax/_src/numpy/* jax/_src/lax/*", "*", DOES(ROLE_UNCOMPILED)},
-    {OF_KERNEL, "*RepeatBufferKernel* *RedzoneAllocatorKernel* *DelayKernel* *xla_fp_comparison*", "*", DOES(ROLE_COMPILES)},
-    {OF_KERNEL, "gemm_fusion*", "*", DOES(ROLE_CHOSEN)},
-    {OF_PLAIN_KERNEL_NAME, "wrapped_* *_fusion*", "*", IS(JAX, ROLE_LIBRARY | ROLE_COMPILED)},
+     "flax/nnx/transforms/autodiff.py optax/*", "*", .roles = ROLE_EAGER},
+    {OF_IMPORT, "jax/_src/numpy/* jax/_src/lax/*", "*", .roles = ROLE_UNCOMPILED},
+    {OF_KERNEL, "*RepeatBufferKernel* *RedzoneAllocatorKernel* *DelayKernel* *xla_fp_comparison*", "*", .roles = ROLE_COMPILES},
+    {OF_KERNEL, "gemm_fusion*", "*", .roles = ROLE_CHOSEN},
+    {OF_PLAIN_KERNEL_NAME, "wrapped_* *_fusion*", "*", .roles = ROLE_LIBRARY | ROLE_COMPILED, .framework = FRAMEWORK_JAX},
 
     /* CuPy and TensorFlow */
-    {OF_IMPORT, "cupy/* cupyx/*", "*", IS(CUPY, 0)},
-    {OF_KERNEL, "cupy_* cupyx_*", "*", IS(CUPY, ROLE_LIBRARY)},
-    {OF_PYTHON_FILE, "*/__autograph_generated_file*", "*", DOES(ROLE_GENERATED)},
+    {OF_IMPORT, "cupy/* cupyx/*", "*", .framework = FRAMEWORK_CUPY},
+    {OF_KERNEL, "cupy_* cupyx_*", "*", .roles = ROLE_LIBRARY, .framework = FRAMEWORK_CUPY},
+    {OF_PYTHON_FILE, "*/__autograph_generated_file*", "*", .roles = ROLE_GENERATED},
 
     /* CUDA and C++. Templates and static libraries end up in the user's own executable. */
     {OF_NATIVE_FUNCTION, "cudaLaunch* __cudaLaunch* cudaGraphLaunch* cudaMemcpy* cudaMemset* "
-     "cuda*Synchronize cuda*Synchronize_ptsz *__device_stub_*", "*", DOES(ROLE_ENTRY | ROLE_RUNTIME)},
+     "cuda*Synchronize cuda*Synchronize_ptsz *__device_stub_*", "*", .roles = ROLE_ENTRY | ROLE_RUNTIME},
     {OF_NATIVE_FUNCTION, "libcudart_static_* __cudart* cudart::* cuda[A-Z]* _start", "*",
-     DOES(ROLE_RUNTIME)},
-    {OF_NATIVE_FILE, "*/include/cuda_* */include/crt/* *.stub.c", "*", DOES(ROLE_RUNTIME)},
+     .roles = ROLE_RUNTIME},
+    {OF_NATIVE_FILE, "*/include/cuda_* */include/crt/* *.stub.c", "*", .roles = ROLE_RUNTIME},
     {OF_NATIVE_FUNCTION, "cublas* cudnn* cufft* curand* cusolver* cusparse* nccl* thrust::* cub::* "
-     "cutlass::* cuda::* Kokkos::* std::*", "*", DOES(ROLE_LIBRARY)},
+     "cutlass::* cuda::* Kokkos::* std::*", "*", .roles = ROLE_LIBRARY},
     {OF_NATIVE_FILE, "/usr/include/* /usr/lib/* */include/c++/* */site-packages/* */dist-packages/* "
      "*/include/cuda* */include/cccl/* */thrust/* */cub/* */include/cutlass/* */Kokkos_*", "*",
-     DOES(ROLE_LIBRARY)},
-    {OF_MODULE, "lib*", "*", DOES(ROLE_LIBRARY)},
-    {OF_MODULE, "libcuda*", "*", DOES(ROLE_RUNTIME)},
-    {OF_MODULE, "libcublas*", "*", IS(CUBLAS, 0)},
-    {OF_MODULE, "libcufft*", "*", IS(CUFFT, 0)},
+     .roles = ROLE_LIBRARY},
+    {OF_MODULE, "lib*", "*", .roles = ROLE_LIBRARY},
+    {OF_MODULE, "libcuda*", "*", .roles = ROLE_RUNTIME},
+    {OF_MODULE, "libcublas*", "*", .framework = FRAMEWORK_CUBLAS},
+    {OF_MODULE, "libcufft*", "*", .framework = FRAMEWORK_CUFFT},
     {OF_KERNEL, "*cub::* *thrust::* *cutlass* *cublas* *cudnn* *nccl* *_xmma_* *nvjet_*", "*",
-     DOES(ROLE_LIBRARY)},
-    {OF_KERNEL, "*transform_kernel*", "*", DOES(ROLE_ELEMENTWISE)},
-    {OF_KERNEL, "*curand*", "*", DOES(ROLE_RANDOM)},
+     .roles = ROLE_LIBRARY},
+    {OF_KERNEL, "*transform_kernel*", "*", .roles = ROLE_ELEMENTWISE},
+    {OF_KERNEL, "*curand*", "*", .roles = ROLE_RANDOM},
     /* clang-format on */
 };
 
@@ -158,10 +147,10 @@ void frameworks_add(struct known *known, enum subject subject, const char *name,
         if (row->subject != subject || !matches(row->names, name) ||
             !matches(row->functions, function))
             continue;
-        if (row->is.framework > known->framework)
-            known->framework = row->is.framework;
-        known->roles |= row->is.roles;
-        known->advice = known->advice ? known->advice : row->is.advice;
+        if (row->framework > known->framework)
+            known->framework = row->framework;
+        known->roles |= row->roles;
+        known->advice = known->advice ? known->advice : row->advice;
     }
 }
 

@@ -1,4 +1,5 @@
-#include "model/kernel_owner.h"
+/* Tells the kernels that the user wrote from those of libraries. */
+#include "model/region.h"
 
 #include "model/stack_facts.h"
 #include "util/memory.h"

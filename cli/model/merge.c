@@ -1,139 +1,53 @@
 #include "model/merge.h"
 
-#include "model/work.h"
 #include "util/memory.h"
 
-#include <string.h>
-
-#define MISSING_RANK "missing-rank"
-
-/* Lists of the merged report are rebuilt by appending, so that merging takes linear time. */
 struct merger {
     struct report *report;
-    struct index regions, ranks, devices, notes;
+    struct index regions, ranks, notes, devices, excerpts;
     struct index parts; /* the work, paths and loops of all regions, to their positions there */
-    const struct report *other;  /* that is being added */
-    const struct stack **stacks; /* for stack_adopt() */
-    size_t files;
+    size_t files, excerpt_lines;
+    const struct places *from;   /* of the report that is being added */
+    const struct stack **copies; /* of its stacks, by number, so that copying them all is linear */
 };
 
-static void name_rank(int *field, int rank)
+/* A report is freed once it is added, so that memory does not grow with the number of ranks. What
+ * is kept of it is therefore adopted: copied, with its sites and stacks. */
+#define ADOPT_ARRAY(merger, items, count)                                                          \
+    ((items) = arena_copy((merger)->report->memory, items, count, sizeof *(items)))
+
+static void adopt_texts(struct merger *merger, const char ***texts, size_t count)
 {
-    if (*field == NO_RANK)
-        *field = rank;
-}
-
-static void shift_rank(int *field, int by)
-{
-    if (*field != NO_RANK)
-        *field += by;
-}
-
-typedef void rank_change(int *field, int number);
-
-static void change_region_ranks(struct region *region, rank_change *change, int number)
-{
-    for (int kind = 0; kind < COUNT_KINDS; kind++)
-        change(&region->max_rank[kind], number);
-    change(&region->loop_rank, number);
-    change(&region->min_rank, number);
-    for (size_t i = 0; i < region->loop_count; i++)
-        change(&region->loops[i].rank, number);
-    if (region->steady)
-        change_region_ranks(region->steady, change, number);
-}
-
-static void change_ranks(struct report *report, rank_change *change, int number)
-{
-    for (size_t i = 0; i < report->region_count; i++)
-        change_region_ranks(&report->regions[i], change, number);
-    change_region_ranks(&report->outside, change, number);
-    if (report->rest.visits)
-        change_region_ranks(&report->rest, change, number);
-    for (size_t i = 0; i < report->doubts.count; i++)
-        if (strcmp(report->doubts.items[i].code, MISSING_RANK) != 0)
-            change(&report->doubts.items[i].rank, number);
-}
-
-void report_place_ranks_on_node(struct report *report, uint32_t node)
-{
-    int64_t each = report->ranks[report->rank_count - 1] + (int64_t)1;
-    if (node >= report->world_size / each)
-        return;
-    int first = (int)(node * each);
-    change_ranks(report, shift_rank, first);
-    for (size_t i = 0; i < report->rank_count; i++)
-        report->ranks[i] += first;
-}
-
-void report_name_only_rank(struct report *report)
-{
-    if (report->rank_count != 1)
-        return;
-    int rank = report->ranks[0];
-    change_ranks(report, name_rank, rank);
-    if (!program_ended_well(&report->program))
-        report->program.rank = rank;
-}
-
-/* Ends the key of a part, and gives where that is in its region's list: `count` for a new one. */
-static size_t part_position(struct merger *merger, size_t region, size_t count)
-{
-    index_key_number(&merger->parts, region);
-    size_t *position = index_value(&merger->parts, sizeof *position);
-    return merger->parts.was_new ? *position = count : *position;
-}
-
-/* Gives the work's position in the merged region. */
-static size_t merge_work(struct merger *merger, struct region *region, size_t region_number,
-                         const struct work *work)
-{
-    struct index *index = &merger->parts;
-    const struct site *site = site_intern(&merger->report->places, work->site);
-    work_key_form(index, work);
-    index_key_text(index, work->full_name);
-    index_key_number(index, (uintptr_t)site);
-    index_key_number(index, (uint64_t)work->geometry.block[0] << 32 | work->geometry.block[1]);
-    index_key_number(index, (uint64_t)work->geometry.block[2] << 32 | work->geometry.shared_bytes);
-    index_key_number(index, (uint64_t)work->geometry.sms << 32 | work->geometry.blocks_per_sm);
-
-    size_t at = part_position(merger, region_number, region->work_count);
-    if (at < region->work_count)
-        work_add(&region->work[at], work);
-    else
-        *ARENA_APPEND(merger->report->memory, region->work, region->work_count) =
-            work_adopt(&merger->report->places, work);
-    return at;
-}
-
-static void adopt_loop(struct arena *memory, struct loop *loop)
-{
-    loop->sequence =
-        arena_copy(memory, loop->sequence, loop->sequence_length, sizeof *loop->sequence);
-    loop->cycles = arena_copy(memory, loop->cycles, loop->cycle_count, sizeof *loop->cycles);
-    ARRAY_EACH (struct cycle, cycle, loop->cycles, loop->cycle_count)
-        cycle->steps = arena_copy(memory, cycle->steps, cycle->step_count, sizeof *cycle->steps);
+    const char **copies = report_alloc(merger->report, count + 1, sizeof *copies);
+    for (size_t i = 0; i < count; i++)
+        copies[i] = report_strdup(merger->report, (*texts)[i]);
+    *texts = copies;
 }
 
 static uint32_t adopt_stack(struct merger *merger, uint32_t number)
 {
-    return stack_number(stack_adopt(
-        &merger->report->places, stack_numbered(&merger->other->places, number), merger->stacks));
+    struct places *places = &merger->report->places;
+    const struct stack **copies = merger->copies;
+    if (copies[number])
+        return copies[number]->number;
+    AUTO_FREE const struct stack **nodes = stack_nodes(stack_numbered(merger->from, number));
+    for (const struct stack **node = nodes; *node; node++)
+        if (!copies[(*node)->number])
+            copies[(*node)->number] = stack_push(places, copies[stack_number((*node)->parent)],
+                                                 frame_intern(places, (*node)->frame));
+    return stack_number(copies[number]);
 }
 
 static void adopt_whereabouts(struct merger *merger, struct whereabouts *at)
 {
-    *at = (struct whereabouts){at->doing,
-                               adopt_stack(merger, at->stack),
-                               adopt_stack(merger, at->before),
-                               adopt_stack(merger, at->after),
-                               adopt_stack(merger, at->seen),
-                               adopt_stack(merger, at->statement)};
+    uint32_t *stacks[] = {&at->stack, &at->before, &at->after, &at->seen, &at->statement};
+    for (size_t i = 0; i < COUNT_OF(stacks); i++)
+        *stacks[i] = adopt_stack(merger, *stacks[i]);
 }
 
 #define ADOPT_ALL(merger, items, count)                                                            \
     do {                                                                                           \
-        (items) = arena_copy((merger)->report->memory, items, count, sizeof *(items));             \
+        ADOPT_ARRAY(merger, items, count);                                                         \
         for (size_t i = 0; i < (count); i++)                                                       \
             adopt_whereabouts(merger, &(items)[i].at);                                             \
     } while (0)
@@ -147,6 +61,34 @@ static void merge_timing(struct merger *merger, struct gpu_timing *timing,
     ADOPT_ALL(merger, timing->charges, timing->charge_count);
     ADOPT_ALL(merger, timing->slow.charges, timing->slow.charge_count);
     ADOPT_ALL(merger, timing->lanes.slices, timing->lanes.count);
+}
+
+/* Ends the key of a part, and gives where that is in its region's list: `count` for a new one. */
+static size_t part_position(struct merger *merger, size_t region, size_t count)
+{
+    index_key_number(&merger->parts, region);
+    size_t *position = index_value(&merger->parts, sizeof *position);
+    return merger->parts.was_new ? *position = count : *position;
+}
+
+/* Gives the work's position in the merged region. */
+static size_t merge_work(struct merger *merger, struct region *sum, size_t number,
+                         const struct work *work)
+{
+    struct index *index = &merger->parts;
+    struct places *places = &merger->report->places;
+    work_key_form(index, work);
+    index_key_text(index, work->full_name);
+    index_key_number(index, (uintptr_t)site_intern(places, work->site));
+    index_key_number(index, (uint64_t)work->geometry.block[0] << 32 | work->geometry.block[1]);
+    index_key_number(index, (uint64_t)work->geometry.block[2] << 32 | work->geometry.shared_bytes);
+    index_key_number(index, (uint64_t)work->geometry.sms << 32 | work->geometry.blocks_per_sm);
+    size_t at = part_position(merger, number, sum->work_count);
+    if (at < sum->work_count)
+        work_add(&sum->work[at], work);
+    else
+        *ARENA_APPEND(places->memory, sum->work, sum->work_count) = work_adopt(places, work);
+    return at;
 }
 
 static void merge_path(struct merger *merger, struct region *sum, size_t number, struct path path,
@@ -168,6 +110,14 @@ static void merge_path(struct merger *merger, struct region *sum, size_t number,
     known->max_per_visit = larger_of(known->max_per_visit, path.max_per_visit);
 }
 
+/* Between two visits of one loop: by counts, then the lower rank. */
+static bool is_worse(const struct source_loop *a, const struct source_loop *b)
+{
+    if (loop_is_guilty(a) != loop_is_guilty(b))
+        return loop_is_guilty(a);
+    return takes_blame(COMPARE(a->operations, b->operations), a->rank, b->rank);
+}
+
 static void merge_source_loop(struct merger *merger, struct region *sum, size_t number,
                               struct source_loop loop)
 {
@@ -177,7 +127,7 @@ static void merge_source_loop(struct merger *merger, struct region *sum, size_t 
     size_t at = part_position(merger, number, sum->loop_count);
     if (at == sum->loop_count)
         (void)ARENA_APPEND(report->memory, sum->loops, sum->loop_count);
-    else if (!source_loop_is_worse(&loop, &sum->loops[at]))
+    else if (!is_worse(&loop, &sum->loops[at]))
         return;
     loop.site = site_intern(&report->places, loop.site);
     loop.busiest = site_intern(&report->places, loop.busiest);
@@ -185,6 +135,14 @@ static void merge_source_loop(struct merger *merger, struct region *sum, size_t 
     loop.blocks = report_strdup(report, loop.blocks);
     loop.advice = report_strdup(report, loop.advice);
     sum->loops[at] = loop;
+}
+
+static struct region empty_like(struct report *report, const struct region *region)
+{
+    struct region empty = empty_region;
+    empty.name = report_strdup(report, region->name);
+    empty.folded = region->folded;
+    return empty;
 }
 
 /* `number` is even, and the next is that of its steady part. */
@@ -196,7 +154,10 @@ static void merge_region(struct merger *merger, struct region *sum, size_t numbe
     for (size_t i = 0; i < more->work_count; i++)
         positions[i] = merge_work(merger, sum, number, &more->work[i]);
     if (worse) {
-        adopt_loop(merger->report->memory, &sum->loop);
+        ADOPT_ARRAY(merger, sum->loop.sequence, sum->loop.sequence_length);
+        ADOPT_ARRAY(merger, sum->loop.cycles, sum->loop.cycle_count);
+        ARRAY_EACH (struct cycle, cycle, sum->loop.cycles, sum->loop.cycle_count)
+            ADOPT_ARRAY(merger, cycle->steps, cycle->step_count);
         loop_renumber(&sum->loop, positions);
     }
     for (size_t i = 0; i < more->path_count; i++)
@@ -206,30 +167,11 @@ static void merge_region(struct merger *merger, struct region *sum, size_t numbe
     merge_timing(merger, &sum->timing, &more->timing);
     history_merge(&sum->history, merger->report->memory, &more->history);
     if (more->steady && !sum->steady) {
-        sum->steady = arena_copy(merger->report->memory, &empty_region, 1, sizeof empty_region);
-        sum->steady->name = sum->name;
-        sum->steady->folded = sum->folded;
+        sum->steady = report_alloc(merger->report, 1, sizeof *sum);
+        *sum->steady = empty_like(merger->report, sum);
     }
     if (more->steady)
         merge_region(merger, sum->steady, number + 1, more->steady);
-}
-
-static void sort_region(struct region *region)
-{
-    region_sort_work(region);
-    if (region_has_one_visit(region))
-        region->history = (struct history){0};
-    region->loop_count = source_loops_sort(region->loops, region->loop_count);
-    if (region->steady)
-        region_sort_work(region->steady);
-}
-
-static struct region empty_like(struct report *report, const struct region *region)
-{
-    struct region empty = empty_region;
-    empty.name = report_strdup(report, region->name);
-    empty.folded = region->folded;
-    return empty;
 }
 
 static char *merge_regions(struct merger *merger, const struct report *other)
@@ -271,32 +213,20 @@ static char *merge_ranks(struct merger *merger, const struct report *other)
                            other->world_size, report->world_size);
     if (other->world_size)
         report->world_size = other->world_size;
-    for (size_t i = 0; i < other->rank_count; i++) {
-        if (index_add_number(&merger->ranks, (uint64_t)other->ranks[i]) != report->rank_count)
-            return must_format("rank %d is in an earlier file too; give each rank once",
-                               other->ranks[i]);
-        *ARENA_APPEND(report->memory, report->ranks, report->rank_count) = other->ranks[i];
+    ARRAY_EACH (const int, rank, other->ranks, other->rank_count) {
+        if (index_add_number(&merger->ranks, (uint64_t)*rank) != report->rank_count)
+            return must_format("rank %d is in an earlier file too; give each rank once", *rank);
+        *ARENA_APPEND(report->memory, report->ranks, report->rank_count) = *rank;
     }
     return NULL;
-}
-
-static void merge_program(struct merger *merger, const struct program *other)
-{
-    struct report *report = merger->report;
-    if (merger->files && (!program_ended_well(&report->program) || program_ended_well(other)))
-        return;
-    report->program = *other;
-    report->program.argv = report_alloc(report, other->argc + 1, sizeof *other->argv);
-    for (size_t i = 0; i < other->argc; i++)
-        report->program.argv[i] = report_strdup(report, other->argv[i]);
 }
 
 static void merge_findings(struct merger *merger, const struct report *other)
 {
     struct report *report = merger->report;
-    for (size_t i = 0; i < other->doubts.count; i++)
-        if (strcmp(other->doubts.items[i].code, MISSING_RANK) != 0)
-            report_adopt_finding(report, &report->doubts, &other->doubts.items[i]);
+    ARRAY_EACH (const struct finding, doubt, other->doubts.items, other->doubts.count)
+        if (strcmp(doubt->code, MISSING_RANK) != 0)
+            report_adopt_finding(report, &report->doubts, doubt);
     for (size_t i = 0; i < other->incidents.count; i++) {
         struct incident incident = other->incidents.items[i];
         incident.stack = adopt_stack(merger, incident.stack);
@@ -310,29 +240,67 @@ static void merge_findings(struct merger *merger, const struct report *other)
     }
 }
 
-static void merge_devices(struct merger *merger, const struct report *other)
+static void merge_excerpt(struct merger *merger, struct excerpt excerpt)
+{
+    struct excerpts *sum = &merger->report->excerpts;
+    if (!excerpt.line_count || merger->excerpt_lines + excerpt.line_count > MAX_EXCERPT_LINES)
+        return;
+    index_key_text(&merger->excerpts, excerpt.file);
+    index_key_number(&merger->excerpts, excerpt.first_line);
+    if (index_add_number(&merger->excerpts, excerpt.line_count) < sum->count)
+        return;
+    merger->excerpt_lines += excerpt.line_count;
+    excerpt.file = report_strdup(merger->report, excerpt.file);
+    adopt_texts(merger, &excerpt.lines, excerpt.line_count);
+    *ARENA_APPEND(merger->report->memory, sum->items, sum->count) = excerpt;
+}
+
+/* Where the reports took different loops, the first one's is shown. */
+static void merge_steps(struct merger *merger, const struct step_loop *more)
+{
+    struct step_loop *steps = &merger->report->steps;
+    const struct site *site = site_intern(&merger->report->places, more->site);
+    if (site && !steps->site)
+        *steps = (struct step_loop){site, adopt_stack(merger, more->stack), .nth = more->nth};
+    if (!site || site != steps->site)
+        return;
+    steps->judged |= more->judged;
+    steps->processes = saturating_add(steps->processes, more->processes);
+    steps->count = saturating_add(steps->count, more->count);
+    steps->warm_up = saturating_add(steps->warm_up, more->warm_up);
+    steps->other = saturating_add(steps->other, more->other);
+    for (size_t i = 0; i < more->kind_count; i++)
+        steps_add_kind(steps, merger->report->memory, &more->kinds[i]);
+    steps_sort_kinds(steps);
+    merge_timing(merger, &steps->timing, &more->timing);
+}
+
+/* What ran, where and how. The end that is shown is the first bad one. */
+static void merge_setting(struct merger *merger, const struct report *other)
 {
     struct report *report = merger->report;
+    if (!merger->files ||
+        (program_ended_well(&report->program) && !program_ended_well(&other->program))) {
+        report->program = other->program;
+        adopt_texts(merger, &report->program.argv, report->program.argc);
+    }
     ARRAY_EACH (const struct device, device, other->devices, other->device_count) {
         index_key_text(&merger->devices, device->name);
         if (index_add_number(&merger->devices, device->sms) == report->device_count)
             *ARENA_APPEND(report->memory, report->devices, report->device_count) =
                 (struct device){report_strdup(report, device->name), device->sms};
     }
-}
-
-/* Where the reports took different loops, the first one's is shown. */
-static void merge_steps(struct merger *merger, const struct step_loop *more)
-{
-    struct report *report = merger->report;
-    const struct site *site = site_intern(&report->places, more->site);
-    if (site && !report->steps.site)
-        report->steps =
-            (struct step_loop){site, .stack = adopt_stack(merger, more->stack), .nth = more->nth};
-    if (site && site == report->steps.site) {
-        steps_merge(&report->steps, report->memory, more);
-        merge_timing(merger, &report->steps.timing, &more->timing);
-    }
+    cuts_adopt_globs(&report->cuts, report->memory, &other->cuts);
+    for (size_t i = 0; i < other->root_count; i++)
+        report_add_root(report, other->roots[i]);
+    report->folder = report_strdup(report, other->folder);
+    report->pinned_sms = other->pinned_sms;
+    report->lines |= other->lines;
+    report->stacks = other->stacks && (report->stacks || !merger->files);
+    report->places.stacks_cut |= other->places.stacks_cut;
+    report->lines_sampled |= other->lines_sampled;
+    report->threads_overlap |= other->threads_overlap;
+    report->verify.asked = other->verify.asked && (report->verify.asked || !merger->files);
 }
 
 struct merger *merge_begin(void)
@@ -350,35 +318,35 @@ char *merge_add(struct merger *merger, struct report *other)
     if (merger->files && report->pinned_sms != other->pinned_sms)
         return must_strdup("it was run with another --sms; run all with the same options");
     report_name_only_rank(other);
-    AUTO_FREE const struct stack **stacks = must_calloc(other->places.node_count, sizeof *stacks);
-    merger->other = other;
-    merger->stacks = stacks;
+    AUTO_FREE const struct stack **copies =
+        must_calloc(other->places.node_count + 1, sizeof *copies);
+    merger->from = &other->places;
+    merger->copies = copies;
     char *error = merge_ranks(merger, other);
     if (error || (error = merge_regions(merger, other)))
         return error;
-    merge_program(merger, &other->program);
     merge_findings(merger, other);
-    merge_devices(merger, other);
-    excerpts_merge(report->memory, &report->excerpts, &other->excerpts);
     merge_steps(merger, &other->steps);
-    cuts_adopt_globs(&report->cuts, report->memory, &other->cuts);
-    for (size_t i = 0; i < other->root_count; i++)
-        report_add_root(report, other->roots[i]);
-    report->folder = report_strdup(report, other->folder);
+    merge_setting(merger, other);
+    for (size_t i = 0; i < other->excerpts.count; i++)
+        merge_excerpt(merger, other->excerpts.items[i]);
     counts_add(&report->total, &other->total);
     report->processes = saturating_add(report->processes, other->processes);
-    report->pinned_sms = other->pinned_sms;
-    report->lines |= other->lines;
-    report->stacks = other->stacks && (report->stacks || !merger->files);
-    report->places.stacks_cut |= other->places.stacks_cut;
-    report->lines_sampled |= other->lines_sampled;
-    report->threads_overlap |= other->threads_overlap;
-    report->verify.asked = other->verify.asked && (report->verify.asked || !merger->files);
     report->verify.kernels_run =
         saturating_add(report->verify.kernels_run, other->verify.kernels_run);
     report->verify.gpu_ns = saturating_add(report->verify.gpu_ns, other->verify.gpu_ns);
     merger->files++;
     return NULL;
+}
+
+static void sort_region(struct region *region)
+{
+    region_sort_work(region);
+    if (region_has_one_visit(region))
+        region->history = (struct history){0};
+    region->loop_count = source_loops_sort(region->loops, region->loop_count);
+    if (region->steady)
+        region_sort_work(region->steady);
 }
 
 static int ascending(const void *a, const void *b)
@@ -392,38 +360,14 @@ struct report *merge_end(struct merger *merger)
     for (size_t i = 0; i < report->region_count; i++)
         sort_region(&report->regions[i]);
     sort_region(&report->outside);
-    if (report->rest.visits)
-        sort_region(&report->rest);
+    sort_region(&report->rest);
     if (report->rank_count)
         qsort(report->ranks, report->rank_count, sizeof *report->ranks, ascending);
 
-    struct index *indexes[] = {&merger->regions, &merger->ranks, &merger->devices, &merger->notes,
-                               &merger->parts};
+    struct index *indexes[] = {&merger->regions, &merger->ranks,    &merger->notes,
+                               &merger->devices, &merger->excerpts, &merger->parts};
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         index_clear(indexes[i]);
     free(merger);
     return report;
-}
-
-void report_require_all_ranks(struct report *report)
-{
-    if (findings_find(&report->doubts, MISSING_RANK))
-        return;
-    int present = 0, first_missing = 0;
-    for (size_t i = 0; i < report->rank_count && report->ranks[i] < report->world_size; i++) {
-        first_missing += report->ranks[i] == first_missing;
-        present++;
-    }
-    int missing = report->world_size - present;
-    if (missing <= 0)
-        return;
-    struct finding *finding =
-        missing == 1 ? report_add_finding(report, &report->doubts, MISSING_RANK,
-                                          "rank %d of %d is in none of the reports", first_missing,
-                                          report->world_size)
-                     : report_add_finding(
-                           report, &report->doubts, MISSING_RANK,
-                           "%d of %d ranks are in none of the reports, the first being rank %d",
-                           missing, report->world_size, first_missing);
-    finding->rank = first_missing;
 }

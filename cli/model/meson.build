@@ -2,7 +2,6 @@ cli_sources += files(
   'comparison.c',
   'counts.c',
   'cuts.c',
-  'excerpts.c',
   'frameworks.c',
   'frameworks_advice.c',
   'history.c',
@@ -10,6 +9,7 @@ cli_sources += files(
   'kernel_owner.c',
   'loop_tree.c',
   'merge.c',
+  'ranks.c',
   'region.c',
   'report.c',
   'site.c',
@@ -18,6 +18,5 @@ cli_sources += files(
   'stack_facts.c',
   'steps.c',
   'tally.c',
-  'waits.c',
   'work.c',
 )

@@ -14,12 +14,6 @@ const struct region empty_region = {.max_rank = {COUNT_TABLE(AS_NO_RANK)},
                                     .work = no_work,
                                     .verdict = VERDICT_NOT_JUDGED};
 
-/* Among equals the lowest rank is named, so that the order of visits and files does not matter. */
-static bool takes_blame(int order, int rank, int blamed)
-{
-    return order ? order > 0 : (unsigned)rank < (unsigned)blamed;
-}
-
 static int compare_loops(const struct loop *a, const struct loop *b)
 {
     if (loop_is_loop(a) != loop_is_loop(b))
@@ -131,4 +125,25 @@ void region_sort_work(struct region *region)
     loop_renumber(&region->loop, positions);
     for (size_t i = 0; i < region->path_count; i++)
         region->paths[i].work = positions[region->paths[i].work];
+}
+
+uint64_t *waits_shared_with_syncs(const struct region *region)
+{
+    uint64_t *shared = must_calloc(region->work_count, sizeof *shared);
+    AUTO_FREE uint64_t *syncs = must_calloc(region->work_count, sizeof *syncs);
+    AUTO_FREE size_t *line = must_calloc(region->work_count, sizeof *line);
+    AUTO_INDEX struct index lines = {0};
+    for (size_t i = 0; i < region->work_count; i++) {
+        const struct work *work = &region->work[i];
+        line[i] = index_add_number(&lines, (uintptr_t)work->site);
+        if (work->kind == WORK_SYNC && work->site && work->site->kind == SITE_SOURCE)
+            syncs[line[i]] = saturating_add(syncs[line[i]], work->count);
+    }
+    for (size_t i = 0; i < region->work_count; i++) {
+        const struct work *work = &region->work[i];
+        if (work->kind == WORK_COPY && !work->blocking && (work_waits(work) || work->pageable))
+            shared[i] = smaller_of(work->count, syncs[line[i]]);
+        syncs[line[i]] -= shared[i];
+    }
+    return shared;
 }

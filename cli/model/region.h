@@ -141,6 +141,18 @@ void region_sort_work(struct region *region);
 /* Work number i has become number positions[i]. */
 void loop_renumber(struct loop *loop, const size_t *positions);
 
+/* These give an item for each of the region's work, and the caller frees them. Whether it is a
+ * kernel that the user wrote, and so can reshape: */
+bool *kernels_of_the_user(const struct places *places, const struct region *region);
+/* How many of its calls are a copy that is one wait with the sync after it, as in .item(): */
+uint64_t *waits_shared_with_syncs(const struct region *region);
+
+/* Among equals the lowest rank is named, so that the order of visits and files does not matter. */
+static inline bool takes_blame(int order, int rank, int blamed)
+{
+    return order ? order > 0 : (unsigned)rank < (unsigned)blamed;
+}
+
 static inline const char *verdict_name(enum verdict verdict)
 {
     return verdict_names[verdict];

@@ -28,25 +28,6 @@ void report_free(struct report *report)
     free(report);
 }
 
-void *report_alloc(struct report *report, size_t count, size_t size)
-{
-    return arena_alloc(report->memory, count, size);
-}
-
-const char *report_strdup(struct report *report, const char *text)
-{
-    return arena_strdup(report->memory, text);
-}
-
-const char *report_format(struct report *report, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const char *text = arena_vformat(report->memory, format, arguments);
-    va_end(arguments);
-    return text;
-}
-
 struct finding *report_add_finding(struct report *report, struct findings *list, const char *code,
                                    const char *format, ...)
 {

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "model/cuts.h"
-#include "model/excerpts.h"
 #include "model/incidents.h"
 #include "model/region.h"
 #include "model/steps.h"
@@ -21,6 +20,7 @@
 #define FEWEST_SIZES 3
 /* The doubt about a saved file that has only some of the keys. */
 #define INCOMPLETE_REPORT "incomplete-report"
+#define MISSING_RANK "missing-rank"
 
 struct program {
     const char **argv;
@@ -131,12 +131,10 @@ struct report {
 struct report *report_new(void);
 void report_free(struct report *report);
 
-/* Zeroed, and freed with the report. */
-__attribute__((returns_nonnull)) void *report_alloc(struct report *report, size_t count,
-                                                    size_t size);
-/* NULL for NULL. */
-const char *report_strdup(struct report *report, const char *text);
-const char *report_format(struct report *report, const char *format, ...) PRINTF_LIKE(2);
+/* As in util/arena.h, for what is freed with the report. */
+#define report_alloc(report, count, size) arena_alloc((report)->memory, count, size)
+#define report_strdup(report, text) arena_strdup((report)->memory, text)
+#define report_format(report, ...) arena_format((report)->memory, __VA_ARGS__)
 
 /* Appends a finding with no region, limit, rank or site. The result holds until the next append to
  * the same list. */
@@ -162,6 +160,13 @@ void report_add_detail(struct report *report, struct finding *finding, const cha
 void report_add_root(struct report *report, const char *root);
 /* `argv` ends with NULL, or is NULL. */
 void report_set_argv(struct report *report, char *const *argv);
+
+/* Adds a doubt unless the report covers every rank of its world. */
+void report_require_all_ranks(struct report *report);
+/* In the report of a single rank, names that rank wherever none is named. */
+void report_name_only_rank(struct report *report);
+/* For ranks that count within their node, where each node has as many as this one. */
+void report_place_ranks_on_node(struct report *report, uint32_t node);
 
 /* That of a step, for the region that holds the steps; else that of a visit. */
 static inline const struct gpu_timing *timing_of_steps(const struct report *report,

@@ -130,22 +130,6 @@ const struct stack **stack_nodes(const struct stack *stack)
     return nodes;
 }
 
-const struct stack *stack_adopt(struct places *places, const struct stack *stack,
-                                const struct stack **copies)
-{
-    if (!stack || copies[stack->number - 1])
-        return stack ? copies[stack->number - 1] : NULL;
-    const struct stack *copy = NULL;
-    AUTO_FREE const struct stack **nodes = stack_nodes(stack);
-    for (const struct stack **node = nodes; *node; node++) {
-        const struct stack **known = &copies[(*node)->number - 1];
-        if (!*known)
-            *known = stack_push(places, copy, frame_intern(places, (*node)->frame));
-        copy = *known;
-    }
-    return copy;
-}
-
 const struct stack *stack_users_call(const struct stack *stack)
 {
     const struct stack *typed = NULL;

@@ -28,6 +28,26 @@ struct site {
     const char *allows;
 };
 
+enum {
+    EXCERPT_CONTEXT = 4, /* lines on either side */
+    MAX_EXCERPT_LINES = 10000
+};
+
+/* Lines of the user's round those that asked for GPU work, with their indentation. A report keeps
+ * them, so that it can show the source on a machine that does not have it. */
+struct excerpt {
+    const char *file;
+    uint32_t first_line;
+    const char **lines;
+    size_t line_count;
+};
+
+/* Those of a merged report can overlap. */
+struct excerpts {
+    struct excerpt *items;
+    size_t count;
+};
+
 /* Whose code a frame is. */
 enum origin {
     ORIGIN_USER,
@@ -125,11 +145,6 @@ const struct frame *frame_intern(struct places *places, const struct frame *fram
  * FRAME_CUT. */
 const struct stack *stack_push(struct places *places, const struct stack *parent,
                                const struct frame *frame);
-
-/* A copy of another report's stack. `copies` has a place for each of that report's nodes, starts as
- * all NULL, and makes copying them all linear. */
-const struct stack *stack_adopt(struct places *places, const struct stack *stack,
-                                const struct stack **copies);
 
 /* NULL for 0. */
 static inline const struct stack *stack_numbered(const struct places *places, uint32_t number)

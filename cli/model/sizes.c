@@ -1,4 +1,5 @@
-#include "model/sizes.h"
+/* How much work an operation is, by its shape alone, so that the answer repeats. */
+#include "model/tally.h"
 
 enum {
     SMALL_TRANSFER_BYTES = 1 << 20,

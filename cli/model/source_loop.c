@@ -11,15 +11,6 @@ const char *const loop_kind_names[] = {"short", "layers", "steps",       "set-up
                                        "chain", "near",   "minor",       "timing",      "solver",
                                        "waits", "small",  "independent", "unexplained", NULL};
 
-bool source_loop_is_worse(const struct source_loop *a, const struct source_loop *b)
-{
-    if (loop_is_guilty(a) != loop_is_guilty(b))
-        return loop_is_guilty(a);
-    if (a->operations != b->operations)
-        return a->operations > b->operations;
-    return (unsigned)a->rank < (unsigned)b->rank;
-}
-
 static int gravity(const struct source_loop *loop)
 {
     return loop_is_guilty(loop) + (loop->kind >= LOOP_CHAIN);

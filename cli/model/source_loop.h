@@ -51,7 +51,5 @@ static inline bool loop_is_guilty(const struct source_loop *loop)
     return loop->kind >= LOOP_WAITS;
 }
 
-/* Between two visits of one loop: by counts, then the lower rank. */
-bool source_loop_is_worse(const struct source_loop *a, const struct source_loop *b);
 /* The failing ones first, then the costliest. Returns how many a report keeps. */
 size_t source_loops_sort(struct source_loop *loops, size_t count);

@@ -45,15 +45,3 @@ void steps_sort_kinds(struct step_loop *steps)
     if (steps->kind_count)
         qsort(steps->kinds, steps->kind_count, sizeof *steps->kinds, most_frequent_first);
 }
-
-void steps_merge(struct step_loop *steps, struct arena *memory, const struct step_loop *more)
-{
-    steps->judged |= more->judged;
-    steps->processes = saturating_add(steps->processes, more->processes);
-    steps->count = saturating_add(steps->count, more->count);
-    steps->warm_up = saturating_add(steps->warm_up, more->warm_up);
-    steps->other = saturating_add(steps->other, more->other);
-    for (size_t i = 0; i < more->kind_count; i++)
-        steps_add_kind(steps, memory, &more->kinds[i]);
-    steps_sort_kinds(steps);
-}

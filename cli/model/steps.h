@@ -34,8 +34,6 @@ struct step_loop {
 
 void steps_add_kind(struct step_loop *steps, struct arena *memory, const struct kind_of_step *more);
 void steps_sort_kinds(struct step_loop *steps);
-/* Adds the figures of the same loop in another report. */
-void steps_merge(struct step_loop *steps, struct arena *memory, const struct step_loop *more);
 
 /* The mean of one step. */
 static inline uint64_t kind_of_step_ns(const struct kind_of_step *kind)

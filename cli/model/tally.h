@@ -36,6 +36,18 @@ struct operation {
     struct argument_facts arguments;
 };
 
+/* Sets `small_below` and `scale` from `is`. */
+void sizes_set(struct operation *operation);
+
+/* Of one call with that many blocks or bytes. At 1, the GPU needs about as long for it as the host
+ * needs to ask. */
+static inline double sizes_weigh(const struct operation *operation, uint64_t size)
+{
+    const struct scale *scale = &operation->scale;
+    double weight = (double)size * scale->each;
+    return size < scale->full_from ? weight : weight > scale->full ? weight : scale->full;
+}
+
 struct visit_mark {
     uint64_t host_ns;
     int rank;

@@ -1,6 +1,5 @@
 #include "render/amounts.h"
 
-#include "model/waits.h"
 #include "util/memory.h"
 
 static unsigned measures_of(const struct work *work, uint64_t shared_with_syncs)

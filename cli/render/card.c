@@ -1,6 +1,5 @@
 #include "render/card.h"
 
-#include "model/kernel_owner.h"
 #include "util/memory.h"
 #include "words/phrases.h"
 

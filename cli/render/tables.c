@@ -1,7 +1,5 @@
 #include "render/tables.h"
 
-#include "model/kernel_owner.h"
-#include "model/waits.h"
 #include "policy/policy.h"
 #include "util/memory.h"
 #include "words/phrases.h"

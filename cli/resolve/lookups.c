@@ -1,6 +1,6 @@
 #include "resolve/lookups.h"
 
-#include "model/excerpts.h"
+#include "model/site.h"
 #include "resolve/allow_comments.h"
 #include "resolve/origin.h"
 #include "util/array.h"

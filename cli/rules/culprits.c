@@ -1,6 +1,5 @@
 #include "rules/culprits.h"
 
-#include "model/waits.h"
 #include "rules/advice.h"
 #include "rules/savings.h"
 #include "util/array.h"

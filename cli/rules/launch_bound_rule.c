@@ -1,6 +1,5 @@
 /* Warns of a step with no loop to batch whose launches are too small to keep the GPU busy until the
  * next one comes. It goes by their sizes where the GPU's time was not measured. */
-#include "model/sizes.h"
 #include "rules/advice.h"
 #include "rules/idle_causes.h"
 #include "rules/rule.h"

@@ -1,5 +1,4 @@
 /* Kernels whose shape wastes the GPU. It looks at every region, judged or not. */
-#include "model/kernel_owner.h"
 #include "rules/rule.h"
 #include "util/memory.h"
 #include "words/phrases.h"

@@ -62,6 +62,15 @@ USES_OBSTACK const char *arena_vformat(struct arena *arena, const char *format, 
     return obstack_finish(&arena->stack);
 }
 
+const char *arena_format(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_vformat(arena, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
 void *arena_grow(struct arena *arena, void *array, size_t count, size_t size)
 {
     if (count & (count - 1))

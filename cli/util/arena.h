@@ -18,6 +18,7 @@ __attribute__((returns_nonnull)) void *arena_copy(struct arena *arena, const voi
 /* NULL for NULL. */
 char *arena_strdup(struct arena *arena, const char *text);
 const char *arena_vformat(struct arena *arena, const char *format, va_list arguments);
+const char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
 /* As APPEND in util/memory.h, for an array in the arena. */
 #define ARENA_APPEND(arena, array, count)                                                          \
