@@ -1,7 +1,7 @@
 #include "commands/commands.h"
 #include "commands/files.h"
 #include "exercises/exercise.h"
-#include "exercises/outcome.h"
+#include "exercises/grade.h"
 #include "observe/signals.h"
 #include "util/files.h"
 #include "util/memory.h"
@@ -9,40 +9,34 @@
 #include <errno.h>
 #include <ftw.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #define DEFAULT_TIMEOUT_SECONDS 120
 
 /* Static for the sake of fatal(), which still writes the JSON and removes the folder. */
-static struct outcome outcome;
+static struct grade grade;
 static char *scratch;
 
 static void write_json(const struct report *report, FILE *out)
 {
-    outcome_write_json(&outcome, report, out);
+    grade_write_json(&grade, report, out);
 }
 
-static void print_file(const char *path)
-{
-    size_t size;
-    AUTO_FREE char *text = read_regular_file(path, SIZE_MAX, &size);
-    if (!text)
-        fatal("cannot read %s: %s; check the exercise's folder", path, strerror(errno));
-    fwrite(text, 1, size, stdout);
-}
-
-static void show(const struct options *options)
+static void show(const struct options *options, struct arena *arena)
 {
     if (options->list + options->starter + options->statement > 1 ||
         options->operand_count != (options->list ? 0 : 1) || options->outputs.paths[OUTPUT_JSON])
         fatal("give just one of --list, --starter EXERCISE and --statement EXERCISE, on its own");
     if (options->list) {
-        exercise_list(stdout);
+        exercise_list(arena, stdout);
     } else {
-        struct exercise exercise = exercise_load(options->operands[0]);
-        print_file(options->starter ? exercise.starter : exercise.statement);
-        exercise_free(&exercise);
+        struct exercise exercise = exercise_load(arena, options->operands[0]);
+        const char *path = options->starter ? exercise.starter : exercise.statement;
+        size_t size;
+        AUTO_FREE char *text = read_regular_file(path, SIZE_MAX, &size);
+        if (!text)
+            fatal("cannot read %s: %s; check the exercise's folder", path, strerror(errno));
+        fwrite(text, 1, size, stdout);
+        json_decref(exercise.spec);
     }
     files_flush_stdout();
 }
@@ -81,9 +75,10 @@ static void make_scratch(void)
     atexit(remove_scratch);
 }
 
-static void grade(const struct options *options, const struct exercise *exercise, char *solution)
+static void run_harness(const struct options *options, const struct exercise *exercise,
+                        char *solution)
 {
-    AUTO_FREE char *script = exercise_find_data("python/run_harness.py");
+    char *script = exercise_find_data(grade.report->memory, "python/run_harness.py");
     AUTO_FREE char *python = must_strdup(options->python ? options->python : "python3");
     AUTO_FREE char *spec = json_dumps(exercise->spec, JSON_COMPACT | JSON_ENSURE_ASCII);
     make_scratch();
@@ -98,9 +93,9 @@ static void grade(const struct options *options, const struct exercise *exercise
 
     struct report *run = observe_program(&request);
     if (observe_interruption())
-        outcome_give_up(&outcome, VERDICT_INCONCLUSIVE, "interrupted", "the judge was interrupted");
+        grade_give_up(&grade, VERDICT_INCONCLUSIVE, "interrupted", "the judge was interrupted");
     else
-        outcome_decide(&outcome, run, scratch, request.timeout_seconds);
+        grade_decide(&grade, run, scratch, request.timeout_seconds);
     report_free(run);
 }
 
@@ -111,42 +106,38 @@ static int judge(struct options *options)
               "see 'gpuflight judge --list'");
     if (options->operand_count > 2)
         fatal("judge takes one solution at a time; leave out '%s'", options->operands[2]);
-    outcome = (struct outcome){
-        .exercise = options->operands[0], .solution = options->operands[1], .report = report_new()};
-    struct exercise exercise = exercise_load(outcome.exercise);
-    outcome_expect_shapes(&outcome, exercise.shapes);
-    AUTO_FREE char *solution = find_solution(outcome.solution);
-    grade(options, &exercise, solution);
+    grade.exercise = options->operands[0];
+    grade.solution = options->operands[1];
+    struct exercise exercise = exercise_load(grade.report->memory, grade.exercise);
+    json_t *shapes = json_object_get(exercise.spec, "shapes");
+    grade.shapes = json_array();
+    for (size_t i = 0; i < json_array_size(shapes); i++)
+        json_array_append_new(grade.shapes,
+                              json_pack("{sOsssn}", "shape", json_array_get(shapes, i), "verdict",
+                                        verdict_name(VERDICT_NOT_JUDGED), "counts"));
+    AUTO_FREE char *solution = find_solution(grade.solution);
+    run_harness(options, &exercise, solution);
+    json_decref(exercise.spec);
 
     options->outputs.quiet = options->outputs.no_github = true;
-    FILE *out = outputs_write(outcome.report);
-    outcome_write_text(&outcome, terminal_of(out));
-    int status = (int)outcome.report->verdict;
-    exercise_free(&exercise);
-    report_free(outcome.report);
-    return status;
-}
-
-/* The harness catches whatever a solution raises, so unlike a program it does not die of Ctrl-C. A
- * shell's loop stops only if the judge does. */
-static void repeat_ctrl_c(void)
-{
-    if (observe_interruption() != SIGINT || !signals_interrupt_was_typed())
-        return;
-    remove_scratch();
-    fflush(NULL);
-    raise(SIGINT);
+    grade_write_text(&grade, terminal_of(outputs_write(grade.report)));
+    /* The harness catches whatever a solution raises, so unlike a program it does not die of
+     * Ctrl-C. A shell's loop stops only if the judge does. */
+    if (observe_interruption() == SIGINT && signals_interrupt_was_typed()) {
+        remove_scratch();
+        fflush(NULL);
+        raise(SIGINT);
+    }
+    return (int)grade.report->verdict;
 }
 
 static int judge_or_show(struct options *options)
 {
-    int status = 0;
-    if (options->list || options->starter || options->statement)
-        show(options);
-    else
-        status = judge(options);
-    repeat_ctrl_c();
-    return status;
+    grade.report = report_new();
+    if (!options->list && !options->starter && !options->statement)
+        return judge(options);
+    show(options, grade.report->memory);
+    return 0;
 }
 
 const struct command command_judge = {

@@ -1,16 +1,19 @@
 /* The grade, for a person and as JSON. */
-#include "exercises/outcome.h"
+#include "exercises/grade.h"
 
 #include "render/table.h"
+#include "util/memory.h"
 #include "words/phrases.h"
 #include "json/writer.h"
 
 #define JUDGE_SCHEMA 1
+/* Version 1 of exercises and of grades knows the counts of the first release. */
+#define GRADED_COUNTS (COUNT_SYNCS + 1)
 
-static void write_headline(const struct outcome *outcome, struct terminal *terminal)
+static void write_headline(const struct grade *grade, struct terminal *terminal)
 {
-    struct arena *arena = outcome->report->memory;
-    enum verdict verdict = outcome->report->verdict;
+    struct arena *arena = grade->report->memory;
+    enum verdict verdict = grade->report->verdict;
     terminal_put(terminal, 0,
                  verdict == VERDICT_PASS   ? STYLE_GREEN
                  : verdict == VERDICT_FAIL ? STYLE_RED
@@ -19,59 +22,62 @@ static void write_headline(const struct outcome *outcome, struct terminal *termi
     const char *remark = verdict == VERDICT_PASS   ? " is right, and within its budget"
                          : verdict == VERDICT_FAIL ? ""
                                                    : " was not graded";
-    terminal_put_line(
-        terminal, terminal->column + 2, NULL,
-        phrase_format(arena, "%s: %s%s", outcome->exercise, outcome->solution, remark));
+    terminal_put_line(terminal, terminal->column + 2, NULL,
+                      phrase_format(arena, "%s: %s%s", grade->exercise, grade->solution, remark));
 }
 
-static struct row shape_row(struct arena *arena, const struct shape_result *shape)
+static struct row shape_row(struct arena *arena, json_t *shape)
 {
     struct row row = {0};
     const char *name;
-    json_t *size;
-    json_object_foreach(shape->sizes, name, size)
+    json_t *size, *counts = json_object_get(shape, "counts");
+    json_object_foreach(json_object_get(shape, "shape"), name, size)
     {
         row.cells[0] = phrase_join(
             arena, row.cells[0], ", ",
             phrase_format(arena, "%s=%" JSON_INTEGER_FORMAT, name, json_integer_value(size)));
     }
-    for (int kind = 0; kind < GRADED_COUNTS; kind++)
-        row.cells[1 + kind] = shape->counted ? phrase_number(arena, shape->counts.of[kind]) : "-";
-    row.cells[1 + GRADED_COUNTS] = verdict_name(shape->verdict);
+    for (int kind = 0; kind < GRADED_COUNTS; kind++) {
+        json_t *count = json_object_get(counts, count_name(kind));
+        row.cells[1 + kind] = count ? phrase_number(arena, json_integer_value(count)) : "-";
+    }
+    row.cells[1 + GRADED_COUNTS] = grade_text_of(shape, "verdict");
     return row;
 }
 
-static void write_shapes(const struct outcome *outcome, struct terminal terminal)
+static void write_shapes(const struct grade *grade, struct terminal terminal)
 {
-    struct arena *arena = outcome->report->memory;
+    struct arena *arena = grade->report->memory;
     struct table table = {.columns = {{"shape", .kind = COLUMN_WORD},
                                       [1 + GRADED_COUNTS] = {"", .kind = COLUMN_WORD}},
                           .column_count = GRADED_COUNTS + 2};
     for (int kind = 0; kind < GRADED_COUNTS; kind++)
         table.columns[1 + kind].title = count_name(kind);
-    for (size_t i = 0; i < outcome->shape_count && outcome->shapes[i].verdict != VERDICT_NOT_JUDGED;
-         i++)
-        *ARENA_APPEND(arena, table.rows, table.row_count) = shape_row(arena, &outcome->shapes[i]);
+    for (size_t i = 0; i < json_array_size(grade->shapes); i++) {
+        json_t *shape = json_array_get(grade->shapes, i);
+        if (strcmp(grade_text_of(shape, "verdict"), verdict_name(VERDICT_NOT_JUDGED)) != 0)
+            *ARENA_APPEND(arena, table.rows, table.row_count) = shape_row(arena, shape);
+    }
     if (!table.row_count)
         return;
     terminal_end_line(&terminal);
     table_print(&table, &(struct terminal){terminal.out, .width = SIZE_MAX / 2});
 }
 
-void outcome_write_text(const struct outcome *outcome, struct terminal terminal)
+void grade_write_text(const struct grade *grade, struct terminal terminal)
 {
-    const struct findings *reasons = &outcome->report->reasons;
-    write_headline(outcome, &terminal);
+    const struct findings *reasons = &grade->report->reasons;
+    write_headline(grade, &terminal);
     ARRAY_EACH (const struct finding, reason, reasons->items, reasons->count) {
         const struct site *site = reason->site;
         terminal_put_line(&terminal, 2, NULL,
-                          site ? report_format(outcome->report, "%s:%u: %s", site->file, site->line,
+                          site ? report_format(grade->report, "%s:%u: %s", site->file, site->line,
                                                reason->message)
                                : reason->message);
         if (site && phrase_source(site))
             terminal_put_line(&terminal, 6, NULL, site->source);
     }
-    write_shapes(outcome, terminal);
+    write_shapes(grade, terminal);
     ARRAY_EACH (const struct finding, reason, reasons->items, reasons->count) {
         if (reason->detail_count)
             terminal_end_line(&terminal);
@@ -100,46 +106,23 @@ static void put_reason(struct json_writer *writer, const struct finding *reason)
     json_write_close(writer, '}');
 }
 
-static void put_shape(struct json_writer *writer, const struct shape_result *shape)
-{
-    json_write_open(writer, '{', false);
-    json_put_open(writer, "shape", '{', true);
-    const char *name;
-    json_t *size;
-    json_object_foreach(shape->sizes, name, size)
-    {
-        json_put_number(writer, name, (uint64_t)json_integer_value(size));
-    }
-    json_write_close(writer, '}');
-    json_put_text(writer, "verdict", verdict_name(shape->verdict));
-    json_write_key(writer, "counts");
-    if (shape->counted) {
-        json_write_open(writer, '{', true);
-        for (int kind = 0; kind < GRADED_COUNTS; kind++)
-            json_put_number(writer, count_name(kind), shape->counts.of[kind]);
-        json_put_number(writer, "threads", shape->threads);
-        json_write_close(writer, '}');
-    } else {
-        json_write_word(writer, "null");
-    }
-    json_write_close(writer, '}');
-}
-
-void outcome_write_json(const struct outcome *outcome, const struct report *report, FILE *out)
+void grade_write_json(const struct grade *grade, const struct report *report, FILE *out)
 {
     struct json_writer writer = {.out = out};
     json_write_open(&writer, '{', false);
     json_put_number(&writer, "schema", JUDGE_SCHEMA);
     json_put_text(&writer, "verdict", verdict_name(report->verdict));
-    json_put_text(&writer, "exercise", outcome->exercise);
-    json_put_text(&writer, "solution", outcome->solution);
+    json_put_text(&writer, "exercise", grade->exercise);
+    json_put_text(&writer, "solution", grade->solution);
     json_put_open(&writer, "reasons", '[', false);
     for (size_t i = 0; i < report->reasons.count; i++)
         put_reason(&writer, &report->reasons.items[i]);
     json_write_close(&writer, ']');
     json_put_open(&writer, "shapes", '[', false);
-    for (size_t i = 0; i < outcome->shape_count; i++)
-        put_shape(&writer, &outcome->shapes[i]);
+    for (size_t i = 0; i < json_array_size(grade->shapes); i++) {
+        AUTO_FREE char *shape = json_dumps(json_array_get(grade->shapes, i), JSON_ENSURE_ASCII);
+        json_write_word(&writer, shape);
+    }
     json_write_close(&writer, ']');
     json_write_close(&writer, '}');
 }

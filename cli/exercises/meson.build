@@ -1,5 +1,5 @@
 cli_sources += files(
   'exercise.c',
+  'grade.c',
   'grade_output.c',
-  'outcome.c',
 )

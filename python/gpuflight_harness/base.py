@@ -18,6 +18,9 @@ class Fault(Exception):
         self.line = line
         self.detail = detail
 
+    def as_reason(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("code", "message", "line", "detail")}
+
 
 class CannotGrade(Exception):
     """Something that is wrong with the machine or the exercise, and not with the solution."""

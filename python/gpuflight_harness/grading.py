@@ -1,4 +1,4 @@
-"""Grades one shape: warm-up, fresh inputs, the counted call, and the checks after it."""
+"""Grades each shape: warm-up, fresh inputs, the counted call, and the checks after it."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from gpuflight._limits import FIRST_FIVE
 from gpuflight._shim import Window, breakdown, explain
 
 from .base import BaseHarness, CannotGrade, Fault, Shape, Tolerance
@@ -17,24 +18,6 @@ _WARM_UP_CALLS = 2
 _WATCH_SECONDS = 0.05
 # All that may happen after solve() has returned is the harness's own copy of the result.
 _AFTERWARDS = {"launches": 0, "kernels": 0, "memsets": 0, "copies": 1, "min_kernels": 0}
-
-
-@dataclass
-class Marks:
-    """What is known about one shape so far."""
-
-    counts: dict[str, int] | None = None
-    reasons: list[dict[str, Any]] = field(default_factory=list)
-
-    def add(self, fault: Fault) -> None:
-        self.reasons.append(
-            {
-                "code": fault.code,
-                "message": fault.message,
-                "line": fault.line,
-                "detail": fault.detail or None,
-            }
-        )
 
 
 @contextmanager
@@ -54,8 +37,26 @@ class Grader:
     budget: Mapping[str, int]
     tolerance: Tolerance
     _earlier: list[Any] = field(default_factory=list)
+    _reasons: list[dict[str, Any]] = field(default_factory=list)
+    _counts: dict[str, int] | None = None  # of this shape, once its counted call has returned
 
-    def prove_observed(self, shape: Shape) -> None:
+    def grade(self, shapes: Sequence[Shape]) -> None:
+        self.journal.stage("compiling the solution")
+        self.solution.build()
+        self.journal.stage("setting up the GPU", blame_solution=False)
+        self.harness.open()
+        self._prove_observed(shapes[0])
+        self.journal.stage("loading the solution")
+        self.solution.load()
+        for shape in shapes:
+            self._grade_shape(shape)
+            for reason in self._reasons:
+                self.journal.write(**reason)
+            self.journal.write(verdict="fail" if self._reasons else "pass", counts=self._counts)
+            if self._reasons:
+                return
+
+    def _prove_observed(self, shape: Shape) -> None:
         """Before the solution runs. Any doubt that arises after this is of its making."""
         window = Window("tree")
         inputs = self.harness.fresh_inputs(shape)
@@ -68,18 +69,17 @@ class Grader:
                 "not-observed", f"the harness's own GPU work was not observed: {explain(reply)}"
             )
 
-    def grade(self, shape: Shape) -> Marks:
-        marks = Marks()
+    def _grade_shape(self, shape: Shape) -> None:
+        self._counts = None
         label = ", ".join(f"{name}={size}" for name, size in shape.items())
         try:
             self.journal.stage(f"warming up solve() with {label}")
             for _ in range(_WARM_UP_CALLS):
                 self._warm_up(shape)
             self.journal.stage(f"running solve() with {label}")
-            self._measure(shape, marks)
+            self._measure(shape)
         except Fault as fault:
-            marks.add(fault)
-        return marks
+            self._reasons.append(fault.as_reason())
 
     def _prepare(self, shape: Shape) -> tuple[Sequence[Any], Sequence[Any]]:
         inputs = self.harness.fresh_inputs(shape)
@@ -95,15 +95,20 @@ class Grader:
             self.harness.synchronize()
         self._earlier.append(self.harness.expected(*inputs))
 
-    def _measure(self, shape: Shape, marks: Marks) -> None:
+    def _measure(self, shape: Shape) -> None:
         inputs, arguments = self._prepare(shape)
         during = Window("tree")
         returned = self.solution.call(arguments)
         # The second window opens before the first closes: no work can fall between the two.
         afterwards = Window("tree")
         reply = during.read(close=True, name="solve", limits=self.budget)
-        marks.counts = {**reply["counts"], "threads": reply["threads"]}
-        self._note_budget(reply, marks)
+        threads = {"threads": reply["threads"]}
+        self._counts = {name: reply["counts"][name] for name in FIRST_FIVE} | threads
+        if reply["verdict"] != "pass" or not reply["observed"]:
+            self._reasons += reply["reasons"] or [
+                {"code": "not-observed", "message": "some of its GPU work was not observed"}
+            ]
+            self._reasons[-1]["detail"] = breakdown(reply)
 
         time.sleep(_WATCH_SECONDS)
         with _gpu_errors():
@@ -113,17 +118,8 @@ class Grader:
         with _gpu_errors():
             self.harness.inspect(inputs, arguments)
         self._check_result(result, self.harness.expected(*inputs))
-        if not marks.reasons:
-            self.harness.check(shape, marks.counts)
-
-    @staticmethod
-    def _note_budget(reply: Mapping[str, Any], marks: Marks) -> None:
-        if reply["verdict"] == "pass" and reply["observed"]:
-            return
-        marks.reasons += reply["reasons"] or [
-            {"code": "not-observed", "message": "some of its GPU work was not observed"}
-        ]
-        marks.reasons[-1] = {**marks.reasons[-1], "detail": breakdown(reply)}
+        if not self._reasons:
+            self.harness.check(shape, reply["counts"] | threads)
 
     @staticmethod
     def _check_nothing_followed(afterwards: Window) -> None:

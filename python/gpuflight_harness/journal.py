@@ -1,8 +1,9 @@
 """What the harness tells the judge: one JSON object a line, in a file that the judge made.
 
-The judge passes a solution only on a passing "shape" record for each shape and a "done" record.
-So nothing that the solution prints counts, and a harness that ends early, even with 0, fails it.
-cli/exercises/outcome.c is the reader.
+A record with a "code" is a reason, one with a "verdict" grades the next shape, and any other says
+where the harness stands. The judge passes a solution only on a pass of each shape, and "done". So
+nothing that the solution prints counts, and a harness that ends early, even with 0, fails it.
+cli/exercises/grade.c is the reader.
 """
 
 import faulthandler
@@ -17,9 +18,7 @@ def _printable(value: Any) -> Any:
     """JSON readers refuse lone surrogates and NUL, which an exception's text can hold."""
     if isinstance(value, str):
         return value.replace("\0", "\\x00").encode(errors="backslashreplace").decode()[:65536]
-    if isinstance(value, dict):
-        return {key: _printable(one) for key, one in value.items() if one is not None}
-    return [_printable(one) for one in value] if isinstance(value, list) else value
+    return value
 
 
 class Journal:
@@ -31,15 +30,15 @@ class Journal:
         faulthandler.enable(stacks)
         faulthandler.register(signal.SIGTERM, stacks, chain=True)
         name = str(solution).encode("ascii", "backslashreplace").decode()
-        self.write("start", frame=f'File "{name}", line ')
+        self.write(frame=f'File "{name}", line ')
 
-    def write(self, event: str, **fields: Any) -> None:
+    def write(self, **fields: Any) -> None:
         if os.getpid() != self._pid:
             os._exit(0)  # a fork child of the solution has returned into the harness
         # Opened each time: the solution may close descriptors.
         with self._path.open("a", encoding="ascii") as file:
-            file.write(json.dumps(_printable({"event": event, **fields})) + "\n")
+            file.write(json.dumps({key: _printable(one) for key, one in fields.items()}) + "\n")
 
     def stage(self, doing: str, *, blame_solution: bool = True) -> None:
         """Says what goes on from now, and whose fault a hang, a crash or a doubt would be."""
-        self.write("stage", doing=doing, blame_solution=blame_solution)
+        self.write(doing=doing, blame_solution=blame_solution)

@@ -10,7 +10,7 @@ from typing import Any
 from gpuflight import Error
 
 from .base import BaseHarness, CannotGrade, Fault, Tolerance
-from .grading import Grader, Marks
+from .grading import Grader
 from .journal import Journal
 from .solutions import CudaSolution, PythonSolution, first_line, last_line_in
 
@@ -22,22 +22,6 @@ def _load_harness(path: Path) -> BaseHarness:
             "bad-exercise", f"{path} needs a class Harness, from TensorHarness or BufferHarness"
         )
     return harness()
-
-
-def _grade(grader: Grader, shapes: list[dict[str, int]]) -> None:
-    journal = grader.journal
-    journal.stage("compiling the solution")
-    grader.solution.build()
-    journal.stage("setting up the GPU", blame_solution=False)
-    grader.harness.open()
-    grader.prove_observed(shapes[0])
-    journal.stage("loading the solution")
-    grader.solution.load()
-    for shape in shapes:
-        marks = grader.grade(shape)
-        journal.write("shape", counts=marks.counts, reasons=marks.reasons)
-        if marks.reasons:
-            return
 
 
 def main(scratch: str, spec_text: str, harness: str, reference: str, solution: str) -> None:
@@ -57,19 +41,17 @@ def main(scratch: str, spec_text: str, harness: str, reference: str, solution: s
             spec["budget"],
             Tolerance(**spec["tolerance"]),
         )
-        _grade(grader, spec["shapes"])
+        grader.grade(spec["shapes"])
     except Fault as fault:
-        marks = Marks()
-        marks.add(fault)
-        journal.write("fault", reasons=marks.reasons)
+        journal.write(**fault.as_reason())
     except CannotGrade as error:
-        journal.write("error", code=error.code, message=str(error))
+        journal.write(error=error.code, message=str(error))
     except Error as error:
-        journal.write("error", code="not-observed", message=str(error))
+        journal.write(error="not-observed", message=str(error))
     except Exception as error:
         line = last_line_in(Path(harness), error)
         place = f" at {harness}:{line}" if line else ""
         message = f"the harness failed{place}: {first_line(error)}"
-        journal.write("error", code="harness-failed", message=message)
-    journal.write("done")
+        journal.write(error="harness-failed", message=message)
+    journal.write(done=True)
     journal.stage("waiting for the threads and processes that the solution left running")

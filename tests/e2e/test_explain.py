@@ -22,9 +22,7 @@ def codes_in_the_source():
         *found_in(rf'\b(?:{MAKERS})\([^";(]*{CODE},', "cli/**/*.c"),
         *found_in(rf"(?:#define \w+|code\[\] =) {HYPHENATED}", "cli/**/*.[ch]"),
         # These keep codes in tables, or pass them round.
-        *found_in(
-            HYPHENATED, "cli/rules/*_rule.c", "cli/observe/notes.c", "cli/exercises/outcome.c"
-        ),
+        *found_in(HYPHENATED, "cli/rules/*_rule.c", "cli/observe/notes.c", "cli/exercises/grade.c"),
         *found_in(rf"\b[A-Z]\w+\(\s*{CODE},", "python/gpuflight_harness/*.py"),
         *(f"max-{flag}" for flag, _ in counts),
         *(f"growth-{flag}" for flag, rest in counts if "UNIT_TIMES" in rest),

@@ -252,6 +252,19 @@ def test_a_fork_child_that_returns_adds_no_grade(submit):
     assert submit(body).status == PASS
 
 
+@pytest.mark.parametrize(
+    ("harm", "codes"),
+    [
+        ("print('junk', file=journal.open('a'))", ["exited-early", "not-checked"]),
+        ("n.value == 3 and journal.unlink(missing_ok=True)", ["not-checked"]),
+    ],
+)
+def test_a_solution_that_harms_the_journal_fails(submit, tmp_path, harm, codes):
+    after = "import pathlib; (journal,) = pathlib.Path().glob('gpuflight-judge-*/journal')"
+    result = submit(f"batched(a, b, out, n); {harm}", after=after, env={"TMPDIR": tmp_path})
+    expect_fault(result, *codes)
+
+
 def test_what_the_solution_prints_goes_to_stderr(submit):
     result = submit("print('hello'); os.chdir('/'); batched(a, b, out, n)")
     assert result.status == PASS
