@@ -1,10 +1,11 @@
+#include "commands/budget_file.h"
 #include "commands/commands.h"
 #include "commands/files.h"
+#include "util/array.h"
 #include "util/spelling.h"
 
 #include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
+#include <unistd.h>
 
 static const struct command *const commands[] = {
     &command_run,  &command_replay, &command_scale,   &command_report, &command_diff,
@@ -54,14 +55,40 @@ static const struct command *find_command(const char *name)
           spelling_nearest(name, names));
 }
 
-static int run(const struct command *command, int argc, char **argv)
+/* Once the budget is read, since it can ask for these too. */
+static void settle_cuts(struct fold_options *fold)
 {
-    struct options options;
-    options_parse(&options, command, argc, argv);
-    int status = command->run(&options);
-    arena_free(options.policy->memory);
-    free(options.operands);
-    return status;
+    if (fold->policy->budget)
+        budget_apply_cuts(fold->policy->budget, &fold->cuts, &fold->pinned_sms);
+    if (fold->cuts.steps && fold->cuts.step_kernel)
+        fatal("--step-kernel and the step loop would both make '" STEP_REGION
+              "'; give one of them");
+    if (!fold->lines && (fold->cuts.steps || fold->cuts.function_count))
+        fatal("steps and functions are found in call stacks; leave out --no-lines");
+    if (fold->stop_after && fold->verify)
+        fatal("--verify needs records that a program hands over at its end; leave out "
+              "--stop-after");
+}
+
+/* Wrong usage is an error only once the outputs are open, so that they hold it. */
+static int run(const struct command *command, char **words)
+{
+    struct options *options = flags_parse(command, words);
+    if (!options) {
+        flags_print_help(command);
+        return 0;
+    }
+    /* In `report --json saved.json` the file was meant as the input. */
+    if (command->id & TAKES_PROGRAM || options->operand_count >= (command->id == FOR_JUDGE ? 2 : 1))
+        outputs_open(options);
+    if (options->wrong_usage)
+        fatal("%s", options->wrong_usage);
+    if (options->budget_path && command->id & LIMITING)
+        options->policy->budget =
+            budget_file_load(options->memory, options->budget_path, options->update, false);
+    if (command->id & FOLDING)
+        settle_cuts(&options->request.fold);
+    return command->run(options);
 }
 
 int main(int argc, char **argv)
@@ -71,16 +98,17 @@ int main(int argc, char **argv)
         fatal("no command was given; try 'gpuflight run PROGRAM', or 'gpuflight --help'");
     bool wants_help =
         !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
+    int status = 0;
     if (wants_help && argc > 2)
-        return run(find_command(argv[2]), 2, (char *[]){argv[2], "--help", NULL});
-    if (wants_help)
+        flags_print_help(find_command(argv[2]));
+    else if (wants_help)
         print_help();
     else if (strcmp(argv[1], "--version") == 0)
         puts("gpuflight " GPUFLIGHT_VERSION);
     else if (strcmp(argv[1], "pytest-record") == 0)
-        return command_pytest_record(argc - 1, argv + 1);
+        status = command_pytest_record(argc - 1, argv + 1);
     else
-        return run(find_command(argv[1]), argc - 1, argv + 1);
+        status = run(find_command(argv[1]), argv + 2);
     files_flush_stdout();
-    return 0;
+    return status;
 }

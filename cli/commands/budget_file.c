@@ -7,12 +7,9 @@
 #include "json/policy_json.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
 
 /* The file that a link leads to is the one to replace, even where it does not exist yet. */
 static char *follow_links(const char *path)
@@ -41,9 +38,12 @@ static void check_writable(const char *path)
               strerror(errno), exists ? "file that" : "folder that exists and");
 }
 
-static struct budget *parse(struct budget *budget, const char *path, const char *text, size_t size,
-                            bool for_update)
+/* For an update, an empty file or none (`fd` is -1) leaves it empty. */
+static struct budget *read_budget(struct budget *budget, const char *path, int fd, bool for_update)
 {
+    size_t size = 0;
+    AUTO_FREE char *text =
+        fd < 0 ? NULL : files_read_whole("budget", path, fd, BUDGET_MAX_MIB, &size);
     char *error = size == 0 && for_update ? NULL : budget_parse(budget, text, size);
     if (error)
         fatal("budget '%s', %s", path, error);
@@ -71,14 +71,10 @@ struct budget *budget_file_load(struct arena *memory, const char *path, bool for
     if (for_update)
         check_writable(path);
     AUTO_CLOSE int fd = open_locked(path, O_RDONLY, LOCK_SH);
-    if (fd < 0 && errno == ENOENT && for_update)
-        return budget_new(memory, of_tests);
-    if (fd < 0)
+    if (fd < 0 && !(errno == ENOENT && for_update))
         fatal("cannot read the budget '%s': %s; check the path, or add --update to create it", path,
               strerror(errno));
-    size_t size;
-    AUTO_FREE char *text = files_read_whole("budget", path, fd, BUDGET_MAX_MIB, &size);
-    return parse(budget_new(memory, of_tests), path, text, size, for_update);
+    return read_budget(budget_new(memory, of_tests), path, fd, for_update);
 }
 
 static _Noreturn void refuse(struct held_budget *held, const char *cause)
@@ -88,14 +84,6 @@ static _Noreturn void refuse(struct held_budget *held, const char *cause)
     fatal("cannot update the budget '%s': %s; it is unchanged", held->path, cause);
 }
 
-static void mark_contested(struct budget *budget, const struct budget *loaded)
-{
-    ARRAY_EACH (struct budget_entry, entry, budget->entries, budget->entry_count) {
-        const struct budget_entry *old = budget_named(loaded, entry->name);
-        entry->contested = !old || !settings_have_same_maxima(&old->settings, &entry->settings);
-    }
-}
-
 struct held_budget budget_file_hold(const char *path, const struct budget *loaded)
 {
     struct held_budget held = {.path = path, .target = follow_links(path)};
@@ -103,11 +91,13 @@ struct held_budget budget_file_hold(const char *path, const struct budget *loade
     held.fd = open_locked(held.target, O_RDWR | O_CREAT, LOCK_EX);
     if (held.fd < 0)
         refuse(&held, strerror(errno));
-    size_t size;
-    AUTO_FREE char *text = files_read_whole("budget", path, held.fd, BUDGET_MAX_MIB, &size);
-    held.created = !existed && size == 0;
-    held.budget = parse(budget_new(loaded->memory, loaded->of_tests), path, text, size, true);
-    mark_contested(held.budget, loaded);
+    held.budget = read_budget(budget_new(loaded->memory, loaded->of_tests), path, held.fd, true);
+    held.created = !existed && lseek(held.fd, 0, SEEK_END) == 0;
+    ARRAY_EACH (struct budget_entry, entry, held.budget->entries, held.budget->entry_count) {
+        const struct budget_entry *old = budget_named(loaded, entry->name);
+        entry->contested = !old || !settings_have_same_maxima(&old->settings, &entry->settings);
+        entry->excused = !old;
+    }
     return held;
 }
 

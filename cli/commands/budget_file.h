@@ -17,7 +17,8 @@ struct held_budget {
     struct budget *budget; /* what it holds now, in the memory of the one that was loaded */
 };
 
-/* Entries whose limits have changed since `loaded` was read come back `contested`. */
+/* Entries whose limits have changed since `loaded` was read come back `contested`, and those
+ * that are new `excused` too. */
 struct held_budget budget_file_hold(const char *path, const struct budget *loaded);
 void budget_file_write(struct held_budget *held);
 void budget_file_release(struct held_budget *held);

@@ -17,9 +17,8 @@ static int diff(struct options *options)
               options->policy->selectors[0]);
 
     if (!outputs_write_comparison(&compared))
-        render_diff_text(&compared, terminal_of(stdout), options->time, options->outputs.verbose);
+        render_diff_text(&compared, terminal_of(stdout), options->time, options->verbose);
     free(compared.pairs);
-    files_flush_stdout();
     report_free(reports[BEFORE]);
     report_free(reports[AFTER]);
     return 0;

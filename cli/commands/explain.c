@@ -1,6 +1,5 @@
 /* Prints a section of docs/codes.md, which the build embeds. */
 #include "commands/commands.h"
-#include "commands/files.h"
 #include "render/terminal.h"
 #include "util/spelling.h"
 #include "util/text.h"
@@ -84,7 +83,7 @@ static int explain_or_list(struct options *options)
 {
     if (options->operand_count > 1)
         fatal("explain takes one code at a time; leave out '%s'", options->operands[1]);
-    struct arena *arena = arena_new();
+    struct arena *arena = options->memory;
     struct codes codes = codes_read(arena);
     struct terminal terminal = terminal_of(stdout);
     terminal.width = smaller_of(terminal.width, WIDEST);
@@ -92,8 +91,6 @@ static int explain_or_list(struct options *options)
         explain(&terminal, arena, &codes, options->operands[0]);
     else
         list_codes(&terminal, arena, &codes);
-    files_flush_stdout();
-    arena_free(arena);
     return 0;
 }
 

@@ -8,9 +8,6 @@
 #include "json/report_json.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
 
 char *files_read_whole(const char *what, const char *path, int fd, size_t most_mib, size_t *size)
 {
@@ -28,13 +25,14 @@ char *files_read_whole(const char *what, const char *path, int fd, size_t most_m
             capacity = capacity ? capacity + capacity / 2 : expected + 4096;
             text = must_realloc(text, capacity, 1);
         }
-        ssize_t got = read(fd, text + *size, capacity - *size);
-        if (got == 0)
-            return text;
-        if (got > 0)
-            *size += (size_t)got;
-        else if (errno != EINTR)
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, text + *size, capacity - *size));
+        if (got < 0)
             fatal("cannot read the %s '%s': %s; check the path", what, path, strerror(errno));
+        *size += (size_t)got;
+        if (got == 0) {
+            text[*size] = '\0';
+            return text;
+        }
     }
 }
 
@@ -58,14 +56,6 @@ struct report *files_load_report(const char *path)
               report->reasons.count ? report->reasons.items[0].message : "error");
     repository_note_folder(report);
     return report;
-}
-
-struct report *files_try_report(const char *path)
-{
-    size_t size;
-    AUTO_FREE char *text = read_regular_file(path, (size_t)REPORT_MAX_MIB << 20, &size);
-    AUTO_FREE char *error = NULL;
-    return text ? report_parse_json(text, size, &error) : NULL;
 }
 
 bool files_lock(int fd, int operation)

@@ -1,4 +1,4 @@
-/* Reads reports and other whole files from disk. A failure is fatal() unless it says otherwise. */
+/* Reads reports and other whole files from disk. A failure is fatal(). */
 #pragma once
 
 #include "model/report.h"
@@ -7,8 +7,6 @@
 
 /* "-" is stdin. The report holds a result: a saved error is fatal too. */
 struct report *files_load_report(const char *path);
-/* NULL unless it is a regular file that holds a report, or a saved error. */
-struct report *files_try_report(const char *path);
 
 /* `what` names the kind of file in errors. The caller frees the result. */
 char *files_read_whole(const char *what, const char *path, int fd, size_t most_mib, size_t *size);

@@ -1,51 +1,116 @@
-#include "commands/finish.h"
-
-#include "commands/ranks.h"
-#include "commands/update.h"
+/* From a judged report to the budget, the outputs and the exit status. */
+#include "commands/budget_file.h"
+#include "commands/commands.h"
 #include "findings/verdict.h"
-#include "render/trace.h"
-#include "resolve/origin.h"
+#include "rules/loop_rule.h"
+#include "util/array.h"
 #include "util/escape.h"
+#include "words/phrases.h"
 
-/* Otherwise the whole program would be judged in place of the steps, and might pass. */
-static void require_steps(struct report *report, const char *step_kernel)
+/* A rank that never used CUDA cannot meet a minimum, yet leaves no visit to fail it. So where a
+ * minimum applies, and gpuflight is not itself one rank of many, a missing rank is a doubt. */
+static void require_ranks_for_minimum(struct report *report, const struct policy *policy)
 {
-    for (size_t i = 0; i < report->region_count; i++)
-        if (strcmp(report->regions[i].name, STEP_REGION) == 0)
-            return;
-    report_add_finding(
-        report, &report->doubts, "no-match",
-        "--step-kernel '%s' matches no kernel that was launched; the report lists their names",
-        step_kernel);
+    size_t known = report->doubts.count;
+    bool has_minimum = false;
+    for (size_t i = 0; i < report->region_count && !has_minimum; i++)
+        has_minimum = policy_terms(policy, report->regions[i].name).min_kernels > 0;
+    if (has_minimum && report->launcher.rank == NO_RANK)
+        report_require_all_ranks(report);
+    if (report->doubts.count > known)
+        report->doubts.items[known].message = report_format(
+            report,
+            "only %zu of %d ranks used the GPU here, so the others may be under the "
+            "minimum; if they ran elsewhere, merge the reports with 'gpuflight report'",
+            report->rank_count, report->world_size);
 }
 
-static void add_own_rank(struct report *report)
+/* A maximum overrides the loop rule, so a budget recorded over a loop would hide it for good. */
+static void warn_of_recorded_loops(const struct policy *policy, struct report *report)
 {
-    int rank = report->launcher.rank;
-    /* Ranks that the program named come from this launcher, or from one nearer to the GPU. */
-    if (rank == NO_RANK || report->rank_count)
-        return;
-    report->ranks = arena_copy(report->memory, &rank, 1, sizeof rank);
-    report->rank_count = 1;
-    report->world_size = report->launcher.world_size;
-    report_name_only_rank(report);
+    ARRAY_EACH (const struct region, region, report->regions, report->region_count) {
+        if (region->verdict == VERDICT_NOT_JUDGED ||
+            policy->flags.loop_threshold == LOOP_THRESHOLD_OFF)
+            continue;
+        enum loop_rule rule = policy_loop_rule(policy, budget_find(policy->budget, region->name));
+        struct finding *finding = loop_rule_find(report, &report->warnings, region, rule,
+                                                 "loop-in-budget", "the budget now accepts %s");
+        if (finding)
+            finding->region = region->name;
+    }
 }
 
-void finish_observing(struct report *report)
+static void warn_if_counts_vary(struct report *report, const struct region *region)
 {
-    if (report->cuts.step_kernel)
-        require_steps(report, report->cuts.step_kernel);
-    add_own_rank(report);
+    const struct region *steady = region->steady;
+    const char *list = NULL;
+    for (int kind = 0; steady && kind < COUNT_KINDS; kind++) {
+        uint64_t least = steady->min.of[kind], most = steady->max.of[kind];
+        bool repeats_launches = kind == COUNT_KERNELS && least == steady->min.of[COUNT_LAUNCHES] &&
+                                most == steady->max.of[COUNT_LAUNCHES];
+        if (least < most && count_table[kind].unit != UNIT_BYTES && !repeats_launches)
+            list = phrase_join(report->memory, list, ", ",
+                               report_format(report, "%s %s", count_name(kind),
+                                             phrase_range(report->memory, least, most)));
+    }
+    if (list)
+        report_add_finding(report, &report->warnings, "counts-vary",
+                           "counts vary from visit to visit (%s), and each maximum is the most "
+                           "seen; if they follow random data, fix its seed, or raise the maxima",
+                           list)
+            ->region = region->name;
+    if (region->history.tuned)
+        report_add_finding(
+            report, &report->warnings, "counts-vary",
+            "launches and waits vary in %s that tuned or compiled; like warm-up, "
+            "that sets no limit for the others",
+            phrase_amount(report->memory, region->history.tuned, "later visit", "later visits"))
+            ->region = region->name;
 }
 
-struct report *observe_as_rank(struct observe_request request, FILE *trace)
+/* The name of a region that the file now wants counted in another way, or NULL. */
+static const char *counted_otherwise(const struct report *report, const struct policy *before,
+                                     const struct policy *now)
 {
-    origin_note_command(request.argv);
-    request.fold.timeline = trace_open(trace);
-    struct report *report = observe_program(&request);
-    trace_close(request.fold.timeline, report);
-    finish_observing(report);
-    return report;
+    ARRAY_EACH (const struct region, region, report->regions, report->region_count) {
+        struct terms old = policy_terms(before, region->name);
+        struct terms new = policy_terms(now, region->name);
+        if (new.selected &&
+            (old.skip != new.skip || old.scope != new.scope ||
+             policy_folding(&old).allow_digest != policy_folding(&new).allow_digest))
+            return region->name;
+    }
+    return NULL;
+}
+
+/* Refreshes the file as it is now, and judges the report by the result. Only if that passes is the
+ * file written, and the result true. */
+static bool update_budget(const struct options *options, struct report *report)
+{
+    struct held_budget held = budget_file_hold(options->budget_path, report->policy->budget);
+    struct policy *policy = arena_copy(report->memory, report->policy, 1, sizeof *policy);
+    policy->budget = held.budget;
+    const char *stale = counted_otherwise(report, report->policy, policy);
+    if (stale)
+        report_add_finding(report, &report->doubts, "budget-changed",
+                           "its skip, scope or an allow-list changed in the budget during the run; "
+                           "run again")
+            ->region = stale;
+    verdict_judge(report, policy);
+    budget_update(policy, report);
+    if (options->command->id != FOR_REPORT)
+        require_ranks_for_minimum(report, policy);
+    verdict_judge(report, policy);
+    bool passed = report->verdict == VERDICT_PASS;
+    if (passed) {
+        budget_file_write(&held);
+        warn_of_recorded_loops(policy, report);
+        for (size_t i = 0; i < report->region_count; i++)
+            if (report->regions[i].verdict != VERDICT_NOT_JUDGED)
+                warn_if_counts_vary(report, &report->regions[i]);
+    }
+    budget_file_release(&held);
+    return passed;
 }
 
 static int exit_status(const struct options *options, const struct report *report)
@@ -62,9 +127,7 @@ static int exit_status(const struct options *options, const struct report *repor
 
 int finish_command(struct options *options, struct report *report)
 {
-    bool updated =
-        options->update && update_budget(options->budget_path, report,
-                                         options->outputs.running || options->outputs.replaying);
+    bool updated = options->update && update_budget(options, report);
     FILE *text = outputs_write(report);
     if (options->update)
         escape_between(text, escape_terminal,
@@ -79,7 +142,7 @@ int finish_command(struct options *options, struct report *report)
 
 int finish_run(struct options *options, struct report *report)
 {
-    ranks_require_for_minimum(report, options->policy);
+    require_ranks_for_minimum(report, options->policy);
     verdict_judge(report, options->policy);
     return finish_command(options, report);
 }

@@ -1,169 +1,270 @@
-#include "commands/flags.h"
-
-#include "commands/files.h"
+/* Every flag of every command, in one table that serves parsing and --help. */
+#include "commands/commands.h"
+#include "protocol/environment.h"
+#include "resolve/origin.h"
+#include "util/bytes.h"
 #include "util/memory.h"
+#include "util/secrets.h"
 #include "util/spelling.h"
+#include "words/phrases.h"
 
-#include <string.h>
-
-/* clang-format off */
-#define TURNS_ON(member) {FLAG_SWITCH, offsetof(struct options, member)}
-#define SETS_TEXT(member) {FLAG_TEXT, offsetof(struct options, member)}
-#define DOES(id) {id, 0}
-/* clang-format on */
-#define AS_MAXIMUM(name, key, one, many, flag, unit, release, traits, help)                        \
-    {"Limits, for each visit", "max-" flag, "N", {FLAG_MAX, COUNT_##name}, LIMITING, help},
-
-static const struct flag flags[] = {
-    /* clang-format off */
-    {"What is judged", "sizes", "N,N,N", SETS_TEXT(sizes), FOR_SCALE,
-     "three sizes or more to run the program at"},
-    {"What is compared", "region", "GLOB", DOES(FLAG_REGION), FOR_DIFF,
-     "only these regions (repeatable)"},
-    {"What is compared", "time", NULL, TURNS_ON(time), FOR_DIFF,
-     "the host's time too, which differs from run to run"},
-    {"What is judged", "region", "GLOB", DOES(FLAG_REGION), JUDGING,
-     "only these regions (repeatable; default: all marked ones)"},
-    {"What is judged", "skip", "N", DOES(FLAG_SKIP), JUDGING,
-     "leave out each process's first N visits of a region"},
-    {"What is judged", "scope", "WHICH", DOES(FLAG_SCOPE), JUDGING,
-     "a visit takes in its 'process' (default) or its 'thread'"},
-    {"What is judged", "steps", NULL, TURNS_ON(request.fold.cuts.steps), FOLDING,
-     "find the step loop; each turn is a visit of '(step)'"},
-    {"What is judged", "step-loop", "FILE:LINE", DOES(FLAG_STEP_LOOP), FOLDING,
-     "as --steps, with the loop on this line"},
-    {"What is judged", "function", "GLOB", DOES(FLAG_FUNCTION), FOLDING,
-     "each call of this function is a visit (repeatable)"},
-    {"What is judged", "step-kernel", "GLOB", SETS_TEXT(request.fold.cuts.step_kernel), FOLDING,
-     "start a visit of '(step)' at each launch of this kernel"},
-    COUNT_TABLE(AS_MAXIMUM)
-    {"Limits, for each visit", "min-kernels", "N", DOES(FLAG_MIN_KERNELS), LIMITING,
-     "fail on fewer, as after a fall back to the CPU"},
-    {"Limits, for each visit", "budget", "FILE", DOES(FLAG_BUDGET), LIMITING,
-     "limits for each region; flags override them"},
-    {"Limits, for each visit", "update", NULL, TURNS_ON(update), LIMITING,
-     "write or refresh the budget from these counts"},
-    {"The loop rule", "loop-rule", "WHICH", DOES(FLAG_LOOP_RULE), LIMITING,
-     "judge each loop of the 'source' (default), or their 'share'"},
-    {"The loop rule", "loop-threshold", "N", DOES(FLAG_LOOP_THRESHOLD), LIMITING,
-     "small launches repeat above N (default 16), or 'off'"},
-    {"The loop rule", "sms", "N", DOES(FLAG_SMS), LIMITING,
-     "judge launch sizes as on a GPU with N SMs"},
-    {"The program", "timeout", "SECONDS", DOES(FLAG_TIMEOUT), RUNNING,
-     "end it after this long, and report with exit 4"},
-    {"The program", "stop-after", "N", DOES(FLAG_STOP_AFTER), FOLDING,
-     "end it after N visits, and judge those"},
-    {"The program", "allow-stop", NULL, TURNS_ON(request.allow_stop), RUNNING,
-     "an end by a passed-on SIGTERM or SIGINT is a normal exit"},
-    {"The program", "report-only", NULL, DOES(FLAG_REPORT_ONLY), FOLDING,
-     "exit with its status instead of the verdict"},
-    {"The program", "no-lines", NULL, DOES(FLAG_NO_LINES), FOLDING,
-     "do not look up source lines"},
-    {"The program", "no-probes", NULL, TURNS_ON(request.no_probes), RUNNING,
-     "do not time the GPU's work"},
-    {"The program", "own", "GLOB", DOES(FLAG_OWN), FOLDING,
-     "take these files for your own code (repeatable)"},
-    {"The program", "library", "GLOB", DOES(FLAG_LIBRARY), FOLDING,
-     "take these files for a library's (repeatable)"},
-    {"The program", "verify", NULL, TURNS_ON(request.fold.verify), FOLDING,
-     "check the counts against CUPTI, and add GPU times"},
-    {"Output", "json", "FILE", SETS_TEXT(outputs.paths[OUTPUT_JSON]), JUDGING,
-     "the whole report, for scripts, 'report' and 'diff'"},
-    {"Output", "html", "FILE", SETS_TEXT(outputs.paths[OUTPUT_HTML]), JUDGING,
-     "one self-contained page"},
-    {"Output", "html", "FILE", SETS_TEXT(outputs.paths[OUTPUT_HTML]), FOR_DIFF,
-     "a page with the two side by side"},
-    {"Output", "markdown", "FILE", SETS_TEXT(outputs.paths[OUTPUT_MARKDOWN]), JUDGING,
-     "a summary for a pull request"},
-    {"Output", "junit", "FILE", SETS_TEXT(outputs.paths[OUTPUT_JUNIT]), JUDGING,
-     "a test case for each region"},
-    {"Output", "folded", "FILE", SETS_TEXT(outputs.paths[OUTPUT_FOLDED]), JUDGING,
-     "the call tree, for flame graph tools"},
-    {"Output", "trace", "FILE", SETS_TEXT(outputs.paths[OUTPUT_TRACE]), FOLDING,
-     "a timeline that Perfetto opens"},
-    {"Output", "record", "FILE", SETS_TEXT(outputs.paths[OUTPUT_RECORD]), FOR_RUN,
-     "all that was observed, for 'replay'"},
-    {"Output", "force", NULL, TURNS_ON(outputs.force), JUDGING | FOR_DIFF,
-     "overwrite a file even if it looks like no output"},
-    {"Output", "quiet", NULL, TURNS_ON(outputs.quiet), JUDGING,
-     "no report on the terminal"},
-    {"Output", "verbose", NULL, TURNS_ON(outputs.verbose), JUDGING | FOR_DIFF,
-     "more on the terminal: further rows, counts and frames"},
-    {"Output", "no-github", NULL, TURNS_ON(outputs.no_github), JUDGING,
-     "no annotations or step summary under GitHub Actions"},
-    {"The record", "budget", "FILE", DOES(FLAG_BUDGET), FOR_TEST,
-     "the suite's record, by its full path in the source folder"},
-    {"The record", "update", NULL, TURNS_ON(update), FOR_TEST,
-     "record this test, as GPUFLIGHT_UPDATE=1 does"},
-    {"The record", "no-github", NULL, TURNS_ON(outputs.no_github), FOR_TEST,
-     "no annotations or step summary under GitHub Actions"},
-    {"The record", "budget", "FILE", DOES(FLAG_BUDGET), FOR_SUITE,
-     "the record that the launchers were given"},
-    {"The record", "update", NULL, TURNS_ON(update), FOR_SUITE,
-     "record each test that runs"},
-    {"The record", "verbose", NULL, TURNS_ON(outputs.verbose), FOR_SUITE,
-     "name all tests that were not checked"},
-    {"Exercises", "list", NULL, TURNS_ON(list), FOR_JUDGE,
-     "list the built-in exercises"},
-    {"Exercises", "statement", NULL, TURNS_ON(statement), FOR_JUDGE,
-     "print the exercise's task"},
-    {"Exercises", "starter", NULL, TURNS_ON(starter), FOR_JUDGE,
-     "print the code to start from"},
-    {"Grading", "timeout", "SECONDS", DOES(FLAG_TIMEOUT), FOR_JUDGE,
-     "for the whole run, compiling included (default 120)"},
-    {"Grading", "python", "PATH", SETS_TEXT(python), FOR_JUDGE,
-     "the interpreter of the harness (default python3)"},
-    {"Grading", "json", "FILE", SETS_TEXT(outputs.paths[OUTPUT_JSON]), FOR_JUDGE,
-     "the grade, for scripts, whatever it is"},
-    {"Grading", "force", NULL, TURNS_ON(outputs.force), FOR_JUDGE,
-     "overwrite that file even if it looks like no output"},
-    {"Help", "help", NULL, DOES(FLAG_HELP), JUDGING | FOR_DIFF | FOR_JUDGE | FOR_EXPLAIN | TESTING,
-     "show this text"},
-    /* clang-format on */
+struct flag {
+    const char *name;
+    const char *value; /* NULL for a switch, which sets `target` to true */
+    unsigned commands;
+    void (*take)(const struct flag *flag, char *value);
+    void *target;
+    const char *help; /* in a row with no name, the heading of those that follow */
 };
 
-/* No abbreviations: they would break as soon as a flag is added. */
-const struct flag *flags_find(const char *word, enum command_id command)
+static struct options options;
+static struct settings settings;
+static struct fold_options fold;
+static bool no_lines, wants_help;
+
+/* Parsing goes on, to learn the paths of the outputs. */
+PRINTF_LIKE(1) static void complain(const char *format, ...)
 {
-    const struct flag *found = NULL;
-    if (strcmp(word, "-h") == 0)
-        word = "--help";
-    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
-        size_t length = strlen(flag->name);
-        if (strncmp(word, "--", 2) == 0 && strcspn(word + 2, "=") == length &&
-            strncmp(word + 2, flag->name, length) == 0 && (!found || flag->commands & command))
-            found = flag;
-    }
-    return found;
+    va_list arguments;
+    va_start(arguments, format);
+    if (!options.wrong_usage)
+        options.wrong_usage = arena_vformat(options.memory, format, arguments);
+    va_end(arguments);
 }
 
-const char *flags_nearest(const char *name, enum command_id command)
+static bool is_digits(const char *text)
 {
-    const char *names[COUNT_OF(flags) + 1] = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if (flags[i].commands & command)
-            names[count++] = flags[i].name;
-    return spelling_nearest(name, names);
+    return *text && !text[strspn(text, "0123456789")];
 }
 
-struct option *flags_for_getopt(void)
+bool flags_parse_number(const char *text, uint64_t *number)
 {
-    struct option *table = must_calloc(COUNT_OF(flags) + 1, sizeof *table);
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        table[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, 0};
-    return table;
+    return is_digits(text) && (*number = strtoull(text, NULL, 10)) <= INT64_MAX;
 }
+
+static int64_t number_of(const struct flag *flag, const char *value, uint64_t lowest,
+                         uint64_t highest)
+{
+    uint64_t number = strtoull(value, NULL, 10);
+    if (!is_digits(value) || number < lowest)
+        complain("--%s needs a whole number, %ju or more%s, not '%s'", flag->name,
+                 (uintmax_t)lowest, flag->target == &settings.loop_threshold ? ", or 'off'" : "",
+                 value);
+    else if (number > highest)
+        complain("--%s %s is too large; give at most %ju", flag->name, value, (uintmax_t)highest);
+    return (int64_t)number;
+}
+
+static void take_count(const struct flag *flag, char *value)
+{
+    bool off = flag->target == &settings.loop_threshold && strcmp(value, "off") == 0;
+    *(int64_t *)flag->target = off ? LOOP_THRESHOLD_OFF : number_of(flag, value, 0, INT64_MAX);
+}
+
+static void take_stop_after(const struct flag *flag, char *value)
+{
+    fold.stop_after = (uint64_t)number_of(flag, value, 1, INT64_MAX);
+}
+
+static void take_sms(const struct flag *flag, char *value)
+{
+    fold.pinned_sms = (uint32_t)number_of(flag, value, 1, INT32_MAX);
+}
+
+static void take_bytes(const struct flag *flag, char *value)
+{
+    const char *problem = bytes_parse(value, flag->target);
+    if (problem)
+        complain("--%s '%s' %s", flag->name, value, problem);
+}
+
+static void take_seconds(const struct flag *flag, char *value)
+{
+    char *end;
+    double seconds = options.request.timeout_seconds = strtod(value, &end);
+    if (*end || value[strspn(value, "0123456789.e")] || seconds <= 0 || seconds > 1e9)
+        complain("--%s needs a number of seconds above 0, such as 90 or 0.5, not '%s'", flag->name,
+                 value);
+}
+
+static void take_text(const struct flag *flag, char *value)
+{
+    if (flag->target == &options.budget_path && options.budget_path)
+        complain("--budget is given twice; put all regions in one file");
+    else
+        *(char **)flag->target = value;
+}
+
+/* Each has two names, from `first` on. */
+static void take_choice(const struct flag *flag, char *value)
+{
+    bool is_scope = flag->target == &settings.scope;
+    int first = is_scope ? SCOPE_PROCESS : LOOP_RULE_SHARE;
+    const char *const *names = (is_scope ? scope_names : loop_rule_names) + first;
+    bool second = strcmp(value, names[1]) == 0;
+    if (!second && strcmp(value, names[0]) != 0)
+        complain("--%s needs '%s' or '%s', not '%s'", flag->name, names[0], names[1], value);
+    *(int *)flag->target = first + second;
+}
+
+static void take_region(const struct flag *flag, char *value)
+{
+    (void)flag;
+    policy_add_selector(options.policy, secrets_mask(arena_strdup(options.memory, value)));
+}
+
+static void take_function(const struct flag *flag, char *value)
+{
+    cuts_add_function(flag->target, options.memory, value);
+}
+
+static void take_origin(const struct flag *flag, char *value)
+{
+    origin_override(value, strcmp(flag->name, "own") == 0 ? ORIGIN_USER : ORIGIN_LIBRARY);
+}
+
+static void take_step_loop(const struct flag *flag, char *value)
+{
+    const char *colon = strrchr(value, ':');
+    uint64_t line;
+    if (colon && colon > value && flags_parse_number(colon + 1, &line) && line &&
+        line <= UINT32_MAX)
+        fold.cuts.loop = (struct loop_name){
+            phrase_format(options.memory, "%.*s", (int)(colon - value), value), .line = line};
+    else
+        complain("--%s needs the file and line of a loop, such as train.py:40, not '%s'",
+                 flag->name, value);
+    fold.cuts.steps = true;
+}
+
+/* clang-format off */
+#define AS_MAXIMUM(name, key, one, many, flag, unit, release, traits, help)                        \
+    {"max-" flag, "N", LIMITING, (unit) == UNIT_BYTES ? take_bytes : take_count,                   \
+     &settings.max[COUNT_##name], help},
+
+static const struct flag flags[] = {
+    {.help = "What is compared"},
+    {"region", "GLOB", FOR_DIFF, take_region, NULL, "only these regions (repeatable)"},
+    {"time", NULL, FOR_DIFF, NULL, &options.time,
+     "the host's time too, which differs from run to run"},
+
+    {.help = "What is judged"},
+    {"sizes", "N,N,N", FOR_SCALE, take_text, &options.sizes,
+     "three sizes or more to run the program at"},
+    {"region", "GLOB", JUDGING, take_region, NULL,
+     "only these regions (repeatable; default: all marked ones)"},
+    {"skip", "N", JUDGING, take_count, &settings.skip,
+     "leave out each process's first N visits of a region"},
+    {"scope", "WHICH", JUDGING, take_choice, &settings.scope,
+     "a visit takes in its 'process' (default) or its 'thread'"},
+    {"steps", NULL, FOLDING, NULL, &fold.cuts.steps,
+     "find the step loop; each turn is a visit of '(step)'"},
+    {"step-loop", "FILE:LINE", FOLDING, take_step_loop, NULL,
+     "as --steps, with the loop on this line"},
+    {"function", "GLOB", FOLDING, take_function, &fold.cuts,
+     "each call of this function is a visit (repeatable)"},
+    {"step-kernel", "GLOB", FOLDING, take_text, &fold.cuts.step_kernel,
+     "start a visit of '(step)' at each launch of this kernel"},
+
+    {.help = "Limits, for each visit"},
+    COUNT_TABLE(AS_MAXIMUM)
+    {"min-kernels", "N", LIMITING, take_count, &settings.min_kernels,
+     "fail on fewer, as after a fall back to the CPU"},
+    {"budget", "FILE", LIMITING, take_text, &options.budget_path,
+     "limits for each region; flags override them"},
+    {"update", NULL, LIMITING, NULL, &options.update,
+     "write or refresh the budget from these counts"},
+
+    {.help = "The loop rule"},
+    {"loop-rule", "WHICH", LIMITING, take_choice, &settings.loop_rule,
+     "judge each loop of the 'source' (default), or their 'share'"},
+    {"loop-threshold", "N", LIMITING, take_count, &settings.loop_threshold,
+     "small launches repeat above N (default 16), or 'off'"},
+    {"sms", "N", LIMITING, take_sms, NULL, "judge launch sizes as on a GPU with N SMs"},
+
+    {.help = "The program"},
+    {"timeout", "SECONDS", RUNNING, take_seconds, NULL,
+     "end it after this long, and report with exit 4"},
+    {"stop-after", "N", FOLDING, take_stop_after, NULL, "end it after N visits, and judge those"},
+    {"allow-stop", NULL, RUNNING, NULL, &options.request.allow_stop,
+     "an end by a passed-on SIGTERM or SIGINT is a normal exit"},
+    {"report-only", NULL, FOLDING, NULL, &options.report_only,
+     "exit with its status instead of the verdict"},
+    {"no-lines", NULL, FOLDING, NULL, &no_lines, "do not look up source lines"},
+    {"no-probes", NULL, RUNNING, NULL, &options.request.no_probes, "do not time the GPU's work"},
+    {"own", "GLOB", FOLDING, take_origin, NULL, "take these files for your own code (repeatable)"},
+    {"library", "GLOB", FOLDING, take_origin, NULL,
+     "take these files for a library's (repeatable)"},
+    {"verify", NULL, FOLDING, NULL, &fold.verify,
+     "check the counts against CUPTI, and add GPU times"},
+
+    {.help = "Output"},
+    {"json", "FILE", JUDGING, take_text, &options.paths[OUTPUT_JSON],
+     "the whole report, for scripts, 'report' and 'diff'"},
+    {"html", "FILE", JUDGING, take_text, &options.paths[OUTPUT_HTML], "one self-contained page"},
+    {"html", "FILE", FOR_DIFF, take_text, &options.paths[OUTPUT_HTML],
+     "a page with the two side by side"},
+    {"markdown", "FILE", JUDGING, take_text, &options.paths[OUTPUT_MARKDOWN],
+     "a summary for a pull request"},
+    {"junit", "FILE", JUDGING, take_text, &options.paths[OUTPUT_JUNIT],
+     "a test case for each region"},
+    {"folded", "FILE", JUDGING, take_text, &options.paths[OUTPUT_FOLDED],
+     "the call tree, for flame graph tools"},
+    {"trace", "FILE", FOLDING, take_text, &options.paths[OUTPUT_TRACE],
+     "a timeline that Perfetto opens"},
+    {"record", "FILE", FOR_RUN, take_text, &options.paths[OUTPUT_RECORD],
+     "all that was observed, for 'replay'"},
+    {"force", NULL, JUDGING | FOR_DIFF, NULL, &options.force,
+     "overwrite a file even if it looks like no output"},
+    {"quiet", NULL, JUDGING, NULL, &options.quiet, "no report on the terminal"},
+    {"verbose", NULL, JUDGING | FOR_DIFF, NULL, &options.verbose,
+     "more on the terminal: further rows, counts and frames"},
+    {"no-github", NULL, JUDGING, NULL, &options.no_github,
+     "no annotations or step summary under GitHub Actions"},
+
+    {.help = "The record"},
+    {"budget", "FILE", FOR_TEST, take_text, &options.budget_path,
+     "the suite's record, by its full path in the source folder"},
+    {"update", NULL, FOR_TEST, NULL, &options.update,
+     "record this test, as GPUFLIGHT_UPDATE=1 does"},
+    {"no-github", NULL, FOR_TEST, NULL, &options.no_github,
+     "no annotations or step summary under GitHub Actions"},
+    {"budget", "FILE", FOR_SUITE, take_text, &options.budget_path,
+     "the record that the launchers were given"},
+    {"update", NULL, FOR_SUITE, NULL, &options.update, "record each test that runs"},
+    {"verbose", NULL, FOR_SUITE, NULL, &options.verbose, "name all tests that were not checked"},
+
+    {.help = "Exercises"},
+    {"list", NULL, FOR_JUDGE, NULL, &options.list, "list the built-in exercises"},
+    {"statement", NULL, FOR_JUDGE, NULL, &options.statement, "print the exercise's task"},
+    {"starter", NULL, FOR_JUDGE, NULL, &options.starter, "print the code to start from"},
+
+    {.help = "Grading"},
+    {"timeout", "SECONDS", FOR_JUDGE, take_seconds, NULL,
+     "for the whole run, compiling included (default 120)"},
+    {"python", "PATH", FOR_JUDGE, take_text, &options.python,
+     "the interpreter of the harness (default python3)"},
+    {"json", "FILE", FOR_JUDGE, take_text, &options.paths[OUTPUT_JSON],
+     "the grade, for scripts, whatever it is"},
+    {"force", NULL, FOR_JUDGE, NULL, &options.force,
+     "overwrite that file even if it looks like no output"},
+
+    {"help", NULL, ~0U, NULL, &wants_help, NULL},
+};
+/* clang-format on */
 
 void flags_print_help(const struct command *command)
 {
     fputs(command->summary, stdout);
-    const char *section = "";
-    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
-        if (!(flag->commands & command->id) || flag->action.id == FLAG_HELP)
+    const char *heading = NULL;
+    for (const struct flag *flag = flags; flag->help; flag++) {
+        if (!flag->name)
+            heading = flag->help;
+        if (!(flag->commands & command->id))
             continue;
-        if (strcmp(section, flag->section) != 0)
-            printf("\n%s:\n", section = flag->section);
+        if (heading)
+            printf("\n%s:\n", heading);
+        heading = NULL;
         printf("  --%s %-*s %s\n", flag->name, 20 - (int)strlen(flag->name),
                flag->value ? flag->value : "", flag->help);
     }
@@ -173,6 +274,116 @@ void flags_print_help(const struct command *command)
     printf("\nExamples:\n%s", command->examples);
     if (command->id & JUDGING)
         puts("\nExit: 0 pass, 1 fail, 2 error, 3 inconclusive, 4 the program failed or timed out.");
-    files_flush_stdout();
-    exit(0);
+}
+
+/* The command's own before any other; or NULL. */
+static const struct flag *find_flag(const char *name)
+{
+    const struct flag *found = NULL;
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
+        if (same_text(flag->name, name) && (!found || flag->commands & options.command->id))
+            found = flag;
+    return found;
+}
+
+/* Abbreviations are refused, as they would break once a flag is added. The flag that one stands
+ * for still tells whether the next word is its value. */
+static const struct flag *refuse_unknown(const char *typed)
+{
+    const char *names[COUNT_OF(flags) + 1] = {0}, *name = typed + strspn(typed, "-");
+    for (size_t i = 0, count = 0; i < COUNT_OF(flags); i++)
+        if (flags[i].commands & options.command->id)
+            names[count++] = flags[i].name;
+    const char *nearest = spelling_nearest(name, names);
+    complain("unknown option '%s'; the nearest is --%s (see 'gpuflight %s --help')", typed, nearest,
+             options.command->name);
+    return starts_with(nearest, name) ? find_flag(nearest) : NULL;
+}
+
+/* Returns whether `next`, which may be NULL, was its value. */
+static bool take_option(const char *word, char *next)
+{
+    char *equals = strchr(word, '='), *value = equals ? equals + 1 : next;
+    const char *typed = phrase_format(options.memory, "%.*s", (int)strcspn(word, "="), word);
+    const struct flag *flag = typed[1] == '-' ? find_flag(typed + 2) : NULL;
+    const char *command = options.command->name;
+    if (!flag)
+        flag = refuse_unknown(typed);
+    else if (!(flag->commands & options.command->id))
+        complain("%s does not apply to '%s'; see 'gpuflight %s --help'", typed, command, command);
+    else if (!flag->value && equals)
+        complain("%s takes no value; leave out the '='", typed);
+    else if (!flag->value)
+        *(bool *)flag->target = true;
+    else if (!value)
+        complain("%s needs a value, as in %s %s", typed, typed, flag->value);
+    /* `--json --max-kernels 4` lacks its file, and must not create one named like a flag. */
+    else if (!*value || (starts_with(value, "--") && strcmp(flag->value, "FILE") == 0))
+        complain("%s needs a value, as in %s %s, not '%s'", typed, typed, flag->value, value);
+    else
+        flag->take(flag, value);
+    return flag && flag->value && !equals && next;
+}
+
+/* Options end at "--", and at a program's name. */
+static void take_words(char **word)
+{
+    options.operands = word;
+    for (bool ended = false; *word; word++) {
+        if (ended || (*word)[0] != '-' || !(*word)[1]) {
+            options.operands[options.operand_count++] = *word;
+            ended |= (options.command->id & TAKES_PROGRAM) != 0;
+        } else if (strcmp(*word, "--") == 0) {
+            ended = true;
+        } else {
+            word += take_option(strcmp(*word, "-h") == 0 ? "--help" : *word, word[1]);
+        }
+    }
+    options.operands[options.operand_count] = NULL;
+}
+
+static bool read_switch(const char *name)
+{
+    enum switch_state state = environment_switch(environ, name);
+    if (state == SWITCH_UNKNOWN)
+        complain("%s is '%s', which is neither on nor off; set it to 1 or 0", name, getenv(name));
+    return state == SWITCH_ON;
+}
+
+static void check_combination(const struct command *command)
+{
+    if (!options.operand_count && !(command->id & (FOR_JUDGE | FOR_EXPLAIN)))
+        complain("no %s was named; see 'gpuflight %s --help'",
+                 command->id & TAKES_PROGRAM ? "program"
+                 : command->id == FOR_REPLAY ? "recording"
+                                             : "report file",
+                 command->name);
+    if (command->id & TESTING && !options.budget_path)
+        complain("the suite's record was not named; add --budget FILE");
+    if (options.update && !options.budget_path)
+        complain("--update needs the file to write; add --budget FILE");
+    if (options.update && options.report_only)
+        complain("--update cannot be used with --report-only, which would hide a refusal; save the "
+                 "reports and use 'gpuflight report --update'");
+}
+
+struct options *flags_parse(const struct command *command, char **words)
+{
+    options = (struct options){command, .memory = arena_new()};
+    options.policy = policy_new(options.memory);
+    settings = options.policy->flags;
+    take_words(words);
+    options.update |= command->id & TESTING && read_switch("GPUFLIGHT_UPDATE");
+    if (command->id & TAKES_PROGRAM)
+        read_switch(NATIVE_LINES_VARIABLE); /* the shim's, which cannot complain */
+    check_combination(command);
+
+    options.no_github |= options.report_only;
+    options.policy->flags = settings;
+    options.policy->updating = options.update;
+    fold.policy = options.policy;
+    fold.lines = !no_lines;
+    options.request.fold = fold;
+    options.request.argv = options.operands;
+    return wants_help ? NULL : &options;
 }

@@ -24,7 +24,7 @@ static void write_json(const struct report *report, FILE *out)
 static void show(const struct options *options, struct arena *arena)
 {
     if (options->list + options->starter + options->statement > 1 ||
-        options->operand_count != (options->list ? 0 : 1) || options->outputs.paths[OUTPUT_JSON])
+        options->operand_count != (options->list ? 0 : 1) || options->paths[OUTPUT_JSON])
         fatal("give just one of --list, --starter EXERCISE and --statement EXERCISE, on its own");
     if (options->list) {
         exercise_list(arena, stdout);
@@ -119,7 +119,7 @@ static int judge(struct options *options)
     run_harness(options, &exercise, solution);
     json_decref(exercise.spec);
 
-    options->outputs.quiet = options->outputs.no_github = true;
+    options->quiet = options->no_github = true;
     grade_write_text(&grade, terminal_of(outputs_write(grade.report)));
     /* The harness catches whatever a solution raises, so unlike a program it does not die of
      * Ctrl-C. A shell's loop stops only if the judge does. */

@@ -6,12 +6,9 @@ cli_sources += files(
   'finish.c',
   'flags.c',
   'judge.c',
-  'options.c',
   'outputs.c',
   'precious.c',
   'pytest_record.c',
-  'ranks.c',
-  'replay.c',
   'report.c',
   'run.c',
   'scale.c',
@@ -19,7 +16,6 @@ cli_sources += files(
   'test.c',
   'test_name.c',
   'test_output.c',
-  'update.c',
 )
 
 cli_sources += custom_target('codes-page', input: ['embed.sh', '../../docs/codes.md'],

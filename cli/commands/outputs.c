@@ -1,53 +1,51 @@
-#include "commands/outputs.h"
-
+/* The files that a command writes. */
+#include "commands/commands.h"
 #include "commands/files.h"
-#include "commands/precious.h"
 #include "protocol/rank.h"
 #include "render/render.h"
 #include "util/files.h"
 #include "util/memory.h"
+#include "words/phrases.h"
 #include "json/report_json.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
 
-static const struct format {
-    const char *flag;
-    void (*render)(const struct report *report, FILE *out);
-} formats[] = {
-    [OUTPUT_JSON] = {"json", report_write_json},
-    [OUTPUT_HTML] = {"html", render_html},
-    [OUTPUT_MARKDOWN] = {"markdown", render_markdown},
-    [OUTPUT_JUNIT] = {"junit", render_junit},
-    [OUTPUT_FOLDED] = {"folded", render_folded},
-    [OUTPUT_TRACE] = {"trace", NULL},
-    [OUTPUT_RECORD] = {"record", NULL},
-};
+#define FOR_WRITING (O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY)
 
 /* Global, because the hook of fatal() needs them. */
-static const struct output_request *request;
+static const struct options *options;
 static const struct compared_reports *comparison; /* while it is being written */
 static struct output {
-    char *path;   /* NULL when the format is not wanted, or its path is unusable */
-    FILE *stream; /* a pipe, a device, stdout or the trace, until it is written, once */
-    bool is_file; /* a regular file, which is opened anew for each write */
-    bool is_stdout;
-    int lock; /* of a regular file; it stays open until gpuflight ends */
+    const char *flag;
+    void (*render)(const struct report *report, FILE *out); /* NULL if written as the run goes */
+    const char *path;
+    FILE *stream; /* until it is written, once; a regular file with `render` has none */
+    bool is_file, is_stdout;
     struct stat status;
-} outputs[OUTPUT_FORMATS];
+} outputs[] = {
+    [OUTPUT_JSON] = {.flag = "json", report_write_json},
+    [OUTPUT_HTML] = {.flag = "html", render_html},
+    [OUTPUT_MARKDOWN] = {.flag = "markdown", render_markdown},
+    [OUTPUT_JUNIT] = {.flag = "junit", render_junit},
+    [OUTPUT_FOLDED] = {.flag = "folded", render_folded},
+    [OUTPUT_TRACE] = {.flag = "trace"},
+    [OUTPUT_RECORD] = {.flag = "record"},
+};
+
+static bool is_running(void)
+{
+    return options->command->id & TAKES_PROGRAM;
+}
 
 /* NULL for an unknown placeholder. */
-static char *expand_path(const char *pattern)
+static const char *expand_path(const char *pattern)
 {
     int rank, world_size;
     rank_from_environment(&rank, &world_size);
-    char *path = must_strdup("");
+    const char *path = "";
     for (const char *percent; (percent = strchr(pattern, '%')); pattern = percent + 2) {
-        AUTO_FREE char *before = path;
         char value[HOST_NAME_MAX + 1] = "%";
         if (percent[1] == 'r' || percent[1] == 'p')
             snprintf(value, sizeof value, "%d", percent[1] == 'p' ? getpid() : rank < 0 ? 0 : rank);
@@ -55,10 +53,10 @@ static char *expand_path(const char *pattern)
             gethostname(value, sizeof value - 1);
         else if (percent[1] != '%')
             return NULL;
-        path = must_format("%s%.*s%s", before, (int)(percent - pattern), pattern, value);
+        path = phrase_format(options->memory, "%s%.*s%s", path, (int)(percent - pattern), pattern,
+                             value);
     }
-    AUTO_FREE char *before = path;
-    return must_format("%s%s", before, pattern);
+    return phrase_format(options->memory, "%s%s", path, pattern);
 }
 
 static bool is_at_path(const struct stat *file, const char *path)
@@ -74,45 +72,37 @@ static bool is_at_descriptor(const struct stat *file, int fd)
 }
 
 /* What else this command uses the regular file for, or NULL. */
-static const char *other_use(const struct output *output)
+static const char *other_use(const struct stat *file)
 {
-    if (is_at_path(&output->status, request->budget))
+    if (is_at_path(file, options->budget_path))
         return "the budget";
-    if (request->running && is_at_path(&output->status, request->operands[0]))
+    if (is_running() && is_at_path(file, options->operands[0]))
         return "the program";
-    for (char *const *input = request->operands; !request->running && *input; input++)
-        if (strcmp(*input, "-") == 0 ? is_at_descriptor(&output->status, STDIN_FILENO)
-                                     : is_at_path(&output->status, *input))
+    for (char **input = options->operands; !is_running() && *input; input++)
+        if (strcmp(*input, "-") == 0 ? is_at_descriptor(file, STDIN_FILENO)
+                                     : is_at_path(file, *input))
             return "an input";
-    for (const struct output *earlier = outputs; earlier < output; earlier++)
-        if (earlier->is_file && same_file(&earlier->status, &output->status))
+    for (int format = 0; format < OUTPUT_FORMATS; format++)
+        if (outputs[format].is_file && same_file(&outputs[format].status, file))
             return "another output";
     return NULL;
 }
 
-/* Alone, or after the '=' of an option. */
-static bool is_argument(const struct output *output)
-{
-    for (char *const *word = request->operands; request->running && *word; word++) {
-        const char *value = strchr(*word, '=');
-        if (is_at_path(&output->status, *word) || (value && is_at_path(&output->status, value + 1)))
-            return true;
-    }
-    return false;
-}
-
 /* Why the regular file looks too precious to overwrite, or NULL. The lock on `fd` tells later runs
  * that this one is writing it. */
-static const char *likely_slip(const struct output *output, enum output_format format, int fd,
-                               bool wrong_usage)
+static const char *likely_slip(const struct output *output, int fd)
 {
-    if (request->force || is_at_path(&output->status, getenv("GITHUB_STEP_SUMMARY")))
+    const struct stat *file = &output->status;
+    if (options->force || is_at_path(file, getenv("GITHUB_STEP_SUMMARY")))
         return NULL;
     if (!files_lock(fd, LOCK_EX | LOCK_NB))
         return "the output of a gpuflight that is still running (%r or %p in the name parts them)";
-    if (output->status.st_size && is_argument(output))
-        return "an argument of the program";
-    return precious_content(output->path, format, request, wrong_usage);
+    for (char **word = options->operands; is_running() && file->st_size && *word; word++) {
+        const char *value = strchr(*word, '=');
+        if (is_at_path(file, *word) || (value && is_at_path(file, value + 1)))
+            return "an argument of the program";
+    }
+    return precious_content(output->path, output - outputs, options);
 }
 
 /* Our own stdout or stderr is shared, not opened again: the program writes there too. */
@@ -128,48 +118,36 @@ static int shared_descriptor(const char *path)
     return is_at_descriptor(&status, STDERR_FILENO) ? STDERR_FILENO : -1;
 }
 
-/* NULL, or the cause and remedy, which the caller frees. Nothing is truncated yet. */
-static char *open_output(enum output_format format, bool wrong_usage)
+/* NULL, or the cause and remedy. The descriptor stays open, and so does its lock. */
+static const char *open_output(struct output *output, const char *pattern)
 {
-    struct output *output = &outputs[format];
-    const char *flag = formats[format].flag;
-    output->path = expand_path(request->paths[format]);
-    if (!output->path)
-        return must_format(
+    const char *path = output->path = expand_path(pattern);
+    if (!path)
+        return phrase_format(
+            options->memory,
             "--%s '%s' has an unknown placeholder; use %%r, %%h, %%p, or %%%% for a percent sign",
-            flag, request->paths[format]);
+            output->flag, pattern);
 
-    bool existed = access(output->path, F_OK) == 0;
-    int shared = shared_descriptor(output->path);
-    AUTO_CLOSE int fd = shared >= 0
-                            ? fcntl(shared, F_DUPFD_CLOEXEC, 0)
-                            : open(output->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
-    if (fd < 0 || fstat(fd, &output->status) != 0)
-        return must_format(
+    bool existed = access(path, F_OK) == 0;
+    int shared = shared_descriptor(path);
+    int fd = shared >= 0 ? fcntl(shared, F_DUPFD_CLOEXEC, 0) : open(path, FOR_WRITING, 0666);
+    bool usable = fd >= 0 && fstat(fd, &output->status) == 0;
+    bool is_file = usable && shared < 0 && S_ISREG(output->status.st_mode);
+    const char *use = is_file ? other_use(&output->status) : NULL;
+    const char *slip = is_file && !use ? likely_slip(output, fd) : NULL;
+    if (use && !existed)
+        unlink(path);
+    if (use || slip)
+        return phrase_format(options->memory, "--%s '%s' would overwrite %s; choose another file%s",
+                             output->flag, path, use ? use : slip, use ? "" : ", or add --force");
+
+    if (usable && !(is_file && output->render))
+        usable = (!is_file || ftruncate(fd, 0) == 0) && (output->stream = fdopen(fd, "w"));
+    if (!usable)
+        return phrase_format(
+            options->memory,
             "cannot write --%s '%s': %s; choose a file in a folder that exists and can be written",
-            flag, output->path, strerror(errno));
-
-    bool is_file = shared < 0 && S_ISREG(output->status.st_mode);
-    const char *use = is_file ? other_use(output) : NULL;
-    if (use) {
-        if (!existed)
-            unlink(output->path);
-        return must_format("--%s '%s' would overwrite %s; choose another file", flag, output->path,
-                           use);
-    }
-    use = is_file ? likely_slip(output, format, fd, wrong_usage) : NULL;
-    if (use)
-        return must_format("--%s '%s' would overwrite %s; choose another file, or add --force",
-                           flag, output->path, use);
-    if (is_file)
-        output->lock = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (!is_file || !formats[format].render) {
-        if (!is_file || ftruncate(fd, 0) == 0)
-            output->stream = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
-        if (!output->stream)
-            return must_format("cannot write --%s '%s': %s; choose another file", flag,
-                               output->path, strerror(errno));
-    }
+            output->flag, path, strerror(errno));
     output->is_file = is_file;
     output->is_stdout = shared == STDOUT_FILENO;
     return NULL;
@@ -177,53 +155,43 @@ static char *open_output(enum output_format format, bool wrong_usage)
 
 /* A file is opened by name again, as the program may have removed or replaced it. It is overwritten
  * and then cut to length: ext4 answers truncation to zero with a flush to disk. */
-static bool write_output(enum output_format format, const struct report *report)
+static bool write_output(struct output *output, const struct report *report)
 {
-    struct output *output = &outputs[format];
-    bool rewrite = output->is_file && formats[format].render;
-    FILE *out = output->stream;
+    bool rewrite = output->is_file && output->render;
+    int fd = rewrite ? open(output->path, FOR_WRITING, 0666) : -1;
+    FILE *out = fd >= 0 ? fdopen(fd, "w") : output->stream;
     output->stream = NULL;
-    if (rewrite) {
-        int fd = open(output->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
-        out = fd < 0 ? NULL : fdopen(fd, "w");
-    }
     if (!out)
         return !rewrite;
     if (comparison)
         render_comparison_page(comparison, out);
-    else if (format == OUTPUT_JSON && request->write_json)
-        request->write_json(report, out);
-    else if (formats[format].render)
-        formats[format].render(report, out);
+    else if (output->render)
+        output->render(report, out);
     bool written = fflush(out) == 0 && !ferror(out);
-    int cause = errno;
-    if (rewrite && format == OUTPUT_JSON && ftello(out) > (off_t)REPORT_MAX_MIB << 20) {
-        fclose(out);
+    off_t size = rewrite && written ? ftello(out) : 0;
+    written &= !rewrite || ftruncate(fd, size) == 0;
+    written &= fclose(out) == 0;
+    if (output == &outputs[OUTPUT_JSON] && size > (off_t)REPORT_MAX_MIB << 20)
         fatal("--json '%s' would be larger than the %d MiB that gpuflight reads; use fewer region "
               "names, or --no-lines",
               output->path, REPORT_MAX_MIB);
-    }
-    if (rewrite && ftruncate(fileno(out), written ? ftello(out) : 0) != 0 && written) {
-        written = false;
-        cause = errno;
-    }
-    if (fclose(out) != 0 && written)
-        return false;
-    errno = cause;
     return written;
 }
 
-static _Noreturn void fail_to_write(enum output_format format)
+static void must_write(struct output *output, const struct report *report)
 {
-    fatal("cannot write --%s '%s': %s; make room, or choose another file", formats[format].flag,
-          outputs[format].path, strerror(errno));
+    if (write_output(output, report))
+        return;
+    comparison = NULL;
+    fatal("cannot write --%s '%s': %s; make room, or choose another file", output->flag,
+          output->path, strerror(errno));
 }
 
 static struct report *error_report(const char *message)
 {
     struct report *report = report_new();
-    report->derived = !request->running && !request->replaying;
-    report_set_argv(report, request->running ? request->operands : NULL);
+    report->derived = !(options->command->id & (TAKES_PROGRAM | FOR_REPLAY));
+    report_set_argv(report, is_running() ? options->operands : NULL);
     report_add_finding(report, &report->reasons, "error", "%s", message);
     return report;
 }
@@ -240,39 +208,36 @@ static void write_error(const char *message)
     survive_failed_writes();
     struct report *report = error_report(message);
     for (int format = 0; format < OUTPUT_FORMATS; format++)
-        write_output(format, report);
+        write_output(&outputs[format], report);
     report_free(report);
 }
 
 static void write_placeholders(void)
 {
-    struct sigaction inherited;
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &inherited);
+    sighandler_t inherited = signal(SIGXFSZ, SIG_IGN);
     struct report *report =
         error_report("gpuflight has not finished: it is still running, or was killed");
     for (int format = 0; format < OUTPUT_FORMATS; format++)
-        if (outputs[format].is_file && formats[format].render && !write_output(format, report))
-            fail_to_write(format);
+        if (!outputs[format].stream)
+            must_write(&outputs[format], report);
     report_free(report);
-    sigaction(SIGXFSZ, &inherited, NULL);
+    signal(SIGXFSZ, inherited);
 }
 
-void outputs_open(const struct output_request *wanted, const char *usage_error)
+void outputs_open(const struct options *given)
 {
-    request = wanted;
+    options = given;
+    if (options->command->write_json)
+        outputs[OUTPUT_JSON].render = options->command->write_json;
     fatal_set_hook(write_error);
-    char *first_error = NULL;
+    const char *first = NULL;
     for (int format = 0; format < OUTPUT_FORMATS; format++) {
-        char *error = request->paths[format] ? open_output(format, usage_error) : NULL;
-        if (first_error)
-            free(error);
-        else
-            first_error = error;
+        const char *pattern = options->paths[format];
+        const char *error = pattern ? open_output(&outputs[format], pattern) : NULL;
+        first = first ? first : error;
     }
-    if (first_error && usage_error)
-        fatal("%s; also, %s", usage_error, first_error);
-    if (first_error)
-        fatal("%s", first_error);
+    if (first)
+        fatal("%s", phrase_join(options->memory, options->wrong_usage, "; also, ", first));
     write_placeholders();
 }
 
@@ -283,10 +248,10 @@ FILE *outputs_stream(enum output_format format)
 
 static void write_for_github(const struct report *report, FILE *log)
 {
-    const char *active = getenv("GITHUB_ACTIONS"), *path = getenv("GITHUB_STEP_SUMMARY");
-    if (request->no_github || !active || strcmp(active, "true") != 0)
+    if (options->no_github || !same_text(getenv("GITHUB_ACTIONS"), "true"))
         return;
     render_annotations(report, log);
+    const char *path = getenv("GITHUB_STEP_SUMMARY");
     if (!path || !*path)
         return;
     FILE *summary = fopen(path, "ae");
@@ -305,13 +270,12 @@ static void write_text(const struct report *report, FILE *out)
 {
     AUTO_FREE char *text = NULL;
     size_t size = 0;
-    FILE *buffer = open_memstream(&text, &size);
     struct terminal terminal = terminal_of(out);
-    terminal.out = buffer ? buffer : out;
-    if (!request->quiet)
-        render_text(report, terminal, request->verbose);
-    write_for_github(report, buffer ? buffer : out);
-    if (buffer && fclose(buffer) == 0)
+    terminal.out = must_open_memstream(&text, &size);
+    if (!options->quiet)
+        render_text(report, terminal, options->verbose);
+    write_for_github(report, terminal.out);
+    if (fclose(terminal.out) == 0)
         fwrite(text, 1, size, out);
     /* A closed stderr does not change the verdict. */
     if (out == stdout)
@@ -321,7 +285,7 @@ static void write_text(const struct report *report, FILE *out)
 FILE *outputs_write(const struct report *report)
 {
     survive_failed_writes();
-    FILE *text = request->running ? stderr : stdout;
+    FILE *text = is_running() ? stderr : stdout;
     for (int format = 0; format < OUTPUT_FORMATS; format++)
         if (outputs[format].is_stdout)
             text = stderr;
@@ -330,22 +294,18 @@ FILE *outputs_write(const struct report *report)
     /* What cannot be taken back comes last, so that it says "error" if a file fails. */
     for (int pass = 0; pass < 2; pass++)
         for (int format = OUTPUT_FORMATS - 1; format >= 0; format--)
-            if (outputs[format].is_file == (pass == 0) && !write_output(format, report))
-                fail_to_write(format);
+            if (outputs[format].is_file == (pass == 0))
+                must_write(&outputs[format], report);
     fatal_set_hook(NULL);
     return text;
 }
 
 bool outputs_write_comparison(const struct compared_reports *compared)
 {
-    if (!outputs[OUTPUT_HTML].path)
-        return false;
-    survive_failed_writes();
+    if (outputs[OUTPUT_HTML].path)
+        survive_failed_writes();
     comparison = compared;
-    bool written = write_output(OUTPUT_HTML, NULL);
-    comparison = NULL;
-    if (!written)
-        fail_to_write(OUTPUT_HTML);
+    must_write(&outputs[OUTPUT_HTML], NULL);
     fatal_set_hook(NULL);
     return outputs[OUTPUT_HTML].is_stdout;
 }

@@ -1,23 +1,16 @@
-#include "commands/precious.h"
-
-#include "commands/files.h"
+/* Tells, by its name and its start, a file that an output must not replace. */
+#include "commands/commands.h"
 #include "record/recording.h"
 #include "util/files.h"
 #include "util/memory.h"
-#include "util/text.h"
+#include "json/report_json.h"
 
-#include <fnmatch.h>
-
-enum {
-    START_SIZE = 1 << 16
-};
-
-/* Without the NULs of UTF-16 or a byte-order mark. The caller frees it. */
-static char *read_start(const char *path)
+/* Without the NULs of UTF-16 or a byte-order mark. */
+static const char *read_start(const char *path)
 {
-    char *start = must_calloc(START_SIZE + 1, 1);
+    static char start[1 << 16];
     AUTO_CLOSE int fd = open_regular_file(path);
-    ssize_t size = fd < 0 ? 0 : read(fd, start, START_SIZE);
+    ssize_t size = fd < 0 ? 0 : read(fd, start, sizeof start - 1);
     size_t kept = 0;
     for (ssize_t i = 0; i < size; i++)
         if (start[i] && (kept || !strchr("\xef\xbb\xbf\xfe\xff \t\r\n", start[i])))
@@ -53,6 +46,14 @@ static bool is_source(const char *path)
     return fnmatch(pattern, file_name(real ? real : path), FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
+static struct report *try_report(const char *path)
+{
+    size_t size;
+    AUTO_FREE char *text = read_regular_file(path, (size_t)REPORT_MAX_MIB << 20, &size);
+    AUTO_FREE char *error = NULL;
+    return text ? report_parse_json(text, size, &error) : NULL;
+}
+
 /* Times tell apart two runs with equal counts. */
 static bool is_same_run(const struct report *a, const struct report *b)
 {
@@ -66,8 +67,8 @@ static bool is_same_run(const struct report *a, const struct report *b)
 
 static bool is_copy_of_input(const char *path, char *const *inputs)
 {
-    struct report *old = inputs[1] ? NULL : files_try_report(path);
-    struct report *input = old ? files_try_report(inputs[0]) : NULL;
+    struct report *old = inputs[1] ? NULL : try_report(path);
+    struct report *input = old ? try_report(inputs[0]) : NULL;
     bool same = input && is_same_run(old, input);
     report_free(old);
     report_free(input);
@@ -75,9 +76,9 @@ static bool is_copy_of_input(const char *path, char *const *inputs)
 }
 
 const char *precious_content(const char *path, enum output_format format,
-                             const struct output_request *request, bool wrong_usage)
+                             const struct options *options)
 {
-    AUTO_FREE char *start = read_start(path);
+    const char *start = read_start(path);
     if (!*start)
         return NULL;
     if (starts_with(start, "\177ELF") || starts_with(start, "#!"))
@@ -85,10 +86,10 @@ const char *precious_content(const char *path, enum output_format format,
     if (starts_with(start, RECORDING_MAGIC))
         return format == OUTPUT_RECORD ? NULL : "a recording";
     /* In `report --json out.*.json` the first of the inputs has become the output. */
-    bool reads_reports = !request->running && !request->replaying && !request->write_json;
+    bool reads_reports = options->command->id & (FOR_REPORT | FOR_DIFF);
     if (reads_reports && has_key(start, "schema") && has_key(start, "verdict") &&
         !(format == OUTPUT_JSON &&
-          (has_key(start, "derived") || is_copy_of_input(path, request->operands))))
+          (has_key(start, "derived") || is_copy_of_input(path, options->operands))))
         return "a saved report";
     if (is_own_output(start))
         return NULL;
@@ -96,5 +97,6 @@ const char *precious_content(const char *path, enum output_format format,
         return "a budget";
     if (is_source(path))
         return "source code";
-    return wrong_usage ? "a file that is no output of gpuflight" : NULL;
+    /* Any word may then have slipped into an output's place. */
+    return options->wrong_usage ? "a file that is no output of gpuflight" : NULL;
 }

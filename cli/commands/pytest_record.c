@@ -5,7 +5,6 @@
  *   update FILE  puts in the tests of the record on stdin, and takes out those that are null */
 #include "commands/budget_file.h"
 #include "commands/commands.h"
-#include "commands/files.h"
 #include "json/policy_json.h"
 
 static void update(const char *path, const struct budget *loaded)
@@ -35,7 +34,6 @@ int command_pytest_record(int argc, char **argv)
         update(argv[2], record);
     else
         budget_write(record, stdout);
-    files_flush_stdout();
     arena_free(record->memory);
     return 0;
 }

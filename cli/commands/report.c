@@ -1,6 +1,5 @@
 #include "commands/commands.h"
 #include "commands/files.h"
-#include "commands/finish.h"
 #include "findings/verdict.h"
 #include "model/merge.h"
 #include "json/policy_json.h"

@@ -1,11 +1,74 @@
+/* Judges one run, live or recorded. */
 #include "commands/commands.h"
-#include "commands/finish.h"
+#include "observe/replay.h"
+#include "render/trace.h"
+#include "resolve/origin.h"
+
+#include <errno.h>
+
+/* Otherwise the whole program would be judged in place of the steps, and might pass. */
+static void require_steps(struct report *report, const char *step_kernel)
+{
+    for (size_t i = 0; i < report->region_count; i++)
+        if (strcmp(report->regions[i].name, STEP_REGION) == 0)
+            return;
+    report_add_finding(
+        report, &report->doubts, "no-match",
+        "--step-kernel '%s' matches no kernel that was launched; the report lists their names",
+        step_kernel);
+}
+
+static void add_own_rank(struct report *report)
+{
+    int rank = report->launcher.rank;
+    /* Ranks that the program named come from this launcher, or from one nearer to the GPU. */
+    if (rank == NO_RANK || report->rank_count)
+        return;
+    report->ranks = arena_copy(report->memory, &rank, 1, sizeof rank);
+    report->rank_count = 1;
+    report->world_size = report->launcher.world_size;
+    report_name_only_rank(report);
+}
+
+static struct report *complete(struct report *report, struct timeline *timeline)
+{
+    trace_close(timeline, report);
+    if (report->cuts.step_kernel)
+        require_steps(report, report->cuts.step_kernel);
+    add_own_rank(report);
+    return report;
+}
+
+struct report *observe_as_rank(struct observe_request request, FILE *trace)
+{
+    origin_note_command(request.argv);
+    request.fold.timeline = trace_open(trace);
+    return complete(observe_program(&request), request.fold.timeline);
+}
 
 static int run(struct options *options)
 {
-
     options->request.record = outputs_stream(OUTPUT_RECORD);
     return finish_run(options, observe_as_rank(options->request, outputs_stream(OUTPUT_TRACE)));
+}
+
+static int replay(struct options *options)
+{
+    const char *path = options->operands[0], *problem;
+    if (options->operand_count > 1)
+        fatal("replay takes one recording; save each with --json, and merge those with 'gpuflight "
+              "report'");
+    FILE *in = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    if (!in)
+        fatal("cannot read the recording '%s': %s; check its path", path, strerror(errno));
+
+    struct fold_options fold = options->request.fold;
+    fold.timeline = trace_open(outputs_stream(OUTPUT_TRACE));
+    struct report *report = replay_recording(in, fold, &problem);
+    if (!report)
+        fatal("'%s' %s", path, problem);
+    fclose(in);
+    return finish_run(options, complete(report, fold.timeline));
 }
 
 const struct command command_run = {
@@ -23,4 +86,19 @@ const struct command command_run = {
                 "  gpuflight run --step-kernel 'advect*' --max-launches 12 ./solver\n"
                 "  gpuflight run --record run.gfr python train.py\n"
                 "  mpirun gpuflight run --report-only --json out.%r.json ./solver\n",
+};
+
+const struct command command_replay = {
+    .id = FOR_REPLAY,
+    .name = "replay",
+    .brief = "judge a recorded run again, with any options",
+    .run = replay,
+    .summary =
+        "Usage: gpuflight replay [OPTION]... FILE\n\n"
+        "Judges what 'gpuflight run --record FILE' saved, as 'run' would with these options.\n"
+        "It needs no GPU, program or source. The FILE - is stdin.\n",
+    .examples =
+        "  gpuflight replay run.gfr\n"
+        "  gpuflight replay --step-loop train.py:41 --max-syncs 1 --html step.html run.gfr\n"
+        "  gpuflight replay --steps --budget gpuflight.json --update run.gfr\n",
 };

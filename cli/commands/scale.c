@@ -1,11 +1,10 @@
 #include "commands/commands.h"
-#include "commands/finish.h"
 #include "findings/verdict.h"
 #include "rules/growth.h"
 #include "util/memory.h"
+#include "words/phrases.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define PLACEHOLDER "{n}"
 
@@ -14,15 +13,13 @@ static int ascending(const void *a, const void *b)
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static uint64_t *parse_sizes(const char *text, size_t *count)
+static uint64_t *parse_sizes(struct arena *memory, const char *text, size_t *count)
 {
     if (!text)
         fatal("no sizes were given; add three or more, as in --sizes 64,256,1024");
-    AUTO_FREE char *copy = must_strdup(text);
-    uint64_t *sizes = must_calloc(strlen(text) + 1, sizeof *sizes);
-    *count = 0;
-    for (char *rest = copy, *word; (word = strsep(&rest, ","));)
-        if (!options_parse_number(word + strspn(word, " "), &sizes[(*count)++]))
+    uint64_t *sizes = arena_alloc(memory, strlen(text) + 1, sizeof *sizes);
+    for (char *rest = arena_strdup(memory, text), *word; (word = strsep(&rest, ","));)
+        if (!flags_parse_number(word + strspn(word, " "), &sizes[(*count)++]))
             fatal("--sizes needs whole numbers with commas between, as in 64,256,1024, not '%s'",
                   text);
     if (*count < FEWEST_SIZES)
@@ -34,33 +31,25 @@ static uint64_t *parse_sizes(const char *text, size_t *count)
     return sizes;
 }
 
-static char *substitute(const char *argument, uint64_t size)
+static char *substitute(struct arena *memory, const char *word, uint64_t size)
 {
-    char *result = must_strdup("");
-    for (const char *found; (found = strstr(argument, PLACEHOLDER));
-         argument = found + strlen(PLACEHOLDER)) {
-        AUTO_FREE char *before = result;
-        result = must_format("%s%.*s%" PRIu64, before, (int)(found - argument), argument, size);
-    }
-    AUTO_FREE char *before = result;
-    return must_format("%s%s", before, argument);
+    for (const char *found; (found = strstr(word, PLACEHOLDER));)
+        word = phrase_format(memory, "%.*s%" PRIu64 "%s", (int)(found - word), word, size,
+                             found + strlen(PLACEHOLDER));
+    return (char *)word;
 }
 
 static struct report *run_at_size(const struct options *options, uint64_t size, FILE *trace)
 {
-    AUTO_FREE char **argv = must_calloc(options->operand_count + 1, sizeof *argv);
+    char **argv = arena_alloc(options->memory, options->operand_count + 1, sizeof *argv);
     for (size_t i = 0; i < options->operand_count; i++)
-        argv[i] = substitute(options->operands[i], size);
-    AUTO_FREE char *variable = must_format("GPUFLIGHT_N=%" PRIu64, size);
-
+        argv[i] = substitute(options->memory, options->operands[i], size);
     struct observe_request request = options->request;
     request.argv = argv;
-    request.environment = (const char *const[]){variable, NULL};
-
+    request.environment =
+        (const char *[]){phrase_format(options->memory, "GPUFLIGHT_N=%" PRIu64, size), NULL};
     struct report *report = observe_as_rank(request, trace);
     verdict_judge(report, options->policy);
-    for (size_t i = 0; i < options->operand_count; i++)
-        free(argv[i]);
     return report;
 }
 
@@ -92,14 +81,14 @@ static void explain_early_end(struct report *report, const struct policy *policy
 static int scale(struct options *options)
 {
     options->policy->flags.loop_threshold = LOOP_THRESHOLD_OFF;
-    size_t count, done = 0;
-    AUTO_FREE uint64_t *sizes = parse_sizes(options->sizes, &count);
+    size_t count = 0, done = 0;
+    uint64_t *sizes = parse_sizes(options->memory, options->sizes, &count);
     AUTO_FREE struct report **runs = must_calloc(count, sizeof(void *));
 
     struct report *last;
     bool complete;
     do {
-        if (!options->outputs.quiet)
+        if (!options->quiet)
             fprintf(stderr, "gpuflight: n=%" PRIu64 " (%zu of %zu)\n", sizes[done], done + 1,
                     count);
         last = runs[done] = run_at_size(options, sizes[done],

@@ -4,7 +4,6 @@
 #include "commands/budget_file.h"
 #include "commands/commands.h"
 #include "commands/files.h"
-#include "commands/finish.h"
 #include "util/escape.h"
 #include "util/memory.h"
 #include "words/phrases.h"
@@ -88,7 +87,7 @@ static void put_summary(struct arena *arena, const struct options *options,
         if (!headings[i] || !groups[i].count)
             continue;
         fprintf(stderr, "  %zu %s:\n", groups[i].count, headings[i]);
-        size_t shown = options->outputs.verbose ? groups[i].count : MOST_NAMES;
+        size_t shown = options->verbose ? groups[i].count : MOST_NAMES;
         for (size_t j = 0; j < groups[i].count && j <= shown; j++)
             put_line("    ", j < shown ? groups[i].names[j] : "... (see --verbose)");
     }

@@ -2,7 +2,6 @@
  * holds that test's whole program. */
 #include "commands/budget_file.h"
 #include "commands/commands.h"
-#include "commands/finish.h"
 #include "commands/suite.h"
 #include "commands/test_name.h"
 #include "commands/test_output.h"
