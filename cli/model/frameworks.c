@@ -1,9 +1,7 @@
 #include "model/frameworks.h"
 
-#include "util/memory.h"
-
-#include <fnmatch.h>
-#include <string.h>
+#include "util/array.h"
+#include "util/tokens.h"
 
 /* A row holds if the name matches its first pattern and the function its second. A pattern is shell
  * globs with spaces between them, and ? stands for a space. Of advice, the first row's is taken. */
@@ -56,6 +54,23 @@ static const struct row {
     {OF_SHORT_KERNEL_NAME, "*add* *lerp*", "*", .roles = ROLE_ADDS},
     {OF_SHORT_KERNEL_NAME, "*norm*", "*", .roles = ROLE_NORM},
     {OF_SHORT_KERNEL_NAME, "*fill*", "*", .roles = ROLE_FILLS},
+    /* Its generic kernels take the operation as a functor, or as a lambda inside a function that is
+     * named after it. */
+    {OF_TEMPLATE, "*at::native::*", "CatArrayBatchedCopy*", .advice = "cat"},
+    {OF_TEMPLATE, "*at::native::*::PointwiseOp*", "multi_tensor_apply_kernel", .advice = "foreach_addc*"},
+    {OF_TEMPLATE, "*at::native::*", "multi_tensor_apply_kernel", .advice = "foreach_*"},
+    {OF_TEMPLATE, "*at::native::*", "*elementwise_kernel* reduce_kernel", .advice = "*"},
+    {OF_TEMPLATE_ARGUMENT, "void bool char short int long float double signed const unsigned true "
+     "false Half BFloat16 Float[48]_* complex array Array tuple pair OpaqueType operator gpu_* "
+     "[AB]UnaryFunctor *aryOp*Functor Pointwise* func_wrapper_t *ListMetadata ReduceOp "
+     "*OffsetCalculator Load*Cast Store*Cast *nullary_kernel", "*", .advice = ""},
+    {OF_FUNCTOR_WORD, "cuda gpu kernel functor impl internal launch direct op ops on self other "
+     "scalar tensor out math helper t binary unary", "*", .advice = ""},
+    {OF_FUNCTOR_WORD, "plus", "*", .advice = "add"},
+    {OF_FUNCTOR_WORD, "minus", "*", .advice = "sub"},
+    {OF_FUNCTOR_WORD, "multiplies", "*", .advice = "mul"},
+    {OF_FUNCTOR_WORD, "divides", "*", .advice = "div"},
+    {OF_FUNCTOR_WORD, "welford", "*", .advice = "var"},
     {OF_IMPORT, "torch/optim/adam.py torch/optim/adamw.py torch/optim/sgd.py", "_single_tensor_*",
      .advice = "Give the optimiser fused=True or foreach=True, so that it updates all parameters at once."},
     {OF_IMPORT, "torch/optim/[!_]*.py torch/optim/_adafactor.py timm/optim/*", "_single_tensor_*",
@@ -122,30 +137,12 @@ static const struct row {
     /* clang-format on */
 };
 
-static bool matches(const char *globs, const char *text)
-{
-    for (size_t length; *globs; globs += length + (globs[length] == ' ')) {
-        char glob[64];
-        length = strcspn(globs, " ");
-        if (*globs != *text && *globs != '*')
-            continue;
-        /* A kernel's name can have thousands of letters, over which fnmatch is slow. */
-        size_t word = strcspn(globs + 1, "*?[\\ ");
-        if (*globs == '*' && !memmem(text, strlen(text), globs + 1, word))
-            continue;
-        snprintf(glob, sizeof glob, "%.*s", (int)length, globs);
-        if (fnmatch(glob, text, 0) == 0)
-            return true;
-    }
-    return false;
-}
-
 void frameworks_add(struct known *known, enum subject subject, const char *name,
                     const char *function)
 {
     for (const struct row *row = rows; name && row < rows + COUNT_OF(rows); row++) {
-        if (row->subject != subject || !matches(row->names, name) ||
-            !matches(row->functions, function))
+        if (row->subject != subject || !globs_match(row->names, name) ||
+            !globs_match(row->functions, function))
             continue;
         if (row->framework > known->framework)
             known->framework = row->framework;

@@ -64,7 +64,11 @@ enum subject {
     OF_MODULE,
     OF_KERNEL,
     OF_SHORT_KERNEL_NAME,
-    OF_PLAIN_KERNEL_NAME /* one that anybody's kernel could have: ask only if its framework ran */
+    OF_PLAIN_KERNEL_NAME, /* one that anybody's kernel could have: ask only if its framework ran */
+    /* These have a meaning for a kernel's short name, in the place of advice. */
+    OF_TEMPLATE, /* a kernel and its bare function; a last * stands for the operation */
+    OF_TEMPLATE_ARGUMENT,
+    OF_FUNCTOR_WORD
 };
 
 struct known {
@@ -73,7 +77,7 @@ struct known {
     const char *advice; /* for a loop beneath that function; or NULL */
 };
 
-/* Adds what is known of a name, which may be NULL. `function` is for OF_IMPORT alone. */
+/* Adds what is known of a name, which may be NULL. Most subjects have no `function`. */
 void frameworks_add(struct known *known, enum subject subject, const char *name,
                     const char *function);
 

@@ -1,12 +1,11 @@
 #include "resolve/names.h"
 
-#include "protocol/module_kinds.h"
+#include "model/frameworks.h"
 #include "util/memory.h"
 #include "util/text.h"
+#include "util/tokens.h"
 
 #include <libiberty/safe-ctype.h>
-#include <stdbool.h>
-#include <string.h>
 
 #define ANONYMOUS "(anonymous namespace)::"
 
@@ -27,7 +26,7 @@ static size_t identifier_length(const char *text)
 static const char *skip_group(const char *at)
 {
     size_t round = 0, angle = 0;
-    do {
+    while (*at) {
         if (strchr("([{", *at))
             round++;
         else if (strchr(")]}", *at) && round)
@@ -37,7 +36,9 @@ static const char *skip_group(const char *at)
         else if (*at == '>' && !round && angle)
             angle--;
         at++;
-    } while (*at && (round || angle));
+        if (!round && !angle)
+            break;
+    }
     return at;
 }
 
@@ -56,16 +57,15 @@ static size_t operator_length(const char *at)
 
 static bool is_signature(const char *name)
 {
-    static const char *const forms[] = {"*(*)", "*) const", "*)*&", "*)* \\[clone *]", NULL};
-    return matches_any_glob(forms, name);
+    return globs_match("*(*) *)?const *)*& *)*?\\[clone?*]", name);
 }
 
-/* The qualified name, and in `*arguments` the "<" of its last component, or NULL. */
+/* The qualified name, and in `*arguments` the "<" of its last component, or "". */
 static char *split_signature(const char *at, const char **arguments)
 {
     char *name = must_calloc(strlen(at) + 1, 1), *end = name;
     bool past_parameters = false;
-    *arguments = NULL;
+    *arguments = "";
     while (*at) {
         size_t length = operator_length(at);
         if (length) {
@@ -85,14 +85,14 @@ static char *split_signature(const char *at, const char **arguments)
             at += 1 + strspn(at + 1, "&") + identifier_length(at + 1); /* a qualifier */
         } else if (*at == ' ') {
             end = name; /* that was the return type */
-            *arguments = NULL;
+            *arguments = "";
             at++;
         } else {
             length = identifier_length(at);
             length += !length;
             end = mempcpy(end, at, length);
             at += length;
-            *arguments = NULL;
+            *arguments = "";
         }
     }
     *end = '\0';
@@ -128,68 +128,43 @@ static const char *next_name(const char *at, const char *end, char word[MAX_WORD
     return NULL;
 }
 
-/* "GeluCUDAKernelImpl" gives "gelu_cuda_kernel_impl". */
-static void to_snake_case(const char *word, char snake[2 * MAX_WORD])
+static const char *meaning_of(enum subject subject, const char *name, const char *function)
 {
-    for (size_t i = 0; word[i]; i++) {
-        if (i && ISUPPER(word[i]) && (ISLOWER(word[i - 1]) || ISLOWER(word[i + 1])))
-            *snake++ = '_';
-        *snake++ = (char)TOLOWER(word[i]);
-    }
-    *snake = '\0';
+    struct known known = {0};
+    frameworks_add(&known, subject, name, function);
+    return known.advice;
 }
 
-/* What is left of a functor's name without the words that all of them share. May be empty. */
-static void distil(const char *word, char operation[2 * MAX_WORD])
+/* What is left of a functor's name without the words that all of them share: "GeluCUDAKernelImpl"
+ * gives "gelu". May be empty. */
+static void distil(const char *name, char operation[2 * MAX_WORD])
 {
-    static const char *const filler[] = {
-        "cuda", "gpu",    "kernel", "functor", "impl",  "internal", "launch", "direct",
-        "op",   "ops",    "on",     "self",    "other", "scalar",   "tensor", "out",
-        "math", "helper", "t",      "binary",  "unary", NULL};
-    static const char *const synonyms[][2] = {{"plus", "add"},
-                                              {"minus", "sub"},
-                                              {"multiplies", "mul"},
-                                              {"divides", "div"},
-                                              {"welford", "var"}};
-    char snake[2 * MAX_WORD], *rest, *end = operation;
-    to_snake_case(word, snake);
-    *end = '\0';
-    for (const char *part = strtok_r(snake, "_", &rest); part; part = strtok_r(NULL, "_", &rest)) {
-        if (matches_any_glob(filler, part))
-            continue;
-        for (size_t i = 0; i < COUNT_OF(synonyms); i++)
-            if (strcmp(part, synonyms[i][0]) == 0)
-                part = synonyms[i][1];
-        end = stpcpy(stpcpy(end, end > operation ? "_" : ""), part);
+    char snake[2 * MAX_WORD] = "", *end = snake, *rest;
+    for (size_t i = 0; name[i]; i++) {
+        if (i && ISUPPER(name[i]) && (ISLOWER(name[i - 1]) || ISLOWER(name[i + 1])))
+            *end++ = '_';
+        *end++ = (char)TOLOWER(name[i]);
+    }
+    end = operation;
+    for (char *word = strtok_r(snake, "_", &rest); word; word = strtok_r(NULL, "_", &rest)) {
+        const char *meaning = meaning_of(OF_FUNCTOR_WORD, word, "");
+        if (!meaning || *meaning)
+            end = stpcpy(stpcpy(end, end > operation ? "_" : ""), meaning ? meaning : word);
     }
 }
 
-/* PyTorch's generic kernels take the operation as a functor, or as a lambda inside a function that
- * is named after it: the first template argument that is neither a data type nor an adapter. */
-static char *torch_operation(const char *kernel, const char *arguments)
+/* Of a generic kernel: the first template argument that is neither a data type nor an adapter. */
+static char *operation_of(const char *form, const char *arguments)
 {
-    static const char *const types[] = {
-        "void",    "bool",  "char",     "short", "int",   "long",       "float",    "double",
-        "signed",  "const", "unsigned", "true",  "false", "Half",       "BFloat16", "Float[48]_*",
-        "complex", "array", "Array",    "tuple", "pair",  "OpaqueType", "operator", NULL};
-    static const char *const adapters[] = {"gpu_*",      "[AB]UnaryFunctor",  "*aryOp*Functor",
-                                           "Pointwise*", "func_wrapper_t",    "*ListMetadata",
-                                           "ReduceOp",   "*OffsetCalculator", "Load*Cast",
-                                           "Store*Cast", "*nullary_kernel",   NULL};
-    const char *prefix = "";
-    if (starts_with(kernel, "multi_tensor_apply"))
-        prefix = strstr(arguments, "::PointwiseOp") ? "foreach_addc" : "foreach_";
-
-    char word[MAX_WORD], operation[2 * MAX_WORD];
+    if (!strchr(form, '*'))
+        return must_strdup(form);
+    char word[MAX_WORD], operation[2 * MAX_WORD] = "";
     const char *end = skip_group(arguments);
-    for (const char *at = arguments; (at = next_name(at, end, word));) {
-        if (matches_any_glob(types, word) || matches_any_glob(adapters, word))
-            continue;
-        distil(word, operation);
-        if (*operation)
-            return must_format("%s%s", prefix, operation);
+    for (const char *at = arguments; !*operation && (at = next_name(at, end, word));) {
+        if (!meaning_of(OF_TEMPLATE_ARGUMENT, word, ""))
+            distil(word, operation);
     }
-    return NULL;
+    return *operation ? must_format("%.*s%s", (int)strlen(form) - 1, form, operation) : NULL;
 }
 
 /* Thrust keeps each algorithm's functors in a namespace such as cuda_cub::__fill. */
@@ -227,26 +202,18 @@ static const char *pop_component(char *qualified)
 
 static char *kernel_of_signature(const char *full_name)
 {
-    static const char *const torch_generic[] = {"*elementwise_kernel*", "reduce_kernel",
-                                                "multi_tensor_apply_kernel", NULL};
-    static const char *const nameless[] = {"[Kk]ernel",     "Kernel2",       "device_kernel",
-                                           "static_kernel", "_kernel_agent", NULL};
     const char *arguments;
     AUTO_FREE char *scope = split_signature(full_name, &arguments);
-    const char *kernel = pop_component(scope);
-    bool torch = strstr(full_name, "at::native::");
-
-    char *name = NULL;
-    if (torch && starts_with(kernel, "CatArrayBatchedCopy"))
-        name = must_strdup("cat");
-    else if (torch && arguments && matches_any_glob(torch_generic, kernel))
-        name = torch_operation(kernel, arguments);
-    else if (arguments && matches_any_glob(nameless, kernel))
+    const char *kernel = pop_component(scope), *form = meaning_of(OF_TEMPLATE, full_name, kernel);
+    bool nameless =
+        globs_match("[Kk]ernel Kernel2 device_kernel static_kernel _kernel_agent", kernel);
+    char *name = form ? operation_of(form, arguments) : NULL;
+    if (nameless)
         name =
             starts_with(scope, "cutlass") ? cutlass_kernel(arguments) : thrust_algorithm(arguments);
     if (name)
         return name;
-    if (kernel != scope && matches_any_glob(nameless, kernel))
+    if (nameless && kernel != scope)
         kernel = pop_component(scope);
     return must_strdup(*kernel ? kernel : full_name);
 }
@@ -254,19 +221,16 @@ static char *kernel_of_signature(const char *full_name)
 /* Generated names end in data types and tile sizes, which say nothing of what the kernel does. */
 static void cut_configuration(char *name)
 {
-    static const char *const generated[] = {"sm[0-9]*_xmma_*", "cutlass*", "nvjet_*",
-                                            "ampere_*",        "turing_*", "volta_*",
-                                            "maxwell_*",       "hopper_*", NULL};
-    static const char *const configuration[] = {"[0-9]*x[0-9]*", "tilesize*", "e[45]m[23]*",
-                                                "*[fi][0-9]*[fi][0-9]*", NULL};
+    static const char generated[] =
+        "sm[0-9]*_xmma_* cutlass* nvjet_* ampere_* turing_* volta_* maxwell_* hopper_*";
     char *cupy_types = starts_with(name, "cupy_") ? strstr(name, "__") : NULL;
     if (cupy_types)
         *cupy_types = '\0';
-    if (!matches_any_glob(generated, name))
+    if (!globs_match(generated, name))
         return;
     for (char *at = strchr(name, '_'); at; at = strchr(at + 1, '_')) {
         AUTO_FREE char *part = must_format("%.*s", (int)strcspn(at + 1, "_"), at + 1);
-        if (matches_any_glob(configuration, part)) {
+        if (globs_match("[0-9]*x[0-9]* tilesize* e[45]m[23]* *[fi][0-9]*[fi][0-9]*", part)) {
             *at = '\0';
             return;
         }

@@ -1,11 +1,10 @@
 #include "util/escape.h"
 
 #include "protocol/utf8.h"
-#include "util/memory.h"
+#include "util/array.h"
+#include "util/text.h"
 
-#include <stdbool.h>
 #include <stdint.h>
-#include <string.h>
 
 struct range {
     uint32_t first, last;
@@ -42,75 +41,67 @@ static size_t columns_of(struct character character)
     return within(character.code, wide, COUNT_OF(wide)) ? 2 : 1;
 }
 
-/* Writes the printable form, handing each ASCII character of it to `put`. */
-static void write_printable(FILE *out, const char *text, void (*put)(FILE *, const char *at))
+/* What a format does with ASCII characters. */
+struct format {
+    const char *backslashed;
+    struct {
+        const char *at, *becomes; /* where the text starts with `at`, its first character */
+    } changes[6];
+};
+
+static void put_ascii(FILE *out, const char *at, const struct format *format)
 {
-    while (*text) {
-        struct character character = utf8_decode(text);
+    for (size_t i = 0; format->changes[i].at; i++) {
+        if (*at == *format->changes[i].at && starts_with(at, format->changes[i].at)) {
+            fputs(format->changes[i].becomes, out);
+            return;
+        }
+    }
+    if (format->backslashed && strchr(format->backslashed, *at))
+        fputc('\\', out);
+    fputc(*at, out);
+}
+
+static void write_printable(FILE *out, const char *text, const struct format *format)
+{
+    for (struct character character; *text; text += character.size) {
+        character = utf8_decode(text);
         if (!is_printable(character)) {
-            put(out, "\\");
+            put_ascii(out, "\\", format);
             fprintf(out, character.size == 1 ? "x%02x" : "u%04x", character.code);
         } else if (character.size == 1) {
-            put(out, text);
+            put_ascii(out, text, format);
         } else {
             fwrite(text, 1, character.size, out);
         }
-        text += character.size;
     }
-}
-
-static void put_terminal(FILE *out, const char *at)
-{
-    /* GitHub Actions and Azure Pipelines obey these anywhere in a line. */
-    if (strncmp(at, "##[", 3) == 0 || strncmp(at, "##vso[", 6) == 0)
-        fputs("\\x23", out);
-    else
-        fputc(*at, out);
 }
 
 void escape_terminal(FILE *out, const char *text)
 {
+    /* GitHub Actions and Azure Pipelines obey these anywhere in a line. */
+    static const struct format terminal = {.changes = {{"##[", "\\x23"}, {"##vso[", "\\x23"}}};
     /* A line whose first word starts with "::" is a workflow command. */
     size_t blanks = strspn(text, " ");
-    if (strncmp(text + blanks, "::", 2) == 0) {
+    if (starts_with(text + blanks, "::")) {
         fprintf(out, "%*s\\x3a", (int)blanks, "");
         text += blanks + 1;
     }
-    write_printable(out, text, put_terminal);
-}
-
-static void put_markup(FILE *out, const char *at)
-{
-    if (*at == '<')
-        fputs("&lt;", out);
-    else if (*at == '>')
-        fputs("&gt;", out);
-    else if (*at == '&')
-        fputs("&amp;", out);
-    else if (*at == '"' || *at == '\'')
-        fprintf(out, "&#%d;", *at);
-    else
-        fputc(*at, out);
+    write_printable(out, text, &terminal);
 }
 
 void escape_markup(FILE *out, const char *text)
 {
-    write_printable(out, text, put_markup);
-}
-
-static void put_markdown(FILE *out, const char *at)
-{
-    /* GitHub links addresses and mentions after it has undone escapes; a comment splits them. */
-    bool links = *at == '@' || strncmp(at, "://", 3) == 0 || strncmp(at, "www.", 4) == 0;
-    if (strchr("\\`*_[]<>&|~#$!", *at))
-        fputc('\\', out);
-    fputc(*at, out);
-    if (links)
-        fputs("<!---->", out);
+    static const struct format markup = {
+        .changes = {{"<", "&lt;"}, {">", "&gt;"}, {"&", "&amp;"}, {"\"", "&#34;"}, {"'", "&#39;"}}};
+    write_printable(out, text, &markup);
 }
 
 void escape_markdown(FILE *out, const char *text)
 {
+    /* GitHub links addresses and mentions after it has undone escapes; a comment splits them. */
+    static const struct format markdown = {
+        "\\`*_[]<>&|~#$!", {{"@", "@<!---->"}, {"://", ":<!---->"}, {"www.", "w<!---->"}}};
     /* At the start of a block these would open a list, a rule or indented code. */
     text += strspn(text, " ");
     size_t digits = strspn(text, "0123456789");
@@ -118,78 +109,45 @@ void escape_markdown(FILE *out, const char *text)
         fprintf(out, "%.*s\\", (int)digits, text);
         text += digits;
     }
-    write_printable(out, text, put_markdown);
+    write_printable(out, text, &markdown);
 }
 
-static void put_plain(FILE *out, const char *at)
-{
-    fputc(*at, out);
-}
-
-static void put_cell_code(FILE *out, const char *at)
-{
-    /* Parsers disagree on whether two backslashes and a bar end the cell. */
-    if (at[0] == '\\' && at[1] == '|')
-        fputs("\\x5c", out);
-    else if (*at == '|')
-        fputs("\\|", out);
-    else
-        fputc(*at, out);
-}
-
-static void write_code_span(FILE *out, const char *text, void (*put)(FILE *, const char *at))
+static void write_code_span(FILE *out, const char *text, const struct format *format)
 {
     /* The fence is longer than any run of backticks inside. */
-    size_t fence = 1, run = 0;
+    int longest = 0, run = 0;
+    const char *ticks = "";
     for (const char *at = text; *at; at++) {
         run = *at == '`' ? run + 1 : 0;
-        if (run >= fence)
-            fence = run + 1;
+        if (run > longest)
+            ticks = at - longest++;
     }
-    const char *padding = fence > 1 || !*text ? " " : "";
-    for (size_t i = 0; i < fence; i++)
-        fputc('`', out);
-    fputs(padding, out);
-    write_printable(out, text, put);
-    fputs(padding, out);
-    for (size_t i = 0; i < fence; i++)
-        fputc('`', out);
+    const char *padding = longest || !*text ? " " : "";
+    fprintf(out, "`%.*s%s", longest, ticks, padding);
+    write_printable(out, text, format);
+    fprintf(out, "%s%.*s`", padding, longest, ticks);
 }
 
 void escape_markdown_code(FILE *out, const char *text)
 {
-    write_code_span(out, text, put_plain);
+    write_code_span(out, text, &(struct format){0});
 }
 
 void escape_markdown_cell_code(FILE *out, const char *text)
 {
-    write_code_span(out, text, put_cell_code);
-}
-
-static void put_command_message(FILE *out, const char *at)
-{
-    if (*at == '%')
-        fputs("%25", out);
-    else
-        fputc(*at, out);
+    /* Parsers disagree on whether two backslashes and a bar end the cell. */
+    write_code_span(out, text, &(struct format){"|", {{"\\|", "\\x5c"}}});
 }
 
 void escape_command_message(FILE *out, const char *text)
 {
-    write_printable(out, text, put_command_message);
-}
-
-static void put_command_property(FILE *out, const char *at)
-{
-    if (strchr("%:,", *at))
-        fprintf(out, "%%%02X", (unsigned)*at);
-    else
-        fputc(*at, out);
+    write_printable(out, text, &(struct format){.changes = {{"%", "%25"}}});
 }
 
 void escape_command_property(FILE *out, const char *text)
 {
-    write_printable(out, text, put_command_property);
+    static const struct format property = {.changes = {{"%", "%25"}, {":", "%3A"}, {",", "%2C"}}};
+    write_printable(out, text, &property);
 }
 
 void escape_between(FILE *out, void (*escape)(FILE *, const char *), const char *before,
@@ -205,10 +163,9 @@ void escape_between(FILE *out, void (*escape)(FILE *, const char *), const char 
 size_t escape_width(const char *text)
 {
     size_t width = 0;
-    while (*text) {
-        struct character character = utf8_decode(text);
+    for (struct character character; *text; text += character.size) {
+        character = utf8_decode(text);
         width += columns_of(character);
-        text += character.size;
     }
     return width;
 }

@@ -10,4 +10,5 @@ cli_sources += files(
   'memory.c',
   'secrets.c',
   'spelling.c',
+  'tokens.c',
 )
