@@ -28,31 +28,29 @@ static void write_headline(const struct grade *grade, struct terminal *terminal)
 
 static struct row shape_row(struct arena *arena, json_t *shape)
 {
-    struct row row = {0};
+    struct row row = {.cells = {{"shape", .kind = CELL_WORD}}};
     const char *name;
     json_t *size, *counts = json_object_get(shape, "counts");
     json_object_foreach(json_object_get(shape, "shape"), name, size)
     {
-        row.cells[0] = phrase_join(
-            arena, row.cells[0], ", ",
+        row.cells[0].text = phrase_join(
+            arena, row.cells[0].text, ", ",
             phrase_format(arena, "%s=%" JSON_INTEGER_FORMAT, name, json_integer_value(size)));
     }
     for (int kind = 0; kind < GRADED_COUNTS; kind++) {
         json_t *count = json_object_get(counts, count_name(kind));
-        row.cells[1 + kind] = count ? phrase_number(arena, json_integer_value(count)) : "-";
+        row.cells[1 + kind] = number_cell(
+            count_name(kind), count ? phrase_number(arena, json_integer_value(count)) : "-");
     }
-    row.cells[1 + GRADED_COUNTS] = grade_text_of(shape, "verdict");
+    row.cells[1 + GRADED_COUNTS] =
+        (struct cell){"", grade_text_of(shape, "verdict"), .kind = CELL_WORD};
     return row;
 }
 
 static void write_shapes(const struct grade *grade, struct terminal terminal)
 {
     struct arena *arena = grade->report->memory;
-    struct table table = {.columns = {{"shape", .kind = COLUMN_WORD},
-                                      [1 + GRADED_COUNTS] = {"", .kind = COLUMN_WORD}},
-                          .column_count = GRADED_COUNTS + 2};
-    for (int kind = 0; kind < GRADED_COUNTS; kind++)
-        table.columns[1 + kind].title = count_name(kind);
+    struct table table = {0};
     for (size_t i = 0; i < json_array_size(grade->shapes); i++) {
         json_t *shape = json_array_get(grade->shapes, i);
         if (strcmp(grade_text_of(shape, "verdict"), verdict_name(VERDICT_NOT_JUDGED)) != 0)

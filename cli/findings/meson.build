@@ -1,1 +1,1 @@
-cli_sources += files('allow.c', 'changes.c', 'ranking.c', 'verdict.c')
+cli_sources += files('allow.c', 'amounts.c', 'changes.c', 'ranking.c', 'verdict.c')

@@ -11,14 +11,6 @@ enum {
     BYTES_A_COUNT = 1 << 20
 };
 
-struct ranker {
-    const struct report *report;
-    struct arena *arena;
-    struct ranking ranking;
-    struct item *all; /* before any is merged into another */
-    size_t count;
-};
-
 const char *const period_names[] = {"run", "step", "visit", NULL};
 
 enum failure_kind ranking_kind(const struct finding *reason)
@@ -58,21 +50,20 @@ static int by_name(const void *left, const void *right)
 }
 
 /* Where nothing was judged, the names that there are help to mend a --region. */
-static void rank_regions(struct ranker *ranker)
+static void rank_regions(struct ranking *ranking)
 {
-    const struct report *report = ranker->report;
-    struct ranking *ranking = &ranker->ranking;
+    const struct report *report = ranking->report;
     size_t size = sizeof(const struct region *);
     bool any_judged = false;
     ARRAY_EACH (const struct region, region, report->regions, report->region_count)
         any_judged |= region->verdict != VERDICT_NOT_JUDGED;
-    ranking->regions = arena_alloc(ranker->arena, report->region_count, size);
+    ranking->regions = arena_alloc(ranking->arena, report->region_count, size);
     ARRAY_EACH (const struct region, region, report->regions, report->region_count)
         if (any_judged
                 ? region->verdict != VERDICT_NOT_JUDGED
                 : !region_is_program(region) || (region->visits && report->region_count == 1))
             ranking->regions[ranking->region_count++] = region;
-    ranking->by_name = arena_copy(ranker->arena, ranking->regions, ranking->region_count, size);
+    ranking->by_name = arena_copy(ranking->arena, ranking->regions, ranking->region_count, size);
     qsort(ranking->regions, ranking->region_count, size, by_concern);
     qsort(ranking->by_name, ranking->region_count, size, by_name);
 }
@@ -86,21 +77,13 @@ const struct region *ranking_region(const struct ranking *ranking, const char *n
     return found ? *found : NULL;
 }
 
-static bool fails_at(const struct item *item, const struct region *region, uint32_t stack)
-{
-    return item->fails && item->region == region && item->culprits &&
-           item->culprits->stack == stack;
-}
-
 bool ranking_fails_at(const struct ranking *ranking, const struct region *region, uint32_t stack)
 {
-    bool found = false;
-    ARRAY_EACH (const struct item, item, ranking->items, ranking->count) {
-        found |= fails_at(item, region, stack);
-        for (size_t i = 0; i < item->also_count; i++)
-            found |= fails_at(item->also[i], region, stack);
-    }
-    return found;
+    ARRAY_EACH (const struct item, item, ranking->unmerged, ranking->unmerged_count)
+        if (item->fails && item->region == region && item->culprits &&
+            item->culprits->stack == stack)
+            return true;
+    return false;
 }
 
 const struct stack *culprit_node(const struct report *report, const struct culprit *culprit)
@@ -181,47 +164,52 @@ static void set_saving(const struct report *report, struct item *item,
     }
 }
 
-static uint64_t excess_of(const struct finding *finding, const struct culprit *culprit)
+static uint64_t excess_of(const struct item *item)
 {
-    if (ranking_kind(finding) == FAILURE_LOOP)
-        return culprit && culprit->operations ? culprit->operations : finding->actual;
+    const struct finding *finding = item->finding;
+    if (item->kind == FAILURE_LOOP)
+        return item->culprits && item->culprits->operations ? item->culprits->operations
+                                                            : finding->actual;
     uint64_t excess =
         larger_of(finding->actual, finding->limit) - smaller_of(finding->actual, finding->limit);
     return strstr(finding->code, "bytes") ? excess / BYTES_A_COUNT : excess;
 }
 
+static struct item item_of(const struct ranking *ranking, const struct finding *finding, bool fails)
+{
+    return (struct item){finding,
+                         ranking_region(ranking, finding->region),
+                         fails,
+                         ranking_kind(finding),
+                         finding->message,
+                         .site = finding->site};
+}
+
 /* A culprit with a call path or a cost is a thing to fix. Others are only the busiest lines of
  * their finding, and stay together, as do those of a limit. */
-static void add_items(struct ranker *ranker, const struct finding *finding, bool fails)
+static void add_items(struct ranking *ranking, const struct finding *finding, bool fails)
 {
-    enum failure_kind kind = ranking_kind(finding);
-    bool divisible = !fails || (kind != FAILURE_LIMIT && kind != FAILURE_GROWTH);
     size_t next = 0;
     do {
-        const struct culprit *first = finding->culprit_count ? &finding->culprits[next] : NULL;
-        struct item item = {finding,
-                            ranking_region(&ranker->ranking, finding->region),
-                            fails,
-                            first,
-                            .site = first ? culprit_line(ranker->report, first) : NULL,
-                            .excess = fails ? excess_of(finding, first) : 0};
-        item.site = item.site ? item.site : finding->site;
-        for (; first && next < finding->culprit_count; next++, item.culprit_count++) {
-            const struct culprit *culprit = &finding->culprits[next];
+        struct item item = item_of(ranking, finding, fails);
+        bool divisible = !fails || (item.kind != FAILURE_LIMIT && item.kind != FAILURE_GROWTH);
+        item.period = ranking_period(ranking->report, item.region);
+        if (finding->culprit_count) {
+            item.culprits = &finding->culprits[next];
+            const struct site *line = culprit_line(ranking->report, item.culprits);
+            item.site = line ? line : item.site;
+            item.message = item.culprits->message ? item.culprits->message : item.message;
+            set_saving(ranking->report, &item, item.culprits);
+        }
+        for (; next < finding->culprit_count; next++, item.culprit_count++) {
+            const struct culprit *first = item.culprits, *culprit = &finding->culprits[next];
             if (culprit > first && divisible && (first->stack || first->cost_ns || culprit->stack))
                 break;
             item.advice = item.advice ? item.advice : culprit->advice;
         }
-        item.period = ranking_period(ranker->report, item.region);
-        if (first)
-            set_saving(ranker->report, &item, first);
-        *ARENA_APPEND(ranker->arena, ranker->all, ranker->count) = item;
+        item.excess = fails ? excess_of(&item) : 0;
+        *ARENA_APPEND(ranking->arena, ranking->unmerged, ranking->unmerged_count) = item;
     } while (next < finding->culprit_count);
-}
-
-static bool is_loop(const struct item *item)
-{
-    return ranking_kind(item->finding) == FAILURE_LOOP;
 }
 
 /* The limits of one region rank together, and keep the order that their rule gave them. */
@@ -230,12 +218,17 @@ static void level_limits(struct item *items, size_t count)
     for (size_t first = 0, end; first < count; first = end) {
         uint64_t most = items[first].excess;
         for (end = first + 1; end < count && items[end].region == items[first].region &&
-                              !is_loop(&items[first]) && !is_loop(&items[end]);
+                              items[first].kind != FAILURE_LOOP && items[end].kind != FAILURE_LOOP;
              end++)
             most = larger_of(most, items[end].excess);
         for (size_t i = first; i < end; i++)
             items[i].excess = most;
     }
+}
+
+static bool has_code(const struct item *item, const char *code)
+{
+    return strcmp(item->finding->code, code) == 0;
 }
 
 static bool is_minor(const struct item *item)
@@ -247,17 +240,17 @@ static bool is_minor(const struct item *item)
  * one. */
 static int urgency(const struct item *item, enum verdict verdict)
 {
-    if (strcmp(item->finding->code, "capture-broken") == 0)
+    if (has_code(item, "capture-broken"))
         return verdict == VERDICT_PROGRAM_FAILED ? 5 : 2;
     if (item->fails)
-        return ranking_kind(item->finding) == FAILURE_OTHER ? 4 : 3;
+        return item->kind == FAILURE_OTHER ? 4 : 3;
     return !is_minor(item);
 }
 
 /* A graph cannot hold waits or the host's own work, so their fixes tend to come first. */
 static uint64_t weight(const struct item *item)
 {
-    return item->total_ns / (strcmp(item->finding->code, "launch-bound") == 0 ? 3 : 1);
+    return item->total_ns / (has_code(item, "launch-bound") ? 3 : 1);
 }
 
 static int worst_first(const void *left, const void *right, void *verdict)
@@ -272,47 +265,36 @@ static int worst_first(const void *left, const void *right, void *verdict)
 
 static void absorb(struct arena *arena, struct item *item, const struct item *other)
 {
-    *ARENA_APPEND(arena, item->also, item->also_count) = other;
+    *ARENA_APPEND(arena, item->also, item->also_count) = *other;
     for (size_t i = 0; i < other->also_count; i++)
         *ARENA_APPEND(arena, item->also, item->also_count) = other->also[i];
 }
 
-/* Which item stands for each cause. */
-struct causes {
-    struct arena *arena;
-    struct index numbers;
-    struct item **items;
-};
-
-/* The item that has the cause already, else `claimant`, which now has it. */
-static struct item *claim(struct causes *causes, const void *place, const char *aspect,
+/* The item that stands for the cause already, else `claimant`, which now does. */
+static struct item *claim(struct index *causes, const void *place, const char *aspect,
                           struct item *claimant)
 {
-    size_t known = causes->numbers.count;
-    index_key_number(&causes->numbers, (uintptr_t)place);
-    index_key_text(&causes->numbers, aspect);
-    size_t number = index_add(&causes->numbers);
-    if (number == known)
-        *ARENA_APPEND(causes->arena, causes->items, known) = claimant;
-    return causes->items[number];
+    index_key_number(causes, (uintptr_t)place);
+    index_key_text(causes, aspect);
+    struct item **owner = index_value(causes, sizeof(struct item *));
+    *owner = *owner ? *owner : claimant;
+    return *owner;
 }
 
 /* Whether `warning` found from the counts, or in each step, what `idle` measured. */
 static bool explains_idle_time(const struct item *warning, const struct item *idle)
 {
-    static const char *const codes[] = {"reallocates", "rebuilds", "graph-unused", "pageable-copy",
-                                        "round-trip"};
-    for (size_t i = 0; i < COUNT_OF(codes); i++) {
-        if (strcmp(warning->finding->code, codes[i]) == 0)
-            return strcmp(idle->finding->code, "gpu-idle") == 0;
-    }
-    return strcmp(warning->finding->code, "gpu-idle") == 0 &&
-           strcmp(idle->finding->code, "slow-steps") == 0;
+    if (has_code(warning, "gpu-idle"))
+        return has_code(idle, "slow-steps");
+    return has_code(idle, "gpu-idle") &&
+           (has_code(warning, "reallocates") || has_code(warning, "rebuilds") ||
+            has_code(warning, "graph-unused") || has_code(warning, "pageable-copy") ||
+            has_code(warning, "round-trip"));
 }
 
 /* A warning on a failure's own line says what is wrong there, and may know a saving or a remedy
  * that the failure does not. Returns whether it joined one. */
-static bool join_failure(struct causes *lines, struct item *item)
+static bool join_failure(struct arena *arena, struct index *lines, struct item *item)
 {
     const struct culprit *culprit = item->culprits;
     if (!culprit || !culprit->site_count)
@@ -323,121 +305,111 @@ static bool join_failure(struct causes *lines, struct item *item)
     if (item->fails || !(failure->fails || explains_idle_time(failure, item)))
         return false;
     /* What saves far more than batching the loop would is another fault. */
-    if (is_loop(failure) && item->total_ns / 2 > failure->total_ns)
+    if (failure->kind == FAILURE_LOOP && item->total_ns / 2 > failure->total_ns)
         return false;
-    if (item->total_ns > failure->total_ns && !is_loop(failure)) {
+    if (item->total_ns > failure->total_ns && failure->kind != FAILURE_LOOP) {
         failure->period = item->period;
         failure->saves_ns = item->saves_ns;
         failure->total_ns = item->total_ns;
     }
     failure->advice = failure->advice ? failure->advice : item->advice;
-    absorb(lines->arena, failure, item);
+    absorb(arena, failure, item);
     return true;
 }
 
 /* The earlier item whose fix mends this one too; else the item itself. */
-static struct item *same_cause(const struct report *report, struct causes *causes,
-                               struct item *item)
+static struct item *same_cause(struct ranking *ranking, struct index *causes, struct item *item)
 {
     const struct culprit *culprit = item->culprits;
     const struct site *site = culprit && culprit->site_count ? culprit->sites[0] : item->site;
     const char *code = item->finding->code;
-    if (!site || (!item->fails && !culprit && strcmp(code, "loop-outside") != 0))
+    if (!site || (!item->fails && !culprit && !has_code(item, "loop-outside")))
         return item;
-    if (item->fails ? !is_loop(item) : !culprit)
+    if (item->fails ? item->kind != FAILURE_LOOP : !culprit)
         return claim(causes, site, NULL, item);
 
-    const struct stack *stack = culprit ? stack_numbered(&report->places, culprit->stack) : NULL;
+    const struct stack *stack =
+        culprit ? stack_numbered(&ranking->report->places, culprit->stack) : NULL;
     struct item *found = claim(causes, stack ? (const void *)stack : site, code, item);
     if (found != item)
         return found->region == item->region ? item : found;
     /* Two warnings that save the same share at one line have met the same time. */
     if (!item->fails && item->saves_ns && item->period.ns) {
-        found =
-            claim(causes, site, phrase_share(causes->arena, item->saves_ns, item->period.ns), item);
-        if (found->region == item->region && strcmp(found->finding->code, code) != 0)
+        found = claim(causes, site, phrase_share(ranking->arena, item->saves_ns, item->period.ns),
+                      item);
+        if (found->region == item->region && !has_code(found, code))
             return found;
     }
     struct item *on_line = claim(causes, site, NULL, item);
-    if (on_line != item && strcmp(on_line->finding->code, code) == 0)
+    if (on_line != item && has_code(on_line, code))
         on_line->shares_line = item->shares_line = true;
     for (size_t i = 1; culprit && i < culprit->site_count; i++)
         claim(causes, culprit->sites[i], NULL, item);
     return item;
 }
 
-static void merge_items(struct ranker *ranker)
+static void merge_items(struct ranking *ranking)
 {
-    struct ranking *ranking = &ranker->ranking;
-    AUTO_FREE struct item **order = must_calloc(ranker->count, sizeof(struct item *));
-    struct causes causes = {.arena = ranker->arena};
+    AUTO_FREE struct item **order = must_calloc(ranking->unmerged_count, sizeof(struct item *));
+    AUTO_INDEX struct index lines = {0}, causes = {0};
     size_t count = 0;
-    ARRAY_EACH (struct item, item, ranker->all, ranker->count)
-        if (!join_failure(&causes, item))
+    ARRAY_EACH (struct item, item, ranking->unmerged, ranking->unmerged_count)
+        if (!join_failure(ranking->arena, &lines, item))
             order[count++] = item;
-    index_clear(&causes.numbers);
     qsort_r(order, count, sizeof(struct item *), worst_first,
-            &(enum verdict){ranker->report->verdict});
+            &(enum verdict){ranking->report->verdict});
 
-    ranking->items = arena_alloc(ranker->arena, count, sizeof *ranking->items);
+    ranking->items = arena_alloc(ranking->arena, count, sizeof *ranking->items);
     for (size_t i = 0; i < count; i++) {
         struct item *next = &ranking->items[ranking->count];
         *next = *order[i];
-        struct item *first = same_cause(ranker->report, &causes, next);
+        struct item *first = same_cause(ranking, &causes, next);
         if (first != next)
-            absorb(ranker->arena, first, order[i]);
+            absorb(ranking->arena, first, order[i]);
         ranking->count += first == next;
-        ranking->minor_count += first == next && is_minor(next);
+        ranking->major_count += first == next && !is_minor(next);
     }
-    index_clear(&causes.numbers);
 }
 
 /* A budget's warning, which has no line, names its entry, and that may be a glob. */
-static bool is_selected(const struct ranker *ranker, const struct finding *warning)
+static bool is_selected(const struct ranking *ranking, const struct finding *warning)
 {
-    const struct policy *policy = ranker->report->policy;
+    const struct policy *policy = ranking->report->policy;
     if (!warning->culprit_count && strcmp(warning->code, "rebuilds") == 0)
         return false; /* it repeats a graph-unused */
     if (!policy || !policy->selector_count)
         return true;
-    return warning->region ? !warning->site || ranking_region(&ranker->ranking, warning->region)
+    return warning->region ? !warning->site || ranking_region(ranking, warning->region)
                            : strcmp(warning->code, "loop-outside") != 0;
+}
+
+static void list_other_reasons(struct ranking *ranking)
+{
+    const struct findings *reasons = &ranking->report->reasons;
+    ARRAY_EACH (const struct finding, reason, reasons->items, reasons->count)
+        if (ranking_kind(reason) == FAILURE_NONE)
+            *ARENA_APPEND(ranking->arena, ranking->listed, ranking->listed_count) =
+                item_of(ranking, reason, true);
 }
 
 struct ranking ranking_of(const struct report *report, struct arena *arena)
 {
-    struct ranker ranker = {.report = report, .arena = arena};
-    struct ranking *ranking = &ranker.ranking;
-    rank_regions(&ranker);
-    ARRAY_EACH (const struct finding, reason, report->reasons.items, report->reasons.count) {
-        if (ranking_kind(reason) == FAILURE_NONE)
-            *ARENA_APPEND(arena, ranking->others.items, ranking->others.count) = *reason;
-        else
-            add_items(&ranker, reason, true);
-    }
-    level_limits(ranker.all, ranker.count);
+    struct ranking ranking = {report, .arena = arena};
+    rank_regions(&ranking);
+    ARRAY_EACH (const struct finding, reason, report->reasons.items, report->reasons.count)
+        if (ranking_kind(reason) != FAILURE_NONE)
+            add_items(&ranking, reason, true);
+    level_limits(ranking.unmerged, ranking.unmerged_count);
     ARRAY_EACH (const struct finding, warning, report->warnings.items, report->warnings.count)
-        if (is_selected(&ranker, warning))
-            add_items(&ranker, warning, false);
-    merge_items(&ranker);
+        if (is_selected(&ranking, warning))
+            add_items(&ranking, warning, false);
+    merge_items(&ranking);
 
-    bool by_item = report->verdict == VERDICT_FAIL || !ranking->others.count;
-    ranking->leading = by_item && ranking->count > ranking->minor_count ? ranking->items->finding
-                                                                        : ranking->others.items;
-    return *ranking;
-}
-
-const struct item *ranking_with_reasons(const struct ranking *ranking, const struct report *report,
-                                        struct arena *arena, size_t *count)
-{
-    size_t items = ranking->count - ranking->minor_count, others = ranking->others.count;
-    bool items_decide = report->verdict == VERDICT_FAIL;
-    struct item *all = arena_alloc(arena, *count = items + others, sizeof *all);
-    memcpy(all + (items_decide ? 0 : others), ranking->items, items * sizeof *all);
-    for (size_t i = 0; i < others; i++) {
-        const struct finding *reason = &ranking->others.items[i];
-        all[(items_decide ? items : 0) + i] = (struct item){
-            reason, ranking_region(ranking, reason->region), true, .site = reason->site};
-    }
-    return all;
+    if (report->verdict != VERDICT_FAIL)
+        list_other_reasons(&ranking);
+    ARRAY_EACH (const struct item, item, ranking.items, ranking.major_count)
+        *ARENA_APPEND(arena, ranking.listed, ranking.listed_count) = *item;
+    if (report->verdict == VERDICT_FAIL)
+        list_other_reasons(&ranking);
+    return ranking;
 }

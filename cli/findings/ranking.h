@@ -35,6 +35,8 @@ struct item {
     const struct finding *finding;
     const struct region *region; /* or NULL */
     bool fails;
+    enum failure_kind kind;
+    const char *message;
     const struct culprit *culprits; /* those of the finding that belong to this item */
     size_t culprit_count;
     const struct site *site; /* the line to change, or NULL */
@@ -43,31 +45,29 @@ struct item {
     uint64_t saves_ns, total_ns; /* in one period, and in the whole run; 0 when unknown */
     uint64_t excess;             /* ranks those with no saving */
     /* What the same fix mends: other limits, and the same loop in other regions. */
-    const struct item **also;
+    struct item *also;
     size_t also_count;
     bool shares_line; /* with another item, so that only its caller tells it apart */
 };
 
 struct ranking {
+    const struct report *report;
+    struct arena *arena;
     struct item *items;
-    size_t count, minor_count; /* the minor ones are the last */
-    struct findings others;    /* the reasons that are no failures */
-    /* The finding to read first, or NULL. */
-    const struct finding *leading;
+    size_t count, major_count; /* the minor ones are the last */
+    /* The major items, and the reasons that are no failures: what decided the verdict first. */
+    struct item *listed;
+    size_t listed_count;
+    struct item *unmerged;
+    size_t unmerged_count;
     /* The worst first. Those that were not judged are left out, unless none was. */
-    const struct region **regions;
+    const struct region **regions, **by_name;
     size_t region_count;
-    const struct region **by_name;
 };
 
 /* It lasts as long as the report and the arena. Warnings about what --region leaves out are left
  * out. */
 struct ranking ranking_of(const struct report *report, struct arena *arena);
-
-/* The items that are not minor, and the other reasons as items that fail: the deciding ones first.
- */
-const struct item *ranking_with_reasons(const struct ranking *ranking, const struct report *report,
-                                        struct arena *arena, size_t *count);
 
 /* NULL for NULL, and for a region that is left out. */
 const struct region *ranking_region(const struct ranking *ranking, const char *name);
@@ -84,10 +84,4 @@ const struct site *culprit_line(const struct report *report, const struct culpri
 static inline bool item_is_of_step_loop(const struct report *report, const struct item *item)
 {
     return item->culprits && item->culprits->stack && item->culprits->stack == report->steps.stack;
-}
-
-static inline const char *item_message(const struct item *item)
-{
-    return item->culprits && item->culprits->message ? item->culprits->message
-                                                     : item->finding->message;
 }

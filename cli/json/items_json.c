@@ -34,8 +34,8 @@ static void write_items(struct json_writer *writer, const void *report)
     json_write_open(writer, '[', false);
     ARRAY_EACH (const struct item, item, ranking.items, ranking.count)
         json_write(writer, &json_item,
-                   &(struct flat_item){item->finding->code, item->finding->region,
-                                       item_message(item), item->advice, item->site, item->fails,
+                   &(struct flat_item){item->finding->code, item->finding->region, item->message,
+                                       item->advice, item->site, item->fails,
                                        item->period.measured ? item->saves_ns : 0,
                                        item->period.kind});
     json_write_close(writer, ']');

@@ -43,7 +43,7 @@ static const struct row {
     {OF_IMPORT, "torch/_inductor/*", "autotune_to_one_config precompile compile_fx_inner _compile_fx_inner", .roles = ROLE_COMPILES},
     {OF_PYTHON_FILE, "*/torchinductor_* *<eval_with_key>* fx_generated_*", "*", .roles = ROLE_GENERATED},
     {OF_NATIVE_FUNCTION, "at::* c10::*", "*", .roles = ROLE_LIBRARY},
-    {OF_KERNEL, "*at::native::*", "*", .framework = FRAMEWORK_TORCH},
+    {OF_KERNEL, "*at::native::*", "*", .framework = FRAMEWORK_TORCH, .roles = ROLE_HIDES_SIGN},
     {OF_KERNEL, "*at::* *c10::* triton_poi_* triton_red_* triton_per_* triton_tem_*", "*",
      .roles = ROLE_LIBRARY},
     {OF_KERNEL, "triton_tem_* triton_poi_fused*mm_*", "*", .roles = ROLE_CHOSEN},

@@ -49,8 +49,9 @@ enum code_role {
     ROLE_ADDS = 1 << 19,
     ROLE_NORM = 1 << 20,
     ROLE_FILLS = 1 << 21,
-    ROLE_ASSIGNS = 1 << 22, /* through an index or a mask */
-    ROLE_CHOSEN = 1 << 23   /* a compiler uses it or not, as it times a matrix product */
+    ROLE_ASSIGNS = 1 << 22,   /* through an index or a mask */
+    ROLE_CHOSEN = 1 << 23,    /* a compiler uses it or not, as it times a matrix product */
+    ROLE_HIDES_SIGN = 1 << 24 /* if it is named add, it may subtract */
 };
 
 /* What a name is the name of. */

@@ -44,11 +44,10 @@ static void annotate(const struct view *view, const struct item *item, FILE *out
 void render_annotations(const struct report *report, FILE *out)
 {
     AUTO_VIEW struct view view = view_open(report, false);
-    size_t count, of_level[2] = {0};
-    const struct item *all = ranking_with_reasons(&view.ranking, report, view.arena, &count);
+    size_t of_level[2] = {0};
     /* A command must start its line, and the program may have left a progress bar open. */
-    fputs(count ? "\n" : "", out);
-    ARRAY_EACH (const struct item, item, all, count)
+    fputs(view.ranking.listed_count ? "\n" : "", out);
+    ARRAY_EACH (const struct item, item, view.ranking.listed, view.ranking.listed_count)
         if (of_level[item->fails]++ < MAX_ANNOTATIONS)
             annotate(&view, item, out);
 }

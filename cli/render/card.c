@@ -1,6 +1,7 @@
 #include "render/card.h"
 
 #include "util/memory.h"
+#include "util/text.h"
 #include "words/phrases.h"
 
 enum {
@@ -11,73 +12,70 @@ enum {
     SOURCE_COLUMNS = 300
 };
 
-struct builder {
-    const struct view *view;
-    struct spot spot;
-    const struct site *marked;
-    const struct site *loop; /* the last that got a row, or NULL */
-};
-
-static void add_row(struct builder *builder, struct spot_row row)
-{
-    *ARENA_APPEND(builder->view->arena, builder->spot.rows, builder->spot.row_count) = row;
-}
-
 static bool follows_in_function(const struct site *site, const struct site *loop)
 {
-    return loop && site->file && loop->file && site->function && loop->function &&
-           site->line > loop->line && strcmp(site->file, loop->file) == 0 &&
-           strcmp(site->function, loop->function) == 0;
+    return loop && site->line > loop->line && site->file && site->function &&
+           same_text(site->file, loop->file) && same_text(site->function, loop->function);
 }
 
-static void add_site(struct builder *builder, const struct site *site)
+static void add_site(const struct view *view, struct spot *spot, const struct site *site)
 {
-    ARRAY_EACH (const struct spot_row, row, builder->spot.rows, builder->spot.row_count)
-        if (row->site == site)
-            return;
-    if (!site)
-        return;
-    struct arena *arena = builder->view->arena;
-    const char *source = phrase_source(site);
-    add_row(builder,
-            (struct spot_row){site, phrase_site(arena, site, builder->view->folder),
-                              source ? phrase_clip(arena, source, SOURCE_COLUMNS) : "",
-                              site == builder->marked, follows_in_function(site, builder->loop)});
+    bool is_new = site != NULL;
+    ARRAY_EACH (const struct spot_row, row, spot->rows, spot->row_count)
+        is_new &= row->site != site;
+    const char *source = phrase_clip(view->arena, phrase_source(site), SOURCE_COLUMNS);
+    if (is_new)
+        *ARENA_APPEND(view->arena, spot->rows, spot->row_count) =
+            (struct spot_row){site, phrase_site(view->arena, site, view->folder), source,
+                              site == spot->marked, follows_in_function(site, spot->loop)};
 }
 
-static void add_node(struct builder *builder, const struct stack *node)
+static void add_node(const struct view *view, struct spot *spot, const struct stack *node)
 {
     if (node->frame->traits & LOOP_GUESSED)
         return;
-    add_site(builder, node->frame->site);
+    add_site(view, spot, node->frame->site);
     if (node->frame->kind == FRAME_LOOP)
-        builder->loop = node->frame->site;
+        spot->loop = node->frame->site;
 }
 
-/* The calls strictly between the two, by the first and the last package that they are in. */
-static void add_folded(struct builder *builder, const struct stack *outer,
-                       const struct stack *inner)
+/* The calls strictly between two nodes. */
+struct between {
+    uint64_t calls;
+    const char *outermost, *innermost; /* of their packages; or NULL */
+};
+
+static struct between between(const struct view *view, const struct stack *outer,
+                              const struct stack *inner)
 {
-    struct arena *arena = builder->view->arena;
-    const char *outermost = NULL, *innermost = NULL;
-    uint64_t count = 0;
+    struct between found = {0};
     for (const struct stack *node = inner->parent; node && node != outer; node = node->parent) {
         if (node->frame->kind != FRAME_CALL)
             continue;
-        count++;
-        const char *package = phrase_package(arena, node->frame->site);
-        outermost = package ? package : outermost;
-        innermost = innermost ? innermost : package;
+        const char *package = phrase_package(view->arena, node->frame->site);
+        found.calls++;
+        found.outermost = package ? package : found.outermost;
+        found.innermost = found.innermost ? found.innermost : package;
     }
-    if (!count)
+    return found;
+}
+
+static void add_callers(const struct view *view, struct spot *spot, const struct stack *node,
+                        size_t most)
+{
+    const struct stack *caller = most ? stack_users_call(node->parent) : NULL;
+    if (!caller)
         return;
-    const char *text =
-        phrase_format(arena, "... %s", phrase_amount(arena, count, "frame", "frames"));
-    if (outermost)
-        text = phrase_join(arena, text, " in ", outermost);
-    if (outermost && strcmp(outermost, innermost) != 0)
-        text = phrase_join(arena, text, " and ", innermost);
-    add_row(builder, (struct spot_row){.place = "", .source = text});
+    add_callers(view, spot, caller, most - 1);
+    add_node(view, spot, caller);
+    struct between folded = between(view, caller, node);
+    const char *text = phrase_format(view->arena, "... %s",
+                                     phrase_amount(view->arena, folded.calls, "frame", "frames"));
+    text = phrase_join(view->arena, text, " in ", folded.outermost);
+    if (!same_text(folded.outermost, folded.innermost))
+        text = phrase_join(view->arena, text, " and ", folded.innermost);
+    if (folded.calls)
+        *ARENA_APPEND(view->arena, spot->rows, spot->row_count) = (struct spot_row){.source = text};
 }
 
 static bool is_users(const struct stack *node)
@@ -95,41 +93,26 @@ static const struct stack *users_loop(const struct region *region, const struct 
     return NULL;
 }
 
-/* A framework calls back into the user's code, and who started it is then not plain. A decorator,
- * or the call of a PyTorch module, takes fewer frames. */
-static bool is_called_back(const struct stack *outer, const struct stack *inner)
-{
-    size_t calls = 0;
-    for (inner = inner->parent; inner && inner != outer; inner = inner->parent)
-        calls += inner->frame->kind == FRAME_CALL;
-    return calls >= FEWEST_FRAMEWORK_CALLS;
-}
-
-static void add_callers(struct builder *builder, const struct stack *node, size_t most)
-{
-    const struct stack *caller = most ? stack_users_call(node->parent) : NULL;
-    if (!caller)
-        return;
-    add_callers(builder, caller, most - 1);
-    add_node(builder, caller);
-    add_folded(builder, caller, node);
-}
-
-static void add_path(struct builder *builder, const struct item *item, const struct stack *target)
+/* The calls that a reader needs to see how the work was reached. */
+static void add_path(const struct view *view, struct spot *spot, const struct item *item,
+                     const struct stack *target)
 {
     const struct stack *caller = stack_users_call(target->parent);
-    if (builder->view->verbose) {
-        add_callers(builder, target, MAX_CALLERS);
+    if (view->verbose) {
+        add_callers(view, spot, target, MAX_CALLERS);
     } else if (caller) {
         const struct stack *loop = is_users(target) ? NULL : users_loop(item->region, caller);
         /* The sentence on the steps has named theirs. */
-        if (loop && loop->number != builder->view->report->steps.stack)
-            add_node(builder, loop);
-        if (!is_users(target) || item->shares_line ||
-            (target->frame->python && is_called_back(caller, target)))
-            add_callers(builder, target, 1);
+        if (loop && loop->number != view->report->steps.stack)
+            add_node(view, spot, loop);
+        /* A framework calls back into the user's code, and who started it is then not plain. A
+         * decorator, or the call of a model's part, takes fewer frames. */
+        bool called_back =
+            target->frame->python && between(view, caller, target).calls >= FEWEST_FRAMEWORK_CALLS;
+        if (!is_users(target) || item->shares_line || called_back)
+            add_callers(view, spot, target, 1);
     }
-    add_node(builder, target);
+    add_node(view, spot, target);
 }
 
 /* Launch shapes are worth a reader's time if the user wrote some of the kernels. */
@@ -144,22 +127,21 @@ static bool shows_geometry(const struct view *view, const struct region *region)
 static struct spot spot_of(const struct view *view, const struct item *item,
                            const struct culprit *culprit)
 {
-    struct builder builder = {view, .marked = culprit_line(view->report, culprit)};
+    struct spot spot = {.marked = culprit_line(view->report, culprit)};
     const struct stack *node = culprit_node(view->report, culprit);
-    if (node && builder.marked)
-        add_path(&builder, item, node);
+    if (node && spot.marked)
+        add_path(view, &spot, item, node);
     for (size_t i = 0; i < culprit->site_count; i++)
-        add_site(&builder, culprit->sites[i]);
-    builder.spot.what = culprit->what && *culprit->what ? culprit->what : NULL;
-    if (culprit->blocks && shows_geometry(view, item->region))
-        builder.spot.blocks = culprit->blocks;
-    return builder.spot;
+        add_site(view, &spot, culprit->sites[i]);
+    spot.what = culprit->what && *culprit->what ? culprit->what : NULL;
+    spot.blocks = culprit->blocks && shows_geometry(view, item->region) ? culprit->blocks : NULL;
+    return spot;
 }
 
 static const char *word_item(const struct view *view, const struct item *item, bool with_region)
 {
     struct finding finding = *item->finding;
-    finding.message = item_message(item);
+    finding.message = item->message;
     finding.rank = finding.message == item->finding->message ? finding.rank : NO_RANK;
     finding.region = with_region ? finding.region : NULL;
     return phrase_finding(view->arena, &finding);
@@ -201,18 +183,14 @@ static struct lines word_also(const struct view *view, const struct item *item)
 {
     struct lines lines = {0};
     const struct finding *last = item->finding;
-    for (size_t i = 0; i < item->also_count && i < MAX_ALSO; i++) {
-        const struct item *other = item->also[i];
+    ARRAY_EACH (const struct item, other, item->also, smaller_of(item->also_count, MAX_ALSO)) {
         bool elsewhere = other->region != item->region;
         /* The same loop outside all regions is mostly their warm-up. */
         if (!other->fails && !other->culprits)
             continue;
-        lines_add(view, &lines,
-                  phrase_format(view->arena, "also %s%s [%s]",
-                                elsewhere                    ? "in "
-                                : other->fails < item->fails ? "a warning: "
-                                                             : "",
-                                word_item(view, other, elsewhere), other->finding->code));
+        const char *kind = other->fails < item->fails ? "a warning: " : "";
+        lines_say(view, &lines, "also %s%s [%s]", elsewhere ? "in " : kind,
+                  word_item(view, other, elsewhere), other->finding->code);
         if (!same_details(last, other->finding))
             lines_add_details(view, &lines, other->finding);
         last = other->finding;
@@ -228,7 +206,7 @@ struct card card_of(const struct view *view, const struct item *item)
     const char *region = is_all ? NULL : item->finding->region;
     struct card card = {.title = word_item(view, item, !is_all),
                         .message = word_item(view, item, false),
-                        .region = region ? phrase_clip(view->arena, region, REGION_COLUMNS) : NULL,
+                        .region = phrase_clip(view->arena, region, REGION_COLUMNS),
                         .place = phrase_site(view->arena, item->site, view->folder),
                         .saving = word_saving(view, item),
                         .also = word_also(view, item)};
@@ -250,15 +228,14 @@ struct lines card_lines(const struct view *view, const struct item *item)
         lines_add(view, &lines, card.details.items[i]);
     ARRAY_EACH (const struct spot, spot, card.spots, card.spot_count) {
         ARRAY_EACH (const struct spot_row, row, spot->rows, spot->row_count)
-            lines_add(view, &lines,
-                      phrase_format(view->arena, "%s %s%s%s", row->marked ? ">" : " ", row->place,
-                                    *row->place && *row->source ? "   " : "", row->source));
+            lines_say(view, &lines, "%s %s", row->marked ? ">" : " ",
+                      phrase_join(view->arena, row->place, "   ", row->source));
         lines_add(view, &lines, spot->what);
         lines_add(view, &lines, spot->blocks);
     }
     lines_add(view, &lines, item->advice);
     if (card.saving)
-        lines_add(view, &lines, phrase_format(view->arena, "A fix %s.", card.saving));
+        lines_say(view, &lines, "A fix %s.", card.saving);
     for (size_t i = 0; i < card.also.count; i++)
         lines_add(view, &lines, card.also.items[i]);
     return lines;

@@ -5,8 +5,8 @@
 
 struct spot_row {
     const struct site *site; /* NULL for folded frames */
-    const char *place;       /* "train.py:41"; empty for folded frames */
-    const char *source;      /* may be empty; for folded frames, "... 4 frames in transformers" */
+    const char *place;       /* "train.py:41"; NULL for folded frames */
+    const char *source;      /* may be NULL; for folded frames, "... 4 frames in transformers" */
     bool marked;             /* the line to change */
     bool in_loop;            /* of an earlier row */
 };
@@ -15,7 +15,8 @@ struct spot_row {
 struct spot {
     struct spot_row *rows;
     size_t row_count;
-    const char *what, *blocks; /* or NULL */
+    const char *what, *blocks;        /* or NULL */
+    const struct site *marked, *loop; /* the line to change, and the last loop with a row */
 };
 
 struct card {

@@ -28,21 +28,20 @@ static void add_row(struct printer *printer, struct table *table, const char *in
     if (difference)
         *ARENA_APPEND(arena, table->rows, table->row_count) = (struct row){
             .cells = {
-                phrase_join(arena, indent, "", phrase_clip(arena, change->label, LABEL_COLUMNS)),
-                change->word(arena, change->amounts[BEFORE]),
-                change->word(arena, change->amounts[AFTER]), difference,
-                has_place ? phrase_site(arena, change->site, printer->folder) : NULL}};
+                {"in a visit",
+                 phrase_join(arena, indent, "", phrase_clip(arena, change->label, LABEL_COLUMNS)),
+                 .kind = CELL_NAME},
+                number_cell("before", change->word(arena, change->amounts[BEFORE])),
+                number_cell("after", change->word(arena, change->amounts[AFTER])),
+                number_cell("change", difference),
+                {"", has_place ? phrase_site(arena, change->site, printer->folder) : NULL,
+                 .kind = CELL_PLACE}}};
 }
 
 /* It has no rows if nothing changed. */
 static struct table table_of(struct printer *printer, const struct region_pair *pair)
 {
-    struct table table = {.columns = {{"in a visit", .kind = COLUMN_NAME},
-                                      {"before", .kind = COLUMN_NUMBER},
-                                      {"after", .kind = COLUMN_NUMBER},
-                                      {"change", .kind = COLUMN_NUMBER},
-                                      {"", .kind = COLUMN_PLACE}},
-                          .column_count = 5};
+    struct table table = {0};
     struct changes counts = changes_of_counts(printer->arena, pair, printer->time);
     ARRAY_EACH (const struct change, change, counts.items, counts.count)
         add_row(printer, &table, "", change);

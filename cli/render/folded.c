@@ -1,6 +1,6 @@
 /* Folded stacks: "outer;inner;kernel COUNT". */
+#include "findings/amounts.h"
 #include "policy/policy.h"
-#include "render/amounts.h"
 #include "render/render.h"
 #include "util/array.h"
 #include "util/escape.h"
@@ -31,9 +31,9 @@ static void put_frame(const struct frame *frame, FILE *out)
 static void put_region(const struct report *report, const struct region *region, FILE *out)
 {
     size_t count;
-    AUTO_FREE struct path *paths = amounts_paths(region, true, &count);
-    ARRAY_EACH (const struct path, path, paths, count) {
-        const struct work *work = &region->work[path->work];
+    AUTO_FREE struct amount *paths = amounts_by_path(region, &count);
+    ARRAY_EACH (const struct amount, path, paths, count) {
+        const struct work *work = path->work;
         AUTO_FREE const struct stack **nodes =
             stack_nodes(stack_numbered(&report->places, path->stack));
         for (const struct stack **node = nodes; *node; node++)

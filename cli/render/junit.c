@@ -2,8 +2,7 @@
 #include "render/render.h"
 
 #include "render/card.h"
-#include "util/array.h"
-#include "util/escape.h"
+#include "render/markup.h"
 #include "words/phrases.h"
 
 enum {
@@ -32,32 +31,25 @@ static enum outcome outcome_of(enum verdict verdict)
     return verdict == VERDICT_PASS ? PASSED : verdict == VERDICT_FAIL ? FAILED : ERRED;
 }
 
-static void put(FILE *out, const char *before, const char *text, const char *after)
-{
-    escape_between(out, escape_markup, before, text, after);
-}
-
 static void put_reasons(const struct view *view, const struct test_case *test, FILE *out)
 {
     static const char *const elements[] = {NULL, "failure", "error", "skipped"};
     fprintf(out, "      <%s", elements[test->outcome]);
     if (test->outcome != SKIPPED)
-        put(out, " type=\"",
-            test->count ? test->items->finding->code : verdict_name(view->report->verdict), "\"");
-    put(out, " message=\"",
-        test->count ? card_of(view, test->items).title
-                    : "the run was not observed in full, or did not end well",
-        "\">");
+        markup_put(out, " type=\"%s\"",
+                   test->count ? test->items->finding->code : verdict_name(view->report->verdict));
+    markup_put(out, " message=\"%s\">",
+               test->count ? card_of(view, test->items).title
+                           : "the run was not observed in full, or did not end well");
     ARRAY_EACH (const struct item, item, test->items, smaller_of(test->count, MAX_ITEMS)) {
         struct lines lines = card_lines(view, item);
+        fputs(item > test->items ? "\n" : "", out);
         for (size_t i = 0; i < lines.count; i++)
-            put(out,
-                i                    ? "  "
-                : item > test->items ? "\n"
-                                     : "",
-                phrase_clip(view->arena, lines.items[i], LINE_COLUMNS), "\n");
+            markup_put(out, i ? "  %s\n" : "%s\n",
+                       phrase_clip(view->arena, lines.items[i], LINE_COLUMNS));
     }
-    put(out, "", view_left_out(view, test->count, MAX_ITEMS), "\n");
+    if (test->count > MAX_ITEMS)
+        markup_put(out, "%s\n", view_left_out(view, test->count, MAX_ITEMS));
     fprintf(out, "</%s>\n", elements[test->outcome]);
 }
 
@@ -82,29 +74,17 @@ static struct test_case *cases_of(const struct view *view)
                 (struct test_case){region->name, doubted ? SKIPPED : outcome_of(region->verdict),
                                    .counts = &region->max};
     }
-    size_t count;
-    const struct item *all = ranking_with_reasons(&view->ranking, report, view->arena, &count);
-    ARRAY_EACH (const struct item, item, all, count) {
+    ARRAY_EACH (const struct item, item, view->ranking.listed, view->ranking.listed_count) {
         if (!item->fails)
             continue;
         add_to(view, run, item);
         if (item->region)
             add_to(view, &regions[item->region - report->regions], item);
-        for (size_t i = 0; i < item->also_count; i++) {
-            const struct item *other = item->also[i];
+        ARRAY_EACH (const struct item, other, item->also, item->also_count)
             if (other->fails && other->region && other->region != item->region)
                 add_to(view, &regions[other->region - report->regions], other);
-        }
     }
     return run;
-}
-
-static void put_totals(const char *element, const char *name, const size_t *totals, FILE *out)
-{
-    put(out, element, name, "\"");
-    fprintf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n",
-            totals[PASSED] + totals[FAILED] + totals[ERRED] + totals[SKIPPED], totals[FAILED],
-            totals[ERRED], totals[SKIPPED]);
 }
 
 void render_junit(const struct report *report, FILE *out)
@@ -114,25 +94,29 @@ void render_junit(const struct report *report, FILE *out)
     size_t totals[OUTCOMES] = {0};
     ARRAY_EACH (const struct test_case, test, cases, report->region_count + 1)
         totals[test->outcome] += test->name != NULL;
+    const char *sums =
+        phrase_format(view.arena, "tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\"",
+                      totals[PASSED] + totals[FAILED] + totals[ERRED] + totals[SKIPPED],
+                      totals[FAILED], totals[ERRED], totals[SKIPPED]);
 
     /* Viewers merge cases of one class and name, so the class tells programs apart. */
-    const char *command = phrase_command(view.arena, &report->program);
-    const char *suite = command ? phrase_join(view.arena, "gpuflight", " ", command) : "gpuflight";
+    const char *suite =
+        phrase_join(view.arena, "gpuflight", " ", phrase_command(view.arena, &report->program));
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
-    put_totals("<testsuites name=\"", "gpuflight", totals, out);
-    put_totals("  <testsuite name=\"", suite, totals, out);
+    fprintf(out, "<testsuites name=\"gpuflight\" %s>\n", sums);
+    markup_put(out, "  <testsuite name=\"%s\"", suite);
+    fprintf(out, " %s>\n", sums);
     ARRAY_EACH (const struct test_case, test, cases, report->region_count + 1) {
         if (!test->name)
             continue;
         /* Each case has its own scratch memory, as there may be 100,000. */
         AUTO_VIEW struct view own = view;
         own.arena = arena_new();
-        put(out, "    <testcase classname=\"", suite, "\"");
-        put(out, " name=\"", test->name, "\">\n");
+        markup_put(out, "    <testcase classname=\"%s\" name=\"%s\">\n", suite, test->name);
         if (test->outcome != PASSED)
             put_reasons(&own, test, out);
-        put(out, "      <system-out>", phrase_counts(own.arena, test->counts),
-            "</system-out>\n    </testcase>\n");
+        markup_put(out, "      <system-out>%s</system-out>\n    </testcase>\n",
+                   phrase_counts(own.arena, test->counts));
     }
     fputs("  </testsuite>\n</testsuites>\n", out);
 }

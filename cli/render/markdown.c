@@ -13,7 +13,8 @@ enum {
     MAX_ITEMS = 15,
     MAX_REGIONS = 30,
     MAX_DETAILED = 3,
-    MAX_ROWS = 10
+    MAX_ROWS = 10,
+    HEAD_ROWS = 2
 };
 
 /* Markup, escaped text, markup; or nothing for a NULL text. */
@@ -45,21 +46,24 @@ static void put_table(struct table table, FILE *out)
         return;
     put_text(out, "\n#### ", table.title, "\n");
     fputc('\n', out);
-    ARRAY_EACH (const struct column, column, table.columns, table.column_count)
-        fprintf(out, "| %s ", column->title);
-    fputs("|\n", out);
-    ARRAY_EACH (const struct column, column, table.columns, table.column_count)
-        fputs(column->kind == COLUMN_NUMBER ? "|--:" : "|:--", out);
-    ARRAY_EACH (const struct row, row, table.rows, table.row_count) {
-        fputs("|\n", out);
-        for (size_t i = 0; i < table.column_count; i++) {
-            bool is_code = table.columns[i].kind >= COLUMN_NAME;
-            fputs("| ", out);
-            escape_between(out, is_code ? escape_markdown_cell_code : escape_markdown, "",
-                           row->cells[i], " ");
+    for (size_t row = 0; row < HEAD_ROWS + table.row_count; row++) {
+        const struct cell *cells = table.rows[row < HEAD_ROWS ? 0 : row - HEAD_ROWS].cells;
+        for (size_t i = 0; i < TABLE_COLUMNS; i++) {
+            if (!table_has_column(&table, i))
+                continue;
+            if (row == 0) {
+                fprintf(out, "| %s ", cells[i].title);
+            } else if (row == 1) {
+                fputs(cells[i].kind == CELL_NUMBER ? "|--:" : "|:--", out);
+            } else {
+                fputs("| ", out);
+                escape_between(
+                    out, cells[i].kind >= CELL_NAME ? escape_markdown_cell_code : escape_markdown,
+                    "", cells[i].text, " ");
+            }
         }
+        fputs("|\n", out);
     }
-    fputs("|\n", out);
     put_text(out, "\n", table.caption, "\n");
 }
 
@@ -76,7 +80,7 @@ static void put_item(const struct view *view, const struct item *item, FILE *out
         ARRAY_EACH (const struct spot_row, row, spot->rows, spot->row_count) {
             if (row->site)
                 put_code(out, row->marked ? "> **" : "> ", row->place, row->marked ? "**" : "");
-            if (*row->source)
+            if (row->source)
                 (row->site ? put_code : put_text)(out, row->site ? " " : "> ", row->source, "");
             fputs("\n>\n", out);
         }

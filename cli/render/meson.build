@@ -6,6 +6,7 @@ cli_sources += files(
   'folded.c',
   'junit.c',
   'markdown.c',
+  'markup.c',
   'slices.c',
   'table.c',
   'tables.c',

@@ -8,37 +8,40 @@ enum {
     TABLE_COLUMNS = COUNT_KINDS + 7
 };
 
-enum column_kind {
-    COLUMN_NUMBER,
-    COLUMN_WORD,
-    /* Text from the program, and what is lost first where room is short. */
-    COLUMN_NAME,   /* its end */
-    COLUMN_PLACE,  /* its start */
-    COLUMN_SOURCE, /* all of it */
-};
-
-struct column {
-    const char *title;
-    enum column_kind kind;
-    bool optional; /* a narrow terminal can do without it */
+struct cell {
+    const char *title; /* of its column */
+    const char *text;  /* NULL is empty */
+    enum cell_kind {
+        CELL_NUMBER,
+        CELL_WORD,
+        /* Text from the program, and what is lost first where room is short. */
+        CELL_NAME,  /* its end */
+        CELL_PLACE, /* its start */
+    } kind;
+    bool optional; /* a narrow terminal can do without its column */
 };
 
 struct row {
-    const char *cells[TABLE_COLUMNS]; /* NULL is empty */
-    const struct work *work;          /* that the row shows, or NULL */
+    struct cell cells[TABLE_COLUMNS];
+    /* What it shows, for the page to draw; or NULL. */
+    const struct work *kernel;
+    const struct change *change;
 };
 
+/* The first row gives the columns their titles. */
 struct table {
     const char *title;   /* or NULL */
     const char *caption; /* such as the sum of the rows left out, or NULL */
-    struct column columns[TABLE_COLUMNS];
-    size_t column_count;
     struct row *rows;
     size_t row_count;
 };
 
-/* Without the columns in which no row has a cell. `columns` ends with a NULL title. */
-struct table table_make(const struct column *columns, struct row *rows, size_t row_count);
+static inline struct cell number_cell(const char *title, const char *text)
+{
+    return (struct cell){title, text, .kind = CELL_NUMBER};
+}
 
-/* Aligned and indented, within the terminal's width where clipping can achieve that. */
+/* A column with no text in any row is left out. */
+bool table_has_column(const struct table *table, size_t column);
+/* The rows, aligned and indented, within the terminal's width where clipping can achieve that. */
 void table_print(const struct table *table, struct terminal *terminal);

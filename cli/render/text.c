@@ -123,9 +123,11 @@ static void put_spot(struct text *text, const struct spot *spot)
     struct terminal *terminal = &text->terminal;
     size_t column = PLACES, widest = 0;
     ARRAY_EACH (const struct spot_row, row, spot->rows, spot->row_count) {
-        if (row->site && *row->source)
+        if (row->place && row->source)
             column = larger_of(column, PLACES + escape_width(row->place) + GAP);
-        widest = larger_of(widest, (size_t)row->in_loop * LOOP_INDENT + escape_width(row->source));
+        if (row->source)
+            widest =
+                larger_of(widest, (size_t)row->in_loop * LOOP_INDENT + escape_width(row->source));
     }
     bool below = column + smaller_of(widest, NARROWEST_SOURCE) > terminal->width;
     column = below ? PLACES + 2 : column;
@@ -133,10 +135,11 @@ static void put_spot(struct text *text, const struct spot *spot)
         if (terminal->column)
             terminal_end_line(terminal);
         terminal_put(terminal, INDENT, STYLE_CYAN, row->marked ? ">" : "");
-        terminal_put(terminal, PLACES, row->marked ? STYLE_CYAN : STYLE_DIM, row->place);
-        if (below && row->site && *row->source)
+        terminal_put(terminal, PLACES, row->marked ? STYLE_CYAN : STYLE_DIM,
+                     row->place ? row->place : "");
+        if (below && row->site && row->source)
             terminal_end_line(terminal);
-        if (*row->source)
+        if (row->source)
             put_cut(text, column + (size_t)row->in_loop * LOOP_INDENT, row->site ? NULL : STYLE_DIM,
                     row->source);
     }

@@ -34,13 +34,21 @@ void view_close(struct view *view)
 
 size_t view_item_count(const struct view *view)
 {
-    return view->ranking.count - (view->verbose ? 0 : view->ranking.minor_count);
+    return view->verbose ? view->ranking.count : view->ranking.major_count;
 }
 
 void lines_add(const struct view *view, struct lines *lines, const char *text)
 {
     if (text)
         *ARENA_APPEND(view->arena, lines->items, lines->count) = text;
+}
+
+void lines_say(const struct view *view, struct lines *lines, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    lines_add(view, lines, arena_vformat(view->arena, format, arguments));
+    va_end(arguments);
 }
 
 const char *view_left_out(const struct view *view, size_t count, size_t shown)
@@ -52,12 +60,11 @@ const char *view_left_out(const struct view *view, size_t count, size_t shown)
 
 void lines_add_details(const struct view *view, struct lines *lines, const struct finding *finding)
 {
-    for (size_t i = 0; i < finding->detail_count && i <= MAX_DETAILS; i++)
-        lines_add(view, lines,
-                  phrase_format(view->arena, "  %s",
-                                i < MAX_DETAILS
-                                    ? phrase_clip(view->arena, finding->details[i], DETAIL_COLUMNS)
-                                    : view_left_out(view, finding->detail_count, MAX_DETAILS)));
+    for (size_t i = 0; i < finding->detail_count && i < MAX_DETAILS; i++)
+        lines_say(view, lines, "  %s",
+                  phrase_clip(view->arena, finding->details[i], DETAIL_COLUMNS));
+    if (finding->detail_count > MAX_DETAILS)
+        lines_say(view, lines, "  %s", view_left_out(view, finding->detail_count, MAX_DETAILS));
 }
 
 static size_t count_regions(const struct view *view, enum verdict verdict)
@@ -136,7 +143,7 @@ static const char *sum_of_failures(const struct view *view)
     size_t counts[FAILURE_NONE + 1] = {0}, failed = count_regions(view, VERDICT_FAIL);
     bool in_steps = region_of_steps(view) && report->steps.count > 1 && !report->steps.judged;
     ARRAY_EACH (const struct item, item, view->ranking.items, view->ranking.count) {
-        bool loop = ranking_kind(item->finding) == FAILURE_LOOP;
+        bool loop = item->kind == FAILURE_LOOP;
         counts[FAILURE_LOOP] += item->fails && loop;
         in_steps &= !item->fails || (loop && item->period.kind == PERIOD_STEP &&
                                      !item_is_of_step_loop(report, item));
@@ -162,24 +169,25 @@ static const char *sum_of_failures(const struct view *view)
 struct lines view_headline(const struct view *view, size_t limit)
 {
     struct arena *arena = view->arena;
-    const struct findings *others = &view->ranking.others;
+    size_t others = 0;
     struct lines lines = {0};
     if (view->report->verdict == VERDICT_FAIL)
         lines_add(view, &lines, sum_of_failures(view));
-    ARRAY_EACH (const struct finding, reason, others->items, smaller_of(others->count, limit)) {
-        const char *text = phrase_finding(arena, reason), *source = phrase_source(reason->site);
-        lines_add(view, &lines,
-                  view->report->verdict == VERDICT_ERROR
-                      ? text
-                      : phrase_format(arena, "%s [%s]", text, reason->code));
-        if (reason->site)
-            lines_add(view, &lines,
-                      phrase_format(arena, "  > %s%s%s",
-                                    phrase_site(arena, reason->site, view->folder),
-                                    source ? "   " : "", source ? source : ""));
-        lines_add_details(view, &lines, reason);
+    ARRAY_EACH (const struct item, item, view->ranking.listed, view->ranking.listed_count) {
+        if (!item->fails || item->kind != FAILURE_NONE || others++ >= limit)
+            continue;
+        const char *text = phrase_finding(arena, item->finding);
+        if (view->report->verdict == VERDICT_ERROR)
+            lines_add(view, &lines, text);
+        else
+            lines_say(view, &lines, "%s [%s]", text, item->finding->code);
+        if (item->site)
+            lines_say(view, &lines, "  > %s",
+                      phrase_join(arena, phrase_site(arena, item->site, view->folder), "   ",
+                                  phrase_source(item->site)));
+        lines_add_details(view, &lines, item->finding);
     }
-    lines_add(view, &lines, view_left_out(view, others->count, limit));
+    lines_add(view, &lines, view_left_out(view, others, limit));
     if (!lines.count)
         lines_add(view, &lines, sum_of_a_pass(view));
     return lines;
@@ -226,7 +234,7 @@ static const char *word_gpu(const struct view *view, struct period period)
         return phrase_format(arena, "The GPU is idle for %s.",
                              part_of(arena, period.ns - period.busy_ns, period));
     bool savings = false;
-    for (size_t i = 0; i < view->ranking.count - view->ranking.minor_count; i++)
+    for (size_t i = 0; i < view->ranking.major_count; i++)
         savings |= view->ranking.items[i].saves_ns > period.ns / 100 * MINOR_PERCENT;
     return phrase_format(arena, "The GPU %s for %s.", savings ? "works" : "is the limit: it works",
                          part_of(arena, period.busy_ns, period));
@@ -238,10 +246,9 @@ struct lines view_summary(const struct view *view, bool brief)
     struct period period = shown_period(view);
     const struct step_loop *steps = &view->report->steps;
     if (region_of_steps(view)) {
-        lines_add(view, &lines,
-                  phrase_format(view->arena, "A step (%s) %s.",
-                                phrase_site(view->arena, steps->site, view->folder),
-                                word_step(view->arena, steps->kinds, period.ns)));
+        lines_say(view, &lines, "A step (%s) %s.",
+                  phrase_site(view->arena, steps->site, view->folder),
+                  word_step(view->arena, steps->kinds, period.ns));
         lines_add(view, &lines, brief ? NULL : word_other_steps(view));
     }
     lines_add(view, &lines, period.measured ? word_gpu(view, period) : NULL);
@@ -255,9 +262,7 @@ static const char *list_finding(const struct view *view, const char *list, size_
     if (count >= MAX_LISTED)
         return count == MAX_LISTED ? phrase_join(view->arena, list, ", ", "...") : list;
     list = phrase_join(view->arena, list, ", ", phrase_format(view->arena, "[%s]", code));
-    return site ? phrase_join(view->arena, list, " at ",
-                              phrase_site(view->arena, site, view->folder))
-                : list;
+    return phrase_join(view->arena, list, " at ", phrase_site(view->arena, site, view->folder));
 }
 
 const char *view_minor_items(const struct view *view)
@@ -273,101 +278,67 @@ const char *view_minor_items(const struct view *view)
                  : NULL;
 }
 
-static const char *allowed_note(const struct view *view)
+static void note_first_use(const struct view *view, struct lines *lines,
+                           const struct region *region)
 {
-    const struct findings *allowed = &view->report->allowed;
-    const char *list = NULL;
-    for (size_t i = 0; i < allowed->count; i++)
-        list = list_finding(view, list, i, allowed->items[i].code, allowed->items[i].site);
-    return list ? phrase_format(view->arena, "Allowed by a comment: %s.", list) : NULL;
-}
-
-static const char *outside_note(const struct view *view)
-{
-    const struct report *report = view->report;
-    if (report->judged_program_instead || report->region_count < 2 ||
-        (report->policy && report->policy->selector_count) ||
-        !counts_hold_work(&report->outside.total))
-        return NULL;
-    return phrase_format(
-        view->arena, "Outside all regions: %s.",
-        (view->verbose ? phrase_counts : phrase_main_counts)(view->arena, &report->outside.total));
-}
-
-static const char *instead_note(const struct view *view)
-{
-    if (!view->report->judged_program_instead)
-        return NULL;
-    if (view->report->region_count > 1)
-        return "No marked region held GPU work, so the whole program, (program), was judged.";
-    return view->verbose ? "No region is marked, so the whole program, (program), was judged."
-                         : NULL;
-}
-
-/* A function's name shows that the file could be read, and so that only the lines are missing. */
-static const char *debug_information_note(const struct region *region)
-{
-    const struct site *site = region->work_count ? region->work[0].site : NULL;
-    return region->verdict == VERDICT_FAIL && site && site->kind == SITE_ADDRESS && site->function
-               ? "Build with -g to get source lines in place of offsets."
-               : NULL;
-}
-
-static const char *loop_rule_note(const struct view *view)
-{
-    bool by_share = false;
-    for (size_t i = 0; i < view->ranking.region_count; i++) {
-        const struct region *region = view->ranking.regions[i];
-        by_share |= region->loop_rule == LOOP_RULE_SHARE;
-    }
-    if (by_share)
-        return view->report->stacks
-                   ? "Loops were judged by their share of a visit, as --loop-rule or the budget "
-                     "asks."
-                   : "With no call stacks, loops were judged by their share of a visit.";
-    return NULL;
-}
-
-static const char *first_use_note(const struct view *view, const struct region *region)
-{
-    const struct work *worst = NULL;
+    struct arena *arena = view->arena;
+    const struct work *worst = region->work;
     uint64_t sum = 0;
     ARRAY_EACH (const struct work, work, region->work, region->work_count) {
         sum = saturating_add(sum, work->first_use_ns);
-        worst = !worst || work->first_use_ns > worst->first_use_ns ? work : worst;
+        worst = work->first_use_ns > worst->first_use_ns ? work : worst;
     }
-    if (!sum)
-        return NULL;
-    struct arena *arena = view->arena;
-    const char *place = phrase_site(arena, worst->site, view->folder);
-    return phrase_format(arena,
-                         "First use, which is in no cost above, took %s in %s; the most, %s, "
-                         "went to %s%s%s.",
-                         phrase_duration(arena, sum),
-                         phrase_clip(arena, region->name, NAME_COLUMNS),
-                         phrase_duration(arena, worst->first_use_ns), phrase_work(arena, worst),
-                         place ? " at " : "", place ? place : "");
+    if (sum)
+        lines_say(view, lines,
+                  "First use, which is in no cost above, took %s in %s; the most, %s, went to %s.",
+                  phrase_duration(arena, sum), worst_name(view),
+                  phrase_duration(arena, worst->first_use_ns),
+                  phrase_join(arena, phrase_work(arena, worst), " at ",
+                              phrase_site(arena, worst->site, view->folder)));
+}
+
+static void note_how_judged(const struct view *view, struct lines *lines)
+{
+    const struct report *report = view->report;
+    const struct region *worst = view->ranking.regions[0];
+    if (report->judged_program_instead && (report->region_count > 1 || view->verbose))
+        lines_say(view, lines, "No %s, so the whole program, (program), was judged.",
+                  report->region_count > 1 ? "marked region held GPU work" : "region is marked");
+    /* A function's name shows that the file could be read, so only the lines are missing. */
+    const struct site *site = worst->work_count ? worst->work[0].site : NULL;
+    if (worst->verdict == VERDICT_FAIL && site && site->kind == SITE_ADDRESS && site->function)
+        lines_add(view, lines, "Build with -g to get source lines in place of offsets.");
+    bool by_share = false;
+    for (size_t i = 0; i < view->ranking.region_count; i++)
+        by_share |= view->ranking.regions[i]->loop_rule == LOOP_RULE_SHARE;
+    if (by_share && report->stacks)
+        lines_add(
+            view, lines,
+            "Loops were judged by their share of a visit, as --loop-rule or the budget asks.");
+    if (by_share && !report->stacks)
+        lines_add(view, lines, "With no call stacks, loops were judged by their share of a visit.");
+    if (view->verbose)
+        note_first_use(view, lines, worst);
 }
 
 void view_add_notes(const struct view *view, struct lines *lines)
 {
     const struct report *report = view->report;
-    const struct ranking *ranking = &view->ranking;
     struct arena *arena = view->arena;
     bool lower_bound = false;
-    uint64_t skipped = 0, stopped = report->program.stopped_after;
-    for (size_t i = 0; i < ranking->region_count; i++) {
-        lower_bound |= ranking->regions[i]->lower_bound;
-        skipped += ranking->regions[i]->skipped;
+    uint64_t skipped = 0;
+    for (size_t i = 0; i < view->ranking.region_count; i++) {
+        lower_bound |= view->ranking.regions[i]->lower_bound;
+        skipped += view->ranking.regions[i]->skipped;
     }
+    const char *allowed = NULL;
+    ARRAY_EACH (const struct finding, each, report->allowed.items, report->allowed.count)
+        allowed = list_finding(view, allowed, each - report->allowed.items, each->code, each->site);
 
-    lines_add(view, lines, allowed_note(view));
-    if (ranking->region_count) {
-        lines_add(view, lines, instead_note(view));
-        lines_add(view, lines, debug_information_note(ranking->regions[0]));
-        lines_add(view, lines, loop_rule_note(view));
-        lines_add(view, lines, view->verbose ? first_use_note(view, ranking->regions[0]) : NULL);
-    }
+    if (allowed)
+        lines_say(view, lines, "Allowed by a comment: %s.", allowed);
+    if (view->ranking.region_count)
+        note_how_judged(view, lines);
     if (report->places.stacks_cut)
         lines_add(
             view, lines,
@@ -380,21 +351,22 @@ void view_add_notes(const struct view *view, struct lines *lines)
         lines_add(view, lines,
                   "Source lines were sampled, so some work has no line. Counts are never sampled.");
     if (skipped)
-        lines_add(view, lines,
-                  phrase_format(arena, "Skipped as warm-up: %s.",
-                                phrase_amount(arena, skipped, "visit", "visits")));
-    if (stopped)
-        lines_add(view, lines,
-                  phrase_format(arena, "The run was stopped after %s, as --stop-after asks.",
-                                phrase_amount(arena, stopped, "visit", "visits")));
-    lines_add(view, lines, outside_note(view));
+        lines_say(view, lines, "Skipped as warm-up: %s.",
+                  phrase_amount(arena, skipped, "visit", "visits"));
+    if (report->program.stopped_after)
+        lines_say(view, lines, "The run was stopped after %s, as --stop-after asks.",
+                  phrase_amount(arena, report->program.stopped_after, "visit", "visits"));
+    if (!report->judged_program_instead && report->region_count > 1 &&
+        !(report->policy && report->policy->selector_count) &&
+        counts_hold_work(&report->outside.total))
+        lines_say(
+            view, lines, "Outside all regions: %s.",
+            (view->verbose ? phrase_counts : phrase_main_counts)(arena, &report->outside.total));
     if (report->verify.asked && report->verify.kernels_run)
-        lines_add(
-            view, lines,
-            phrase_format(
-                arena, "In the whole run CUPTI saw %s, with %s of GPU time; %" PRIu64 " counted.",
-                phrase_amount(arena, report->verify.kernels_run, "kernel", "kernels"),
-                phrase_duration(arena, report->verify.gpu_ns), report->total.of[COUNT_KERNELS]));
+        lines_say(view, lines,
+                  "In the whole run CUPTI saw %s, with %s of GPU time; %" PRIu64 " counted.",
+                  phrase_amount(arena, report->verify.kernels_run, "kernel", "kernels"),
+                  phrase_duration(arena, report->verify.gpu_ns), report->total.of[COUNT_KERNELS]);
 }
 
 struct lines view_shapes(const struct view *view, const struct region *region)
@@ -403,8 +375,7 @@ struct lines view_shapes(const struct view *view, const struct region *region)
         view->verbose ? &region->shape_warnings : &region->own_shape_warnings;
     struct lines lines = {0};
     ARRAY_EACH (const struct finding, shape, shapes->items, shapes->count)
-        lines_add(view, &lines,
-                  phrase_format(view->arena, VIEW_WARNING "%s [%s]", shape->message, shape->code));
+        lines_say(view, &lines, VIEW_WARNING "%s [%s]", shape->message, shape->code);
     return lines;
 }
 
@@ -414,10 +385,9 @@ struct lines view_closing(const struct view *view, bool offer_verbose)
     struct lines lines =
         ranking->region_count ? view_shapes(view, ranking->regions[0]) : (struct lines){0};
     view_add_notes(view, &lines);
-    if (ranking->leading && view->report->verdict != VERDICT_ERROR)
-        lines_add(view, &lines,
-                  phrase_format(view->arena, "For more, run 'gpuflight explain %s'%s.",
-                                ranking->leading->code,
-                                offer_verbose && ranking->count ? ", or add --verbose" : ""));
+    if (ranking->listed && view->report->verdict != VERDICT_ERROR)
+        lines_say(view, &lines, "For more, run 'gpuflight explain %s'%s.",
+                  ranking->listed->finding->code,
+                  offer_verbose && ranking->count ? ", or add --verbose" : "");
     return lines;
 }

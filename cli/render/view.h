@@ -26,6 +26,8 @@ void view_close(struct view *view);
 size_t view_item_count(const struct view *view);
 /* Adds nothing for NULL. */
 void lines_add(const struct view *view, struct lines *lines, const char *text);
+void lines_say(const struct view *view, struct lines *lines, const char *format, ...)
+    PRINTF_LIKE(3);
 /* The first details of a finding, and how many more it has. */
 void lines_add_details(const struct view *view, struct lines *lines, const struct finding *finding);
 /* "and 3 more (--json has all)"; NULL when all are shown. */

@@ -30,7 +30,7 @@ const char *phrase_format(struct arena *arena, const char *format, ...)
 
 const char *phrase_clip(struct arena *arena, const char *text, size_t columns)
 {
-    if (!text[escape_fit(text, columns)])
+    if (!text || !text[escape_fit(text, columns)])
         return text;
     return phrase_format(arena, "%.*s...", (int)escape_fit(text, columns > 3 ? columns - 3 : 0),
                          text);
@@ -39,7 +39,9 @@ const char *phrase_clip(struct arena *arena, const char *text, size_t columns)
 const char *phrase_join(struct arena *arena, const char *list, const char *separator,
                         const char *item)
 {
-    return list ? phrase_format(arena, "%s%s%s", list, separator, item) : item;
+    if (!list || !item)
+        return list ? list : item;
+    return phrase_format(arena, "%s%s%s", list, separator, item);
 }
 
 const char *phrase_capital(struct arena *arena, const char *text)
@@ -136,7 +138,7 @@ const char *phrase_command(struct arena *arena, const struct program *program)
     const char *command = NULL;
     for (size_t i = 0; i < program->argc && (!i || strlen(command) <= COMMAND_COLUMNS); i++)
         command = phrase_join(arena, command, " ", program->argv[i]);
-    return command ? phrase_clip(arena, command, COMMAND_COLUMNS) : NULL;
+    return phrase_clip(arena, command, COMMAND_COLUMNS);
 }
 
 /* "torch/optim/adam.py" for an installed Python file; else NULL. */
@@ -159,7 +161,7 @@ const char *phrase_package(struct arena *arena, const struct site *site)
         path = phrase_format(arena, "%.*s", (int)strcspn(path, "/."), path);
     else if (site && site->module)
         path = file_name(site->module);
-    return path ? phrase_clip(arena, path, NAME_COLUMNS) : NULL;
+    return phrase_clip(arena, path, NAME_COLUMNS);
 }
 
 const char *phrase_path(const char *path, const char *folder)
@@ -210,9 +212,12 @@ const char *phrase_source(const struct site *site)
 
 const char *phrase_name(const struct work *work)
 {
-    bool torch = work->full_name && strstr(work->full_name, "at::native::");
-    return torch && !work->indirect && work->site ? names_on_line(work->name, work->site->source)
-                                                  : work->name;
+    if (work->indirect || !work->site)
+        return work->name;
+    const char *exact = names_on_line(work->name, work->site->source);
+    return exact != work->name && frameworks_roles(OF_KERNEL, work->full_name) & ROLE_HIDES_SIGN
+               ? exact
+               : work->name;
 }
 
 const char *phrase_work(struct arena *arena, const struct work *work)
@@ -276,8 +281,7 @@ const char *phrase_loop(struct arena *arena, const struct source_loop *loop)
 
 const char *phrase_finding(struct arena *arena, const struct finding *finding)
 {
-    const char *region =
-        finding->region ? phrase_clip(arena, finding->region, REGION_COLUMNS) : NULL;
+    const char *region = phrase_clip(arena, finding->region, REGION_COLUMNS);
     const char *text =
         phrase_join(arena, region, ": ", phrase_clip(arena, finding->message, MESSAGE_COLUMNS));
     return finding->rank == NO_RANK ? text

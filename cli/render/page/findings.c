@@ -44,7 +44,7 @@ static void put_spot(const struct spot *spot, FILE *out)
                 : row->site ? ""
                             : "folded",
                 row->in_loop ? " in-loop" : "");
-        put_place(row->place, out);
+        put_place(row->place ? row->place : "", out);
         html_put(out, "<code>", row->source, "</code></div>\n");
     }
     fputs(spot->row_count ? "</div>\n" : "", out);
@@ -93,7 +93,7 @@ void page_put_findings(const struct page *page, size_t open, size_t listed)
     const struct ranking *ranking = &page->view.ranking;
     if (!ranking->count)
         return;
-    size_t major = ranking->count - ranking->minor_count;
+    size_t major = ranking->major_count;
     listed = major > listed + 1 ? listed : major;
     fputs("<section class=\"findings\">\n", page->out);
     for (size_t i = 0; i < ranking->count && i < MAX_FINDINGS; i++) {

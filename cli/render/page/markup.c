@@ -17,17 +17,17 @@ void page_put_lines(const struct page *page, struct lines lines)
     }
 }
 
-static const char *class_of(enum column_kind kind)
+static const char *class_of(enum cell_kind kind)
 {
-    return kind == COLUMN_NUMBER ? " class=\"number\"" : "";
+    return kind == CELL_NUMBER ? " class=\"number\"" : "";
 }
 
 /* What a kernel's name unfolds to: its line, and its whole name. */
 static void put_kernel_name(const struct view *view, const struct row *row, FILE *out)
 {
-    const struct work *kernel = row->work;
+    const struct work *kernel = row->kernel;
     const char *source = phrase_source(kernel->site);
-    html_put(out, "<td><details><summary class=\"name\">", row->cells[0], "</summary>");
+    html_put(out, "<td><details><summary class=\"name\">", row->cells[0].text, "</summary>");
     if (kernel->site)
         html_put(out, "<code>", phrase_site(view->arena, kernel->site, view->folder), "</code>");
     if (source)
@@ -42,7 +42,7 @@ static void put_kernel_name(const struct view *view, const struct row *row, FILE
 
 static bool shows_kernel(const struct row *row)
 {
-    return row->work && row->work->kind == WORK_KERNEL;
+    return row->kernel;
 }
 
 static void put_row(const struct page *page, const struct table *table, const struct row *row)
@@ -51,10 +51,12 @@ static void put_row(const struct page *page, const struct table *table, const st
     fputs("<tr>", out);
     if (shows_kernel(row))
         put_kernel_name(&page->view, row, out);
-    for (size_t column = shows_kernel(row); column < table->column_count; column++) {
-        enum column_kind kind = table->columns[column].kind;
-        fprintf(out, "<td%s>", kind >= COLUMN_NAME ? " class=\"name\"" : class_of(kind));
-        html_put(out, "", row->cells[column], "</td>");
+    for (size_t column = shows_kernel(row); column < TABLE_COLUMNS; column++) {
+        if (!table_has_column(table, column))
+            continue;
+        enum cell_kind kind = table->rows->cells[column].kind;
+        fprintf(out, "<td%s>", kind >= CELL_NAME ? " class=\"name\"" : class_of(kind));
+        html_put(out, "", row->cells[column].text, "</td>");
     }
     fputs("</tr>\n", out);
 }
@@ -67,9 +69,11 @@ void page_put_table(const struct page *page, struct table table)
     if (table.title)
         html_put(out, "<h3>", table.title, "</h3>\n");
     fputs("<div class=\"scroll\"><table>\n<tr>", out);
-    for (size_t column = 0; column < table.column_count; column++) {
-        fprintf(out, "<th%s>", class_of(table.columns[column].kind));
-        html_put(out, "", table.columns[column].title,
+    for (size_t column = 0; column < TABLE_COLUMNS; column++) {
+        if (!table_has_column(&table, column))
+            continue;
+        fprintf(out, "<th%s>", class_of(table.rows->cells[column].kind));
+        html_put(out, "", table.rows->cells[column].title,
                  !column && shows_kernel(table.rows) ? "</th><th>SMs reached</th>" : "</th>");
     }
     fputs("</tr>\n", out);

@@ -1,5 +1,5 @@
 /* The user's source, with the work that each line caused beside it. */
-#include "render/amounts.h"
+#include "findings/amounts.h"
 #include "render/page/page.h"
 
 #include "util/memory.h"
@@ -15,10 +15,10 @@ enum {
 
 struct line {
     const struct site *site;
-    struct amounts amounts; /* of all work beneath it */
-    size_t last_path;       /* that added to it, plus one: recursion adds once */
-    double weight;          /* its largest share of any measure */
-    uint32_t loop_end;      /* the last line with work in the loop that starts here, or 0 */
+    uint64_t amounts[MEASURES]; /* of all work beneath it */
+    size_t last_path;           /* that added to it, plus one: recursion adds once */
+    double weight;              /* its largest share of any measure */
+    uint32_t loop_end;          /* the last line with work in the loop that starts here, or 0 */
     const struct source_loop *loop;
     const struct item *item; /* the first finding that points here, or NULL */
     bool fails, file_fails;
@@ -30,7 +30,7 @@ struct listing {
     struct index numbers;
     struct line *lines;
     size_t count;
-    struct amounts total;
+    uint64_t total[MEASURES];
 };
 
 static bool is_users_line(const struct frame *frame)
@@ -48,14 +48,18 @@ static struct line *line_at(struct listing *listing, const struct site *site)
     return &listing->lines[number];
 }
 
-static void add_path(struct listing *listing, const struct path *path, unsigned measures,
-                     size_t number)
+static void add_up(uint64_t *sums, const struct amount *path)
 {
-    const struct work *work = &listing->region->work[path->work];
+    for (int measure = 0; measure < MEASURES; measure++)
+        sums[measure] = saturating_add(sums[measure], path->of[measure]);
+}
+
+static void add_path(struct listing *listing, const struct amount *path, size_t number)
+{
     const struct stack *node = stack_numbered(&listing->page->view.report->places, path->stack);
-    amounts_add(&listing->total, measures, path);
-    if (!node && is_users_line(&(struct frame){.site = work->site}))
-        amounts_add(&line_at(listing, work->site)->amounts, measures, path);
+    add_up(listing->total, path);
+    if (!node && is_users_line(&(struct frame){.site = path->work->site}))
+        add_up(line_at(listing, path->work->site)->amounts, path);
 
     /* Loop frames are followed by the call of the function that they are in. */
     const struct frame *call = NULL;
@@ -66,7 +70,7 @@ static void add_path(struct listing *listing, const struct path *path, unsigned 
             continue;
         struct line *line = line_at(listing, frame->site);
         if (line->last_path != number + 1)
-            amounts_add(&line->amounts, measures, path);
+            add_up(line->amounts, path);
         line->last_path = number + 1;
         if (frame->kind != FRAME_LOOP)
             continue;
@@ -111,8 +115,8 @@ static void mark_lines(struct listing *listing)
 
 static double share_of(const struct listing *listing, const struct line *line, enum measure measure)
 {
-    uint64_t total = listing->total.of[measure];
-    return total ? (double)line->amounts.of[measure] / (double)total : 0;
+    uint64_t total = listing->total[measure];
+    return total ? (double)line->amounts[measure] / (double)total : 0;
 }
 
 static int by_place(const void *left, const void *right)
@@ -181,7 +185,7 @@ static const char *bar_at(const struct file *file, uint64_t number)
 static void put_amount(const struct listing *listing, const struct line *line, enum measure measure)
 {
     FILE *out = listing->page->out;
-    uint64_t amount = line ? line->amounts.of[measure] : 0;
+    uint64_t amount = line ? line->amounts[measure] : 0;
     uint64_t visits = larger_of(listing->region->visits, 1);
     if (!amount) {
         fputs("<td></td>", out);
@@ -220,7 +224,7 @@ static void put_row(const struct listing *listing, const struct file *file, uint
     const char *text = text_at(file, number);
     fprintf(out, "<tr class=\"%s%s\">", bar_at(file, number), line ? "" : " quiet");
     for (int measure = 0; measure < MEASURES; measure++)
-        if (listing->total.of[measure])
+        if (listing->total[measure])
             put_amount(listing, line, measure);
     fprintf(out, "<th>%" PRIu64 "</th>", number);
     html_put(out, "<td><code>",
@@ -274,9 +278,9 @@ static void put_file(const struct listing *listing, const struct line *lines,
     int columns = 2;
     fputs("<tr class=\"file\">", out);
     for (int measure = 0; measure < MEASURES; measure++) {
-        if (listing->total.of[measure])
+        if (listing->total[measure])
             fprintf(out, "<th>%s</th>", titles[measure]);
-        columns += listing->total.of[measure] > 0;
+        columns += listing->total[measure] > 0;
     }
     html_put(out, "<th></th><th><code>",
              phrase_clip(view->arena, phrase_path(path, view->folder), PAGE_LINE_COLUMNS),
@@ -308,10 +312,10 @@ void page_put_source(const struct page *page, const struct region *region)
 {
     struct listing listing = {.page = page, .region = region};
     size_t count;
-    AUTO_FREE struct path *paths = amounts_paths(region, false, &count);
-    AUTO_FREE unsigned *measures = amounts_measures(region);
+    AUTO_FREE struct amount *paths = amounts_by_path(region, &count);
     for (size_t i = 0; i < count; i++)
-        add_path(&listing, &paths[i], measures[paths[i].work], i);
+        if (!paths[i].work->in_graph)
+            add_path(&listing, &paths[i], i);
     if (listing.count) {
         mark_lines(&listing);
         choose_lines(&listing);
