@@ -1,7 +1,6 @@
-#include "fold/calls.h"
+/* --function: makes a visit of each call of a named function, from the stacks alone. */
+#include "fold/parts.h"
 
-#include "fold/loop_turns.h"
-#include "fold/visits.h"
 #include "util/spelling.h"
 
 enum {
@@ -74,7 +73,7 @@ static bool is_tail_of(const struct call *call, const struct stack *stack)
     return call->caller && !call->caller->frame->python && stack_users_call(stack) == call->caller;
 }
 
-static void close_calls(struct thread *thread, size_t kept, bool finished)
+void calls_leave(struct thread *thread, size_t kept, bool finished)
 {
     while (thread->open_call_count > kept) {
         struct visit *visit = thread->open_calls[--thread->open_call_count].visit;
@@ -93,10 +92,9 @@ static void open_calls(struct thread *thread, const struct call *call, uint32_t 
             return;
     open_calls(thread, call->outer, borrowed_depth);
     struct image *image = thread->image;
-    struct region_sum *region = visits_region(image->fold, call->name, strlen(call->name));
-    *APPEND(thread->open_calls, thread->open_call_count) = (struct open_call){
-        call, region ? visits_open(image, region, VISIT_CALL, 0, thread->id) : NULL,
-        borrowed_depth != 0};
+    struct visit *visit = visits_open(image, call->name, VISIT_CALL, 0, thread->id);
+    *APPEND(thread->open_calls, thread->open_call_count) =
+        (struct open_call){call, visit, borrowed_depth != 0};
     if (borrowed_depth)
         image->has_borrowed_calls = true;
 }
@@ -108,7 +106,7 @@ static void close_borrowed_calls(struct image *image)
         size_t kept = 0;
         while (kept < thread->open_call_count && !thread->open_calls[kept].borrowed)
             kept++;
-        close_calls(thread, kept, true);
+        calls_leave(thread, kept, true);
     }
     image->has_borrowed_calls = false;
 }
@@ -145,14 +143,6 @@ static bool is_main_thread(const struct stack *stack)
     return false;
 }
 
-static bool has_open_visit(const struct thread *thread)
-{
-    const struct visit *visit = thread->image->newest;
-    while (visit && visit->thread != thread->id)
-        visit = visit->older;
-    return visit;
-}
-
 /* A call shows only by its own work, so what it first hands to other threads comes before it is
  * seen. Between two calls, such work belongs to the next if it has ever come before one alone. */
 static bool leads_a_call(struct image *image, bool follows_a_call)
@@ -176,7 +166,7 @@ void calls_follow(struct thread *thread, const struct move *move, struct crossin
     bool is_helper = !innermost && !move->borrowed_depth && !thread->is_caller &&
                      (was_helper || !is_main_thread(move->stack));
     thread->is_caller |= !is_helper && !move->borrowed_depth;
-    is_helper = is_helper && !has_open_visit(thread);
+    is_helper = is_helper && !newest_visit_of(image, thread->id);
     if (is_helper != was_helper) {
         visits_flush(image);
         thread->is_helper = is_helper;
@@ -196,7 +186,7 @@ void calls_follow(struct thread *thread, const struct move *move, struct crossin
         ahead = image->handed;
         image->handed = (struct activity){0};
     }
-    close_calls(thread, kept, true);
+    calls_leave(thread, kept, true);
     open_calls(thread, innermost, move->borrowed_depth);
     if (ahead.tally.count) {
         activity_release(&image->handed);
@@ -205,38 +195,29 @@ void calls_follow(struct thread *thread, const struct move *move, struct crossin
     visits_take_handed(image);
 }
 
-void calls_end(struct thread *thread, bool finished)
+/* Says so, with the nearest names, if the glob matches no function. */
+static void check_glob(struct report *report, const char *glob)
 {
-    close_calls(thread, 0, finished);
-}
-
-/* The names, as the glob would spell them, each once and ending with NULL. */
-static const char **names_seen(const struct places *places, const char *glob, size_t *count)
-{
-    const char **names = must_calloc(places->frame_numbers.count + 1, sizeof *names);
+    const struct places *places = &report->places;
+    AUTO_FREE const char **names = must_calloc(places->frame_numbers.count + 1, sizeof *names);
     AUTO_INDEX struct index known = {0};
+    size_t count = 0;
     for (size_t i = 0; i < places->frame_numbers.count; i++) {
         const char *name = name_of(places->frames[i]);
+        if (function_glob_matches(glob, name))
+            return;
         if (name && function_last_part(glob) == glob)
             name = function_last_part(name);
-        if (name && *name != '<' && index_add_text(&known, name) == *count)
-            names[(*count)++] = name;
+        if (name && *name != '<' && index_add_text(&known, name) == count)
+            names[count++] = name;
     }
-    return names;
-}
-
-static void explain_no_match(struct report *report, const char *glob)
-{
-    size_t count = 0;
-    AUTO_FREE const char **names = names_seen(&report->places, glob, &count);
     const char *nearest = "";
     for (int i = 0; i < NAMES_SUGGESTED && count; i++) {
-        const char *name = spelling_nearest(glob, names);
+        const char *name = spelling_nearest(glob, names), **at = names;
         nearest = report_format(report, "%s%s'%s'", nearest, i ? ", " : "; nearest: ", name);
-        size_t at = 0;
-        while (names[at] != name)
+        while (*at != name)
             at++;
-        names[at] = names[--count];
+        *at = names[--count];
         names[count] = NULL;
     }
     report_add_finding(report, &report->doubts, "no-match",
@@ -245,15 +226,7 @@ static void explain_no_match(struct report *report, const char *glob)
 
 void calls_finish(struct fold *fold)
 {
-    const struct cuts *cuts = &fold->options->cuts;
-    const struct places *places = &fold->report->places;
-    for (size_t i = 0; i < cuts->function_count; i++) {
-        size_t at = 0;
-        while (at < places->frame_numbers.count &&
-               !function_glob_matches(cuts->functions[i], name_of(places->frames[at])))
-            at++;
-        if (at == places->frame_numbers.count)
-            explain_no_match(fold->report, cuts->functions[i]);
-    }
+    for (size_t i = 0; i < fold->options->cuts.function_count; i++)
+        check_glob(fold->report, fold->options->cuts.functions[i]);
     free(fold->calls);
 }

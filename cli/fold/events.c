@@ -2,22 +2,12 @@
 #include "fold/gpu_time.h"
 #include "fold/graphs.h"
 #include "fold/incidents.h"
-#include "fold/markers.h"
-#include "fold/threads.h"
-#include "fold/work_events.h"
+#include "fold/parts.h"
 
 static const uint16_t least_bytes[] = {
     [EVENT_HELLO] = sizeof(struct hello_event),
-    [EVENT_KERNEL] = sizeof(struct work_event),
-    [EVENT_GRAPH_LAUNCH] = sizeof(struct work_event),
-    [EVENT_COPY] = sizeof(struct work_event),
-    [EVENT_MEMSET] = sizeof(struct work_event),
-    [EVENT_SYNC] = sizeof(struct work_event),
-    [EVENT_MEMORY] = sizeof(struct work_event),
-    [EVENT_BUILD] = sizeof(struct work_event),
-    [EVENT_POSITION] = sizeof(struct work_event),
-    [EVENT_BEGIN] = sizeof(struct marker_event),
-    [EVENT_END] = sizeof(struct marker_event),
+    [EVENT_KERNEL... EVENT_POSITION] = sizeof(struct work_event),
+    [EVENT_BEGIN... EVENT_END] = sizeof(struct marker_event),
     [EVENT_THREAD_END] = sizeof(struct event_head),
     [EVENT_DEFINE_DEVICE] = sizeof(struct device_event),
     [EVENT_DEFINE_KERNEL] = sizeof(struct kernel_event),
@@ -39,16 +29,16 @@ static bool fold_rare_event(struct image *image, const struct event_head *event)
     struct thread *thread;
     switch (event->kind) {
     case EVENT_THREAD_END:
-        threads_end(image, event->thread);
+        fold_end_thread(image, event->thread);
         return true;
     case EVENT_GRAPH:
-        thread = threads_get(image, event->thread);
+        thread = fold_thread(image, event->thread);
         return !thread || graphs_change(image, thread, (const struct graph_event *)event);
     case EVENT_KERNEL_RAN:
         gpu_time_record(image, (const struct ran_event *)event);
         return true;
     case EVENT_PROBE:
-        thread = threads_get(image, event->thread);
+        thread = fold_thread(image, event->thread);
         if (thread)
             samples_add_probe(&image->samples, (const struct probe_event *)event, &thread->probe);
         return true;
@@ -60,7 +50,7 @@ static bool fold_rare_event(struct image *image, const struct event_head *event)
         samples_add_probe_time(&image->samples, (const struct probe_time_event *)event);
         return true;
     case EVENT_FAILURE ... EVENT_ARGUMENTS:
-        thread = threads_get(image, event->thread);
+        thread = fold_thread(image, event->thread);
         return !thread || image->process->stopped || incidents_fold(thread, event);
     case EVENT_QUERY:
         free(image->query);
@@ -88,15 +78,18 @@ bool fold_event(struct image *image, const struct event_head *event)
         return false;
     if (!image->rank_is_reported && !is_only_setting_up(kind))
         fold_report_rank(image);
-    if (kind == EVENT_HELLO)
+    if (kind == EVENT_HELLO) {
         fold_join_process(image, (const struct hello_event *)event);
-    else if (kind <= EVENT_END && image->process->stopped)
         return true;
-    else if (kind <= EVENT_POSITION)
-        work_events_fold(image, (const struct work_event *)event);
-    else if (kind <= EVENT_END)
-        return markers_fold(image, (const struct marker_event *)event);
-    else
+    }
+    if (kind > EVENT_END)
         return fold_rare_event(image, event);
+    if (image->process->stopped)
+        return true;
+    if (kind > EVENT_POSITION)
+        return markers_fold(image, (const struct marker_event *)event);
+    struct thread *thread = image->last_thread;
+    if ((thread && thread->id == event->thread) || (thread = fold_thread(image, event->thread)))
+        work_events_fold(thread, (const struct work_event *)event);
     return true;
 }

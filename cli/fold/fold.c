@@ -1,14 +1,10 @@
-/* The life of a fold, of its processes and of their images. */
-#include "fold/calls.h"
+/* The life of a fold, of its processes, of their images and of their threads. */
+#include "fold/arguments.h"
 #include "fold/gpu_time.h"
 #include "fold/graphs.h"
 #include "fold/incidents.h"
-#include "fold/markers.h"
 #include "fold/steps.h"
-#include "fold/stopping.h"
-#include "fold/threads.h"
 #include "fold/timings.h"
-#include "fold/visits.h"
 #include "fold/windows.h"
 
 #include <utlist.h>
@@ -24,11 +20,11 @@ struct fold *fold_new(const struct fold_options *options, struct report *report)
     report->lines = report->stacks = options->lines;
     report->verify.asked = options->verify;
 
-    fold->program = visits_region(fold, PROGRAM_REGION, strlen(PROGRAM_REGION));
-    region_sum_start(&fold->outside, report->outside.name,
-                     (struct terms){.loop_threshold = fold->program->terms.loop_threshold,
-                                    .allowed_repeats = fold->program->terms.allowed_repeats});
-
+    fold->program = visits_region(fold, PROGRAM_REGION);
+    fold->outside =
+        region_sum_new(report->outside.name,
+                       (struct terms){.loop_threshold = fold->program->terms.loop_threshold,
+                                      .allowed_repeats = fold->program->terms.allowed_repeats});
     return fold;
 }
 
@@ -41,25 +37,23 @@ struct image *fold_begin_image(struct fold *fold, const struct definitions *defi
     return image;
 }
 
-static void add_rank(struct fold *fold, int rank, int world_size)
-{
-    size_t at = fold->rank_count;
-    while (at > 0 && fold->ranks[at - 1] > rank)
-        at--;
-    if (world_size > fold->report->world_size)
-        fold->report->world_size = world_size;
-    if (at > 0 && fold->ranks[at - 1] == rank)
-        return;
-    (void)APPEND(fold->ranks, fold->rank_count);
-    memmove(fold->ranks + at + 1, fold->ranks + at, (fold->rank_count - 1 - at) * sizeof(int));
-    fold->ranks[at] = rank;
-}
-
 void fold_report_rank(struct image *image)
 {
+    struct report *report = image->fold->report;
+    int rank = image->process->rank;
     image->rank_is_reported = true;
-    if (image->process->rank != NO_RANK)
-        add_rank(image->fold, image->process->rank, image->world_size);
+    if (rank == NO_RANK)
+        return;
+    if (image->world_size > report->world_size)
+        report->world_size = image->world_size;
+    size_t count = report->rank_count, at = count;
+    while (at > 0 && report->ranks[at - 1] > rank)
+        at--;
+    if (at > 0 && report->ranks[at - 1] == rank)
+        return;
+    (void)ARENA_APPEND(report->memory, report->ranks, report->rank_count);
+    memmove(report->ranks + at + 1, report->ranks + at, (count - at) * sizeof rank);
+    report->ranks[at] = rank;
 }
 
 /* Lightning's first rank starts the others, and may have used the GPU before it knew its rank. */
@@ -78,20 +72,15 @@ static void rank_the_parent(struct fold *fold, const struct process *child)
 void fold_join_process(struct image *image, const struct hello_event *hello)
 {
     struct fold *fold = image->fold;
-    struct process_key key;
-    memset(&key, 0, sizeof key);
-    key.start_time = hello->start_time;
-    key.pid = hello->pid;
     struct process *process;
-    HASH_FIND(hh, fold->replaced, &key, sizeof key, process);
-    if (process) {
-        HASH_DEL(fold->replaced, process);
-    } else {
-        process = must_calloc(1, sizeof *process);
-        process->is = key;
+    HASH_GET(fold->replaced, is, ((struct process_key){hello->start_time, hello->pid}), process);
+    HASH_DEL(fold->replaced, process);
+    if (!process->whole.region) {
         memcpy(process->ancestors, hello + 1,
                smaller_of(hello->head.bytes - sizeof *hello, sizeof process->ancestors));
-        visits_begin_process(fold, process);
+        process->whole.region = fold->program;
+        process->whole.skipped = fold->program->terms.skip > 0;
+        process->outside.region = fold->outside;
     }
     process->rank = hello->rank < 0 ? NO_RANK : hello->rank;
     image->world_size = hello->world_size;
@@ -103,11 +92,64 @@ void fold_join_process(struct image *image, const struct hello_event *hello)
     fold_tell(image, (struct moment){MOMENT_PROCESS, .rank = process->rank});
 }
 
+struct thread *fold_thread(struct image *image, uint32_t id)
+{
+    struct thread *thread;
+    HASH_FIND(hh, image->threads, &id, sizeof id, thread);
+    if (!thread && HASH_COUNT(image->threads) == MAX_LIVE_THREADS) {
+        fold_limit_exceeded(image->fold, "live threads with GPU work in one process",
+                            MAX_LIVE_THREADS);
+    } else if (!thread) {
+        HASH_GET(image->threads, id, id, thread);
+        thread->image = image;
+    }
+    return image->last_thread = thread;
+}
+
+static void leave_all(struct thread *thread, bool finished)
+{
+    calls_leave(thread, 0, finished);
+    loop_turns_leave(thread, 0, finished);
+}
+
+static void free_thread(struct thread *thread)
+{
+    free(thread->open_turns);
+    free(thread->open_calls);
+    activity_release(&thread->work);
+    turns_release(&thread->turns);
+    free(thread->walk);
+    arguments_release(thread);
+    free(thread);
+}
+
+void fold_end_thread(struct image *image, uint32_t id)
+{
+    struct thread *thread;
+    HASH_FIND(hh, image->threads, &id, sizeof id, thread);
+    if (!thread)
+        return;
+    leave_all(thread, true);
+    failures_settle(thread, NULL, ID_NONE);
+    visits_flush(image);
+    image->last_thread = NULL;
+    HASH_DEL(image->threads, thread);
+    free_thread(thread);
+}
+
+static void free_progress(struct progress *progress)
+{
+    tally_release(&progress->first_uses);
+    free(progress);
+}
+
 static void end_process(struct fold *fold, struct process *process, bool finished)
 {
-    fold->report->processes += counts_hold_work(&process->total);
     steps_end_process(fold, process);
-    visits_end_process(process, finished || process->stopped);
+    visits_end_process(fold, process, finished || process->stopped);
+    activity_release(&process->whole.work);
+    activity_release(&process->outside.work);
+    HASH_RELEASE(process->progress, free_progress);
     free(process);
 }
 
@@ -118,8 +160,9 @@ void fold_end_image(struct image *image, enum image_end how)
     if (process) {
         image->ended = true;
         incidents_end_image(image);
-        threads_leave_all(image, how == IMAGE_EXITED);
-        visits_close_all(image, how == IMAGE_EXITED);
+        for (struct thread *thread = image->threads; thread; thread = thread->hh.next)
+            leave_all(thread, how == IMAGE_EXITED);
+        visits_end_image(image, how == IMAGE_EXITED);
         gpu_time_end_image(image);
         timings_end_image(image);
         if (how == IMAGE_REPLACED)
@@ -129,7 +172,9 @@ void fold_end_image(struct image *image, enum image_end how)
     }
     windows_close_all(image);
     graphs_release(image);
-    threads_release(image);
+    HASH_RELEASE(image->threads, free_thread);
+    activity_release(&image->handed);
+    tally_release(&image->leading);
     DL_DELETE(fold->images, image);
     free(image->query);
     free(image);
@@ -142,7 +187,7 @@ uint64_t fold_image_time(const struct image *image)
 
 bool fold_image_did_work(const struct image *image)
 {
-    return image->did_work;
+    return image->effort.operations;
 }
 
 uint64_t fold_work_seen(const struct fold *fold)
@@ -166,20 +211,18 @@ char *fold_take_query(struct image *image, uint32_t *ticket)
     return query;
 }
 
-static void *keep(struct report *report, void *array, size_t count, size_t size)
-{
-    void *kept = count ? memcpy(report_alloc(report, count, size), array, count * size) : NULL;
-    free(array);
-    return kept;
-}
-
 static void export_regions(struct fold *fold)
 {
     struct report *report = fold->report;
-    report->regions = report_alloc(report, HASH_COUNT(fold->regions) + 1, sizeof *report->regions);
+    report->regions = report_alloc(report, HASH_COUNT(fold->regions), sizeof *report->regions);
     for (struct region_sum *sum = fold->regions; sum; sum = sum->hh.next)
         report->regions[report->region_count++] = region_sum_export(sum, report);
-    report->outside = region_sum_export(&fold->outside, report);
+    report->outside = region_sum_export(fold->outside, report);
+    if (report->region_count == 1 && !fold->options->policy->budget)
+        return;
+    activity_drop_compilers(&fold->rest);
+    report->rest = region_of_visit(
+        report, REST_REGION, (struct terms){.loop_threshold = DEFAULT_LOOP_THRESHOLD}, &fold->rest);
 }
 
 /* Work with no stack would be in no step or call, and so escape their limits. */
@@ -193,33 +236,30 @@ static void require_stacks(struct fold *fold)
                    "markers or --step-kernel");
 }
 
-static void release_region(struct region_sum *sum)
-{
-    region_sum_release(sum);
-    free(sum);
-}
-
 void fold_finish(struct fold *fold)
 {
     struct report *report = fold->report;
 #define END_AS_FINISHED(process) end_process(fold, process, true)
     /* What these went on to run did no GPU work. */
     HASH_RELEASE(fold->replaced, END_AS_FINISHED);
-    steps_choose(fold);
-    export_regions(fold);
     steps_finish(fold);
+    export_regions(fold);
     calls_finish(fold);
     stopping_finish(fold);
     require_stacks(fold);
-    report->rank_count = fold->rank_count;
-    report->ranks = keep(report, fold->ranks, fold->rank_count, sizeof *fold->ranks);
     if (fold->node > 1 && report->rank_count)
         report_place_ranks_on_node(report, fold->node - 1);
 
-    HASH_RELEASE(fold->regions, release_region);
-    region_sum_release(&fold->outside);
-    visits_release(fold);
-    markers_release(fold);
+    HASH_RELEASE(fold->regions, region_sum_free);
+    region_sum_free(fold->outside);
+    activity_release(&fold->rest);
+    for (struct visit *visit = fold->spare_visits, *older; visit; visit = older) {
+        older = visit->older;
+        activity_release(&visit->work);
+        free(visit);
+    }
+    index_clear(&fold->domains);
+    index_clear(&fold->loops_in_function);
     index_clear(&fold->text_numbers);
     catalog_release(&fold->catalog);
     free(fold);

@@ -1,6 +1,5 @@
 #include "fold/gpu_time.h"
 
-#include "fold/visits.h"
 #include "util/intervals.h"
 
 #include <inttypes.h>
@@ -169,19 +168,19 @@ static bool cupti_was_unavailable(const struct findings *doubts)
 void gpu_time_end_image(struct image *image)
 {
     struct fold *fold = image->fold;
+    uint64_t counted = image->effort.counts.of[COUNT_KERNELS];
     HASH_RELEASE(image->awaited, release_launch);
-    if (fold->options->verify && image->device_may_launch &&
-        image->kernels_run == image->kernels_counted)
+    if (fold->options->verify && image->device_may_launch && image->kernels_run == counted)
         fold_doubt(fold, "device-launch",
                    "a graph was made for kernels to launch, and neither the host nor CUPTI sees "
                    "such launches");
-    if (!fold->options->verify || image->kernels_run == image->kernels_counted ||
+    if (!fold->options->verify || image->kernels_run == counted ||
         cupti_was_unavailable(&fold->report->doubts))
         return;
     fold_doubt(fold, "verify-mismatch",
                "CUPTI recorded %" PRIu64 " kernels in process %d, and %" PRIu64 " were counted: %s",
-               image->kernels_run, fold_image_pid(image), image->kernels_counted,
-               image->kernels_run > image->kernels_counted
+               image->kernels_run, fold_image_pid(image), counted,
+               image->kernels_run > counted
                    ? "some were launched from the device, or past the shim"
                    : "another tool took CUPTI's records, or the process ended before they came");
 }

@@ -1,24 +1,25 @@
 /* Work that comes again and again within one turn of the loop round it is in a loop that the source
  * does not show. Kinds of work are in the same one if they come at the same time, about as often.
  */
-#include "fold/loop_tree.h"
+#include "fold/region_sum.h"
 
-#include "util/array.h"
+enum {
+    LEADERS_COMPARED = 64
+};
 
 struct repeat {
     const struct tally_entry *entry;
-    uint64_t times, first,
-        last; /* of all entries that are the same work at other depths of recursion */
+    /* Of all entries that are the same work at other depths of recursion. */
+    uint64_t times, first, last;
     struct loop_node *loop;
 };
 
 static int most_frequent_first(const void *left, const void *right)
 {
     const struct repeat *a = left, *b = right;
-    if (a->times != b->times)
-        return a->times > b->times ? -1 : 1;
-    return a->entry->first != b->entry->first ? (a->entry->first > b->entry->first ? 1 : -1)
-                                              : (a->entry > b->entry) - (a->entry < b->entry);
+    int order = COMPARE(b->times, a->times);
+    order = order ? order : COMPARE(a->entry->first, b->entry->first);
+    return order ? order : COMPARE(a->entry, b->entry);
 }
 
 /* What a library repeats inside one call is no turn of the user's. */
@@ -26,33 +27,25 @@ static struct repeat *count_repeats(const struct loop_node *scope)
 {
     struct repeat *repeats = must_calloc(scope->work_count, sizeof *repeats);
     AUTO_FREE struct repeat *sums = must_calloc(scope->work_count, sizeof *sums);
-    AUTO_FREE size_t *numbers = must_calloc(scope->work_count, sizeof *numbers);
-    struct index kinds = {0};
-    for (size_t i = 0; i < scope->work_count; i++) {
-        if (scope->work[i]->operation->facts.recursive) {
-            index_key_number(&kinds, (uintptr_t)scope->work[i]->operation->at_site);
-            index_add(&kinds);
-        }
-    }
+    AUTO_INDEX struct index recursions = {0};
+    for (size_t i = 0; i < scope->work_count; i++)
+        if (scope->work[i]->operation->facts.recursive)
+            index_add_number(&recursions, (uintptr_t)scope->work[i]->operation->at_site);
     for (size_t i = 0; i < scope->work_count; i++) {
         const struct tally_entry *entry = scope->work[i];
-        const struct operation *operation = entry->operation;
-        index_key_number(&kinds, (uintptr_t)operation->at_site);
-        numbers[i] = index_find(&kinds);
-        if (numbers[i] == NOT_INDEXED) {
-            index_key_number(&kinds, (uintptr_t)operation);
-            numbers[i] = index_add(&kinds);
-        }
-        struct repeat *sum = &sums[numbers[i]];
+        size_t number = index_find_number(&recursions, (uintptr_t)entry->operation->at_site);
+        struct repeat *sum = number == NOT_INDEXED ? &repeats[i] : &sums[number];
         sum->first = sum->last ? smaller_of(sum->first, entry->first) : entry->first;
         sum->last = larger_of(sum->last, entry->last);
         sum->times += entry->ruled_calls - smaller_of(entry->inner, entry->ruled_calls);
     }
     for (size_t i = 0; i < scope->work_count; i++) {
-        repeats[i] = sums[numbers[i]];
+        size_t number =
+            index_find_number(&recursions, (uintptr_t)scope->work[i]->operation->at_site);
+        if (number != NOT_INDEXED)
+            repeats[i] = sums[number];
         repeats[i].entry = scope->work[i];
     }
-    index_clear(&kinds);
     qsort(repeats, scope->work_count, sizeof *repeats, most_frequent_first);
     return repeats;
 }
@@ -110,9 +103,6 @@ static struct loop_node *consumed_loop(const struct loop_node *scope, const stru
 
 void hidden_loops_find(struct arena *memory, struct loop_node *scope)
 {
-    enum {
-        LEADERS_COMPARED = 64
-    };
     AUTO_FREE struct repeat *repeats = count_repeats(scope);
     const struct repeat *leaders[LEADERS_COMPARED];
     struct loop_node *eager = NULL;

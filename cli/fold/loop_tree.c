@@ -1,56 +1,22 @@
-#include "fold/loop_tree.h"
+/* Makes a region's tree of loops from its peaks. */
+#include "fold/region_sum.h"
 
-#include "util/array.h"
-
-static void raise_peak(struct tally *peaks, const struct tally_entry *entry, struct visit_mark mark)
-{
-    struct tally_entry *peak = tally_entry(peaks, entry->operation);
-    bool later = peak->visit.later || mark.later;
-    uint64_t had = peak->ruled_calls, has = entry->ruled_calls;
-    bool ties_worse = entry->weight != peak->weight
-                          ? entry->weight < peak->weight
-                          : (unsigned)mark.rank <= (unsigned)peak->visit.rank;
-    if (has > had || (has == had && ties_worse)) {
-        *peak = *entry;
-        peak->visit = mark;
-    }
-    peak->visit.later = later;
-}
-
-void peaks_add(struct peaks *peaks, const struct activity *visit, struct visit_mark mark)
-{
-    peaks->has_later_visit |= mark.later;
-    TALLY_EACH (entry, &visit->tally) {
-        if (entry->ruled_calls)
-            raise_peak(&peaks->work, entry, mark);
-    }
-    TALLY_EACH (entry, &visit->loops) {
-        entry->ruled_calls = entry->work.count;
-        raise_peak(&peaks->loops, entry, mark);
-    }
-}
-
-void peaks_release(struct peaks *peaks)
-{
-    tally_release(&peaks->work);
-    tally_release(&peaks->loops);
-}
+enum {
+    MOST_BUILDS = 64
+};
 
 struct builder {
     struct arena *memory;
-    const struct peaks *peaks;
+    const struct region_sum *sum;
     const struct frame *step; /* or NULL */
-    const struct tally *by_site;
     struct loop_node *root;
-    struct index numbers;
-    struct loop_node **nodes;
+    struct index nodes; /* by their operations */
 };
 
 /* The turns of these say nothing, so what repeats in them is left to hidden_loops_find(). */
-static bool is_seen_through(const struct operation *loop, const struct peaks *peaks)
+static bool is_seen_through(const struct operation *loop, const struct tally_entry *peak)
 {
     /* Backward work can lie in loops that ran before the visit, and a visit can begin in a loop. */
-    const struct tally_entry *peak = tally_find(&peaks->loops, loop);
     const struct frame *frame = loop->stack->frame;
     return !peak || smaller_of(peak->work.size_max, peak->work.count) < 2 ||
            frame->traits & LOOP_GUESSED || frame->known.roles & ROLE_HANDS_OUT ||
@@ -61,19 +27,18 @@ static bool is_seen_through(const struct operation *loop, const struct peaks *pe
 
 static struct loop_node *node_of(struct builder *builder, const struct operation *loop)
 {
-    while (loop && is_seen_through(loop, builder->peaks))
-        loop = loop->loop;
     if (!loop)
         return builder->root;
     struct loop_node *outer = node_of(builder, loop->loop);
-    size_t known = builder->numbers.count;
-    index_key_number(&builder->numbers, (uintptr_t)loop);
-    size_t number = index_add(&builder->numbers);
-    if (number < known)
-        return builder->nodes[number];
+    const struct tally_entry *peak = tally_find(&builder->sum->peaks.loops, loop);
+    if (is_seen_through(loop, peak))
+        return outer;
+    index_key_number(&builder->nodes, (uintptr_t)loop);
+    struct loop_node **known = index_value(&builder->nodes, sizeof(void *));
+    if (*known)
+        return *known;
 
     const struct frame *frame = loop->stack->frame;
-    const struct tally_entry *peak = tally_find(&builder->peaks->loops, loop);
     const struct loop_node node = {loop->stack,
                                    loop,
                                    .turns = smaller_of(peak->work.size_max, peak->work.count),
@@ -85,7 +50,7 @@ static struct loop_node *node_of(struct builder *builder, const struct operation
                                    .rank = peak->visit.rank,
                                    .traits = frame->traits,
                                    .library = frame->origin >= ORIGIN_LIBRARY};
-    return *APPEND(builder->nodes, known) = loop_tree_add(builder->memory, outer, node);
+    return *known = loop_tree_add(builder->memory, outer, node);
 }
 
 /* By its own line, or by that of a loop round it. */
@@ -106,7 +71,7 @@ static int earliest_first(const void *left, const void *right)
 {
     const struct tally_entry *a = *(const struct tally_entry *const *)left;
     const struct tally_entry *b = *(const struct tally_entry *const *)right;
-    return a->first != b->first ? (a->first > b->first) - (a->first < b->first) : (a > b) - (a < b);
+    return a->first != b->first ? COMPARE(a->first, b->first) : COMPARE(a, b);
 }
 
 /* A loop that only takes one backward pass after another, as for a Jacobian, trains nothing. */
@@ -168,14 +133,14 @@ static void relate_to_steps(struct builder *builder, struct loop_node *loop,
 {
     if (loop != builder->root && (loop->operation || loop->work_count)) {
         const struct tally_entry *peak =
-            loop->hidden ? loop->work[0] : tally_find(&builder->peaks->loops, loop->operation);
+            loop->hidden ? loop->work[0] : tally_find(&builder->sum->peaks.loops, loop->operation);
         loop->once = (step && !recurrences(peak, step)) ||
-                     (builder->peaks->has_later_visit && !peak->visit.later);
+                     (builder->sum->has_later_visit && !peak->visit.later);
     }
     step = loop->is_step ? loop : step;
     bool is_reported = step && (!builder->step || step->stack->frame == builder->step);
     for (size_t i = 0; is_reported && i < loop->work_count; i++) {
-        struct tally_entry *sum = tally_find(builder->by_site, loop->work[i]->operation->plain);
+        struct tally_entry *sum = tally_find(&builder->sum->work, loop->work[i]->operation->plain);
         uint64_t recurred = recurrences(loop->work[i], step);
         if ((work_is_upkeep(&sum->work) || sum->work.kind == WORK_COPY) && recurred != UINT64_MAX &&
             recurred >= larger_of(step->all_turns * 2 / 3, 2))
@@ -183,21 +148,6 @@ static void relate_to_steps(struct builder *builder, struct loop_node *loop,
     }
     EACH_INNER (inner, loop)
         relate_to_steps(builder, inner, step);
-}
-
-static struct tally builds_of(const struct tally *work)
-{
-    enum {
-        MOST_BUILDS = 64
-    };
-    struct tally builds = {0};
-    TALLY_EACH (entry, work) {
-        const struct stack *call = entry->operation->facts.library_call;
-        if (entry->work.kind == WORK_BUILD && entry->ruled_calls > 1 && call &&
-            !call->frame->python && builds.count < MOST_BUILDS)
-            *tally_entry(&builds, entry->operation) = *entry;
-    }
-    return builds;
 }
 
 /* A native library's call that loads code each time, as one that makes a plan does, is set-up. */
@@ -211,19 +161,24 @@ static bool is_part_of_build(const struct tally *builds, const struct tally_entr
     return false;
 }
 
-struct loop_node *loop_tree_build(struct report *report, const struct peaks *peaks,
-                                  const struct allow_list *allowed, const struct tally *by_site)
+struct loop_node *loop_tree_build(struct report *report, struct region_sum *sum)
 {
     const struct stack *step = stack_numbered(&report->places, report->steps.stack);
-    struct builder builder = {report->memory, peaks, step ? step->frame : NULL, by_site,
+    struct builder builder = {report->memory, sum, step ? step->frame : NULL,
                               .root = report_alloc(report, 1, sizeof(struct loop_node))};
     *builder.root = (struct loop_node){.turns = 1, .entries = 1, .all_turns = 1, .rank = NO_RANK};
-    struct tally builds = builds_of(&peaks->work);
-    TALLY_EACH (entry, &peaks->work) {
+    struct tally builds = {0};
+    TALLY_EACH (entry, &sum->peaks.tally) {
+        const struct stack *call = entry->operation->facts.library_call;
+        if (entry->work.kind == WORK_BUILD && entry->ruled_calls > 1 && call &&
+            !call->frame->python && builds.count < MOST_BUILDS)
+            *tally_entry(&builds, entry->operation) = *entry;
+    }
+    TALLY_EACH (entry, &sum->peaks.tally) {
         struct loop_node *loop = node_of(&builder, entry->operation->loop);
         struct tally_entry *copy = arena_copy(report->memory, entry, 1, sizeof *entry);
         if (entry->operation->facts.compiles || is_part_of_build(&builds, entry) ||
-            is_allowed(allowed, entry))
+            is_allowed(sum->terms.allowed_repeats, entry))
             *copy = (struct tally_entry){entry->operation, entry->work, .first = entry->first};
         memcpy(copy->recurred, entry->recurred, sizeof entry->recurred);
         *ARENA_APPEND(report->memory, loop->work, loop->work_count) = copy;
@@ -231,7 +186,6 @@ struct loop_node *loop_tree_build(struct report *report, const struct peaks *pea
     tally_release(&builds);
     describe(&builder, builder.root);
     relate_to_steps(&builder, builder.root, NULL);
-    index_clear(&builder.numbers);
-    free(builder.nodes);
+    index_clear(&builder.nodes);
     return builder.root;
 }

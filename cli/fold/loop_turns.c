@@ -1,7 +1,5 @@
-#include "fold/loop_turns.h"
-
+/* Marks where each turn of a thread's loops begins and ends, and hands the turns to steps.c. */
 #include "fold/steps.h"
-#include "fold/visits.h"
 
 /* Where a loop may have ended without a sign. A function with no source shows no end of its loop,
  * so work that is new to the thread may be what follows it, until work from an earlier turn comes
@@ -15,33 +13,20 @@ struct possible_end {
     uint64_t event; /* as turns.now */
 };
 
-struct open_turn {
-    const struct operation *loop;
-    struct loop_run *run; /* NULL where a recursion has the same loop open already */
-    struct visit *visit;  /* or NULL */
-    struct effort before;
-    uint64_t began;
-    uint64_t training_calls;
-    struct possible_end *end; /* or NULL */
-    /* Of the earlier turns since the loop was entered. */
-    uint64_t turns, earlier_training_calls, fewest_operations;
-    const struct operation *ended_with;
-};
-
-static unsigned traits_of(const struct open_turn *turn)
+static unsigned traits_of(const struct turn *turn)
 {
     return turn->loop->stack->frame->traits;
 }
 
-static void begin_turn(struct thread *thread, struct open_turn *turn)
+static void begin_turn(struct thread *thread, struct turn *turn)
 {
     turn->before = thread->image->effort;
     turn->began = thread->image->time;
     turn->training_calls = 0;
-    turn->visit = turn->run ? steps_begin_turn(thread, turn->run, turn->turns) : NULL;
+    turn->visit = turn->progress ? steps_begin_turn(thread, turn) : NULL;
 }
 
-static void forget_end(struct thread *thread, struct open_turn *turn)
+static void forget_end(struct thread *thread, struct turn *turn)
 {
     if (!turn->end)
         return;
@@ -51,7 +36,7 @@ static void forget_end(struct thread *thread, struct open_turn *turn)
     thread->possible_ends--;
 }
 
-static void note_end(struct thread *thread, struct open_turn *turn)
+static void note_end(struct thread *thread, struct turn *turn)
 {
     struct image *image = thread->image;
     turn->end = must_calloc(1, sizeof *turn->end);
@@ -68,7 +53,7 @@ static void follow_ends(struct thread *thread, const struct move *move, uint32_t
                         uint64_t seen)
 {
     for (uint32_t i = 0; i < kept; i++) {
-        struct open_turn *turn = &thread->open_turns[i];
+        struct turn *turn = &thread->open_turns[i];
         bool guessed = traits_of(turn) & LOOP_GUESSED;
         if (turn->end && (!guessed || (seen && seen < turn->end->event)))
             forget_end(thread, turn);
@@ -101,7 +86,7 @@ static bool is_from_heading(const struct operation *operation, const struct stac
 
 /* Whether a loop's last turn only found out that the loop is over, as `while (error() > x)` does.
  */
-static bool only_tested(const struct open_turn *turn, const struct effort *spent,
+static bool only_tested(const struct turn *turn, const struct effort *spent,
                         const struct operation *last)
 {
     if (!turn->turns || last == turn->ended_with || turn->training_calls)
@@ -113,43 +98,38 @@ static bool only_tested(const struct open_turn *turn, const struct effort *spent
            spent->counts.of[COUNT_SYNCS] && 2 * spent->operations <= turn->fewest_operations;
 }
 
-static void end_turn(struct thread *thread, struct open_turn *turn, bool leaves, bool finished)
+static void end_turn(struct thread *thread, struct turn *turn, bool leaves, bool finished)
 {
     struct image *image = thread->image;
     const struct possible_end *end = turn->end;
     const struct operation *last = end ? end->last : thread->last_operation;
-    /* Member by member: an initialiser clears it first, which takes longer than all the rest. */
-    struct ended_turn ended;
-    effort_since(&ended.spent, end ? &end->effort : &image->effort, &turn->before);
-    ended.visit = turn->visit;
-    ended.loop = turn->loop->stack;
-    ended.began = turn->began ? turn->began : image->process->first_time;
-    ended.ended = end ? end->time : image->time;
-    ended.trains = turn->training_calls != 0;
-    ended.repeated_calls = turn->training_calls & turn->earlier_training_calls;
-    ended.finished = finished || end;
+    struct effort spent;
+    effort_since(&spent, end ? &end->effort : &image->effort, &turn->before);
+    turn->began = turn->began ? turn->began : image->process->first_time;
+    turn->ended = end ? end->time : image->time;
+    turn->finished = finished || end;
     if (end && turn->visit) {
         visits_flush(image);
         activity_copy(&turn->visit->work, &end->work);
     }
     /* In a function with no source, set-up that copies in a loop looks like turns too. */
     bool has_work = traits_of(turn) & LOOP_GUESSED
-                        ? ended.spent.counts.of[COUNT_LAUNCHES]
-                        : ended.spent.operations || ended.spent.counts.of[COUNT_SYNCS];
-    if (has_work && !(leaves && finished && only_tested(turn, &ended.spent, last))) {
-        turn->fewest_operations = smaller_of(turn->fewest_operations, ended.spent.operations);
+                        ? spent.counts.of[COUNT_LAUNCHES]
+                        : spent.operations || spent.counts.of[COUNT_SYNCS];
+    if (has_work && !(leaves && finished && only_tested(turn, &spent, last))) {
+        if (turn->progress)
+            steps_end_turn(image, turn, &spent);
+        turn->turns++;
+        turn->fewest_operations = smaller_of(turn->fewest_operations, spent.operations);
         turn->earlier_training_calls |= turn->training_calls;
         turn->ended_with = last;
-        ended.number = ++turn->turns;
-        if (turn->run)
-            steps_end_turn(image, turn->run, &ended);
     }
     if (turn->visit)
         visits_drop(image, turn->visit);
     forget_end(thread, turn);
 }
 
-static void leave_loops(struct thread *thread, uint32_t kept, bool finished)
+void loop_turns_leave(struct thread *thread, uint32_t kept, bool finished)
 {
     while (thread->open_turn_count > kept)
         end_turn(thread, &thread->open_turns[--thread->open_turn_count], true, finished);
@@ -161,30 +141,40 @@ static void enter_loops(struct thread *thread, const struct operation *innermost
     if (depth > thread->open_turn_capacity) {
         thread->open_turn_capacity = 2 * depth;
         thread->open_turns =
-            must_realloc(thread->open_turns, thread->open_turn_capacity, sizeof(struct open_turn));
+            must_realloc(thread->open_turns, thread->open_turn_capacity, sizeof(struct turn));
     }
-    struct open_turn *turns = thread->open_turns;
+    struct turn *turns = thread->open_turns;
     for (const struct operation *loop = innermost; loop && loop->loop_depth >= kept;
          loop = loop->loop)
-        turns[loop->loop_depth] = (struct open_turn){loop, .fewest_operations = UINT64_MAX};
+        turns[loop->loop_depth] = (struct turn){loop, .fewest_operations = UINT64_MAX};
     for (size_t level = kept; level < depth; level++) {
-        struct open_turn *turn = &turns[level];
-        const struct open_turn *same = turn->loop->facts.recursive ? turns : turn;
+        struct turn *turn = &turns[level];
+        const struct turn *same = turn->loop->facts.recursive ? turns : turn;
         while (same < turn && same->loop->stack->frame != turn->loop->stack->frame)
             same++;
         if (same == turn)
-            turn->run = steps_run_of(thread->image, turn->loop);
+            turn->progress = steps_progress_in(thread->image, turn->loop);
         begin_turn(thread, turn);
     }
     thread->open_turn_count = depth;
 }
 
+/* Each call of a backward pass or an optimiser has a bit. */
 static void note_training(struct thread *thread, const struct operation *operation)
 {
-    uint64_t call = steps_training_call(thread->image->fold, operation);
+    struct fold *fold = thread->image->fold;
+    const struct stack *caller = operation->stack;
+    while (caller &&
+           (caller->depth >= operation->facts.trains_at || caller->frame->kind == FRAME_LOOP))
+        caller = caller->parent;
+    uint32_t bit = 0;
+    while (bit < fold->training_call_count && fold->training_calls[bit] != caller)
+        bit++;
+    if (bit == fold->training_call_count && bit < TRAINING_CALLS - 1)
+        fold->training_calls[fold->training_call_count++] = caller;
     for (uint32_t i = 0; i < thread->open_turn_count; i++)
         if (thread->open_turns[i].loop->stack->depth < operation->facts.trains_at)
-            thread->open_turns[i].training_calls |= call;
+            thread->open_turns[i].training_calls |= 1ULL << bit;
 }
 
 void loop_turns_follow(struct thread *thread, const struct move *move, struct crossing crossing)
@@ -193,7 +183,7 @@ void loop_turns_follow(struct thread *thread, const struct move *move, struct cr
      */
     if (move->borrowed_depth) {
         if (move_has_left_python(move))
-            leave_loops(thread, 0, true);
+            loop_turns_leave(thread, 0, true);
         if (!crossing.seen && fetches_results(move->operation))
             note_ends_of_all(thread->image);
         return;
@@ -201,11 +191,11 @@ void loop_turns_follow(struct thread *thread, const struct move *move, struct cr
     uint32_t kept = (uint32_t)smaller_of(crossing.kept, thread->open_turn_count);
     while (kept && thread->open_turns[kept - 1].loop != thread->turns.open[kept - 1].loop)
         kept--;
-    leave_loops(thread, kept, true);
+    loop_turns_leave(thread, kept, true);
     if (!crossing.seen || thread->possible_ends)
         follow_ends(thread, move, kept, crossing.seen);
     if (crossing.turned && kept == crossing.kept) {
-        struct open_turn *turn = &thread->open_turns[kept - 1];
+        struct turn *turn = &thread->open_turns[kept - 1];
         end_turn(thread, turn, turn->end != NULL, true);
         begin_turn(thread, turn);
     }
@@ -216,9 +206,4 @@ void loop_turns_follow(struct thread *thread, const struct move *move, struct cr
     thread->last_operation = move->operation;
     if (move->operation->facts.trains_at)
         note_training(thread, move->operation);
-}
-
-void loop_turns_end(struct thread *thread, bool finished)
-{
-    leave_loops(thread, 0, finished);
 }

@@ -1,6 +1,7 @@
-/* Any one thing about a stored loop can change in a harmless edit: its text, its place, its number
- * of turns. So each loop is weighed by how much of the stored one it still has. */
-#include "fold/named_loop.h"
+/* Finds the step loop that --step-loop names, or that a budget has stored. Any one thing about a
+ * stored loop can change in a harmless edit: its text, its place, its number of turns. So each loop
+ * is weighed by how much of the stored one it still has. */
+#include "fold/steps.h"
 
 #include "policy/budget.h"
 
@@ -51,12 +52,12 @@ static bool has_size(const struct recorded *recorded, const struct step_loop *lo
 }
 
 /* 0 for a loop that cannot be the one. */
-static unsigned weigh(const struct fold_options *options, const struct loop_of_steps *loop,
+static unsigned weigh(const struct fold_options *options, const struct candidate *loop,
                       bool is_likeliest)
 {
     const struct cuts *cuts = &options->cuts;
     const struct step_loop *steps = &loop->steps;
-    if (!loop->figures.turns)
+    if (!loop->turns)
         return 0;
     if (!cuts->loop_is_stored)
         return has_text(cuts, steps);
@@ -67,25 +68,21 @@ static unsigned weigh(const struct fold_options *options, const struct loop_of_s
     if (!named_loop_may_be(cuts, steps) && !(size && is_near) &&
         !(is_likeliest && options->policy->updating))
         return 0;
-    bool length = recorded->visits && !recorded_is_twice(recorded, loop->figures.turns,
-                                                         recorded->ranks ? steps->processes : 1);
+    bool length = recorded->visits &&
+                  !recorded_is_twice(recorded, loop->turns, recorded->ranks ? steps->processes : 1);
     unsigned weight = has_text(cuts, steps) * HAS_THE_TEXT +
                       has_place(cuts, steps) * HAS_THE_PLACE + size * HAS_THE_SIZE +
                       length * HAS_THE_LENGTH + is_likeliest * IS_LIKELIEST;
     return 2 * weight + has_place(cuts, steps);
 }
 
-const struct loop_of_steps *named_loop_find(const struct fold_options *options,
-                                            const struct loop_of_steps *first,
-                                            const struct loop_of_steps *likeliest)
+const struct candidate *named_loop_find(const struct fold *fold)
 {
-    const struct loop_of_steps *found = NULL;
+    const struct candidate *found = NULL, *likeliest = step_choice(fold->candidates);
     unsigned most = 0;
-    for (const struct loop_of_steps *loop = first; loop;
-         loop = (const struct loop_of_steps *)loop->figures.next) {
-        unsigned weight = weigh(options, loop, loop == likeliest);
-        if (weight > most ||
-            (found && weight == most && loop->figures.operations > found->figures.operations)) {
+    for (const struct candidate *loop = fold->candidates; loop; loop = loop->hh.next) {
+        unsigned weight = weigh(fold->options, loop, loop == likeliest);
+        if (weight > most || (found && weight == most && loop->operations > found->operations)) {
             found = loop;
             most = weight;
         }
@@ -110,13 +107,13 @@ static char *describe(const struct loop_name *name)
                       : must_format("in %s", name->function);
 }
 
-void named_loop_explain(struct fold *fold, const struct loop_of_steps *found,
-                        const struct loop_of_steps *likeliest)
+void named_loop_explain(struct fold *fold, const struct candidate *found)
 {
     const struct cuts *cuts = &fold->options->cuts;
     struct report *report = fold->report;
     AUTO_FREE char *named = describe(&cuts->loop);
-    const struct site *site = found ? found->steps.site : likeliest ? likeliest->steps.site : NULL;
+    const struct candidate *shown = found ? found : step_choice(fold->candidates);
+    const struct site *site = shown ? shown->steps.site : NULL;
     AUTO_FREE char *place = site && site->file ? site_place(site) : NULL;
     if (found && site && !named_loop_must_be(cuts, &found->steps))
         report_add_finding(report, &report->notes, "step-loop-changed",

@@ -17,12 +17,30 @@ enum {
     MAX_NESTED_ENTRIES = 100000,
     FREE_NESTING = 32,
     MAX_LIVE_THREADS = 65536,
+    TRAINING_CALLS = 64,       /* the bits of a word; further calls share the last */
     RECENT_OPERATIONS = 16384, /* a step of a large model has thousands */
     /* Beside the marker_kinds. */
     VISIT_STEP = MARKER_KINDS,
     VISIT_CALL,
-    VISIT_TURN, /* of a loop that may not be chosen, so other visits take no notice of it */
-    VISIT_UNMARKED
+    VISIT_TURN /* of a loop that may not be chosen, so other visits take no notice of it */
+};
+
+/* How far one process has come with the visits of a region, or with the turns of a loop. */
+struct progress {
+    const void *of; /* a region_sum, or a loop's frame */
+    uint64_t opened, closed;
+    uint64_t judged; /* towards --stop-after */
+    bool warm;
+    struct tally first_uses; /* the allocations and builds of its warm-up */
+    uint64_t tuned;          /* visits after that, which tuned or compiled */
+    uint64_t last_tuning;    /* all work of the last visit, if it was one of them */
+    struct signs_of_tuning {
+        uint64_t work, waits, library_waits, builds, in_compiler;
+    } usual;                     /* those of the last steady visit */
+    struct candidate *candidate; /* of a loop */
+    uint64_t turns_past_last;    /* that --stop-after judges */
+    uint64_t patient_turns;      /* those of them that were enough to choose by */
+    UT_hash_handle hh;
 };
 
 struct visit {
@@ -31,11 +49,11 @@ struct visit {
     uint64_t key;
     uint32_t thread;
     bool skipped;
-    struct warm_up *warm_up; /* of a marked one */
-    uint64_t number;         /* among its process's visits of the region, from 0 */
+    struct progress *progress; /* of a marked one */
+    uint64_t number;           /* among its process's visits of the region, from 0 */
     uint64_t began, operations_before;
     struct visit_clock *clock; /* under --verify */
-    struct visit *older, *newer;
+    struct visit *older;
     struct activity work; /* last, since a visit that is used again keeps its memory */
 };
 
@@ -46,7 +64,7 @@ struct thread {
     struct thread *next_with_work;
     struct image *image;
     struct turns turns;
-    struct open_turn *open_turns; /* outermost first */
+    struct turn *open_turns; /* outermost first */
     uint32_t open_turn_count, open_turn_capacity, possible_ends;
     const struct operation *last_operation;
     struct open_call *open_calls; /* outermost first */
@@ -79,10 +97,8 @@ struct process {
     } is;
     int32_t ancestors[MAX_ANCESTORS]; /* their pids, the parent's first; then zeroes */
     int rank;
-    struct counts total;
     struct visit whole, outside;
-    struct warm_up *warm_ups; /* for each region that it visited */
-    struct loop_run *loop_runs;
+    struct progress *progress;
     bool stopped; /* by --stop-after: what it goes on to do is not counted */
     uint64_t first_time, last_time;
     UT_hash_handle hh;
@@ -104,7 +120,6 @@ struct image {
     struct incident fault;
     bool has_refusal;
     bool device_may_launch;
-    bool did_work;
     bool has_borrowed_calls;
     bool has_helped;        /* a helper thread has moved since any other did */
     struct activity handed; /* what helper threads did since then */
@@ -118,7 +133,7 @@ struct image {
     struct samples samples;
     struct spans *spans;
     struct awaited_launch *awaited;
-    uint64_t kernels_counted, kernels_run;
+    uint64_t kernels_run;
     uint32_t last_python_stack;
     uint32_t repeated_pass; /* the stack that began the last backward pass, after its loop's first
                                turn */
@@ -143,23 +158,27 @@ struct fold {
     const struct fold_options *options;
     struct report *report;
     struct catalog catalog;
-    struct region_sum *regions, *last_region, *program;
-    struct region_sum outside;
-    struct tally rest; /* with the work of the steps, until their loop is chosen */
-    struct domain *domains;
+    struct region_sum *regions, *program, *outside;
+    /* All work that no limit on a visit holds: what lies in no visit, in a skipped one, or in a
+     * region that the budget lacks. It has that of the steps too, until their loop is chosen. */
+    struct activity rest;
+    struct index domains; /* to whether the policy names each */
     struct image *images;
     struct process *replaced; /* between an exec and the next image's hello */
     struct visit *spare_visits;
     struct window *windows;
     uint32_t windows_opened;
-    int *ranks;
-    size_t rank_count;
     uint32_t node; /* as hello_event has it */
-    struct step_search *step_search;
+    struct candidate *candidates;
+    struct candidate *settled; /* by --stop-after */
+    struct index loops_in_function;
+    bool saw_training;
+    const struct stack *training_calls[TRAINING_CALLS];
+    uint32_t training_call_count;
     const struct call **calls; /* for each stack, by its number less one */
     size_t call_count;
     struct stop {
-        const void *key; /* NULL until some process has had its visits */
+        const void *of; /* as in a progress; NULL until some process has had its visits */
         const char *region;
         uint64_t visits; /* the most of any process so far */
         bool done;
@@ -173,7 +192,30 @@ void fold_limit_exceeded(struct fold *fold, const char *what, int limit);
 
 /* Hands a moment of the image to the timeline, if there is one. */
 void fold_tell(const struct image *image, struct moment moment);
-/* The image's hello. */
-void fold_join_process(struct image *image, const struct hello_event *hello);
-/* Lists the image's rank among those that the report covers. */
-void fold_report_rank(struct image *image);
+
+static inline bool visit_takes(const struct visit *visit, uint32_t thread)
+{
+    return visit->region->terms.scope == SCOPE_PROCESS || visit->thread == thread;
+}
+
+/* NULL if the thread has none open. */
+static inline const struct visit *newest_visit_of(const struct image *image, uint32_t thread)
+{
+    const struct visit *visit = image->newest;
+    while (visit && visit->thread != thread)
+        visit = visit->older;
+    return visit;
+}
+
+/* The times of different threads can come out of order. */
+static inline uint64_t time_between(uint64_t from, uint64_t to)
+{
+    return to > from ? to - from : 0;
+}
+
+/* Whether the thread has no Python frames, as in a framework's tear-down at exit. It cannot be in
+ * the loops and calls that it was in before. */
+static inline bool move_has_left_python(const struct move *move)
+{
+    return move->borrowed_depth && move->operation && !move->operation->facts.backward;
+}

@@ -1,10 +1,7 @@
 /* Whether a loop's turns need each other. Python's bytecode tells. In native code the arguments of
  * its launches do, with the source or without; the source is asked only where they are not known.
  */
-#include "fold/loop_tree.h"
-
-#include "model/cuts.h"
-#include "util/array.h"
+#include "fold/region_sum.h"
 
 #define EACH_WORK(each) ARRAY_EACH (const struct tally_entry *const, each, work, count)
 

@@ -1,4 +1,6 @@
-#include "fold/warm_up.h"
+/* Tells a process's warm-up visits of a region from its steady ones. The first is warm-up, and so
+ * are those right after it, up to a few, that allocate or build from a new stack. */
+#include "fold/parts.h"
 
 #include "policy/budget.h"
 
@@ -9,42 +11,26 @@ enum {
     FREE_TUNING = 2
 };
 
-struct warm_up *warm_up_of(struct warm_up **table, const void *region)
+bool warm_up_note_first_uses(struct progress *progress, const struct tally *visit)
 {
-    struct warm_up *warm_up;
-    HASH_FIND_PTR(*table, &region, warm_up);
-    if (!warm_up) {
-        warm_up = must_calloc(1, sizeof *warm_up);
-        warm_up->region = region;
-        HASH_ADD_PTR(*table, region, warm_up);
-    }
-    return warm_up;
-}
-
-bool warm_up_ends(struct warm_up *warm_up, bool had_first_use)
-{
-    warm_up->warm |= warm_up->closed == MOST_WARM_UP_VISITS || (warm_up->closed && !had_first_use);
-    warm_up->closed++;
-    return warm_up->warm;
-}
-
-bool warm_up_is_over(struct warm_up *warm_up, const struct tally *visit)
-{
-    if (warm_up->warm)
-        return warm_up_ends(warm_up, false);
-    uint32_t known = warm_up->first_uses.count;
-    TALLY_EACH (entry, visit) {
+    if (progress->warm)
+        return false;
+    uint32_t known = progress->first_uses.count;
+    TALLY_EACH (entry, visit)
         if (entry->work.kind == WORK_ALLOCATION || entry->work.kind == WORK_BUILD)
-            tally_entry(&warm_up->first_uses, entry->operation);
-    }
-    if (warm_up_ends(warm_up, warm_up->first_uses.count != known))
-        tally_release(&warm_up->first_uses);
-    return warm_up->warm;
+            tally_entry(&progress->first_uses, entry->operation);
+    return progress->first_uses.count != known;
 }
 
-static struct signs_of_tuning signs_in(const struct tally *visit)
+/* Whether a later visit tunes or compiles, as on meeting a new shape. Only a few can, so that
+ * tuning which keeps coming back is judged; and none under an entry that lacks `recorded`, whose
+ * limits were made to hold them. */
+static bool tunes_again(struct progress *progress, const struct tally *visit,
+                        const struct recorded *recorded)
 {
-    struct signs_of_tuning signs = {0};
+    if (recorded && !recorded->visits)
+        return false;
+    struct signs_of_tuning signs = {0}, *usual = &progress->usual;
     TALLY_EACH (entry, visit) {
         uint64_t waits = is_timing_wait(&entry->work) ? entry->work.count : 0;
         signs.work += entry->work.count;
@@ -53,34 +39,30 @@ static struct signs_of_tuning signs_in(const struct tally *visit)
         signs.builds += entry->work.kind == WORK_BUILD;
         signs.in_compiler += entry->operation->facts.compiles;
     }
-    return signs;
-}
-
-bool warm_up_returns(struct warm_up *warm_up, const struct tally *visit, const struct terms *terms)
-{
-    const struct recorded *recorded = terms->recorded;
-    if (recorded && !recorded->visits)
-        return false;
-    struct signs_of_tuning signs = signs_in(visit), *usual = &warm_up->usual;
     uint64_t tuned_before = recorded ? recorded->tuned : 0;
+    uint64_t most = MOST_WARM_UP_VISITS + 2 * tuned_before +
+                    progress->closed / (recorded ? GATED_TUNING : FREE_TUNING);
     /* With a warm cache, only the builds are left of a visit that compiled. */
     bool tunes = (signs.in_compiler && !usual->in_compiler) ||
                  signs.library_waits >= usual->library_waits + TUNING_WAITS ||
                  (signs.builds && signs.waits >= usual->waits + TUNING_WAITS) ||
                  (signs.builds && !usual->builds && tuned_before);
-    bool is_habit = signs.work == warm_up->last_tuning;
-    tunes &=
-        !is_habit && warm_up->tuned < MOST_WARM_UP_VISITS + 2 * tuned_before +
-                                          warm_up->closed / (recorded ? GATED_TUNING : FREE_TUNING);
-    warm_up->last_tuning = tunes ? signs.work : 0;
-    warm_up->tuned += tunes;
+    bool is_habit = signs.work == progress->last_tuning;
+    tunes &= !is_habit && progress->tuned < most;
+    progress->last_tuning = tunes ? signs.work : 0;
+    progress->tuned += tunes;
     if (!tunes)
         *usual = signs;
     return tunes;
 }
 
-void warm_up_release(struct warm_up *warm_up)
+void warm_up_classify(struct progress *progress, bool had_first_use, const struct visit *visit,
+                      struct visit_end *end)
 {
-    tally_release(&warm_up->first_uses);
-    free(warm_up);
+    progress->warm |=
+        progress->closed == MOST_WARM_UP_VISITS || (progress->closed && !had_first_use);
+    progress->closed++;
+    end->tuned = progress->warm && visit &&
+                 tunes_again(progress, &visit->work.tally, visit->region->terms.recorded);
+    end->steady = progress->warm && !end->tuned;
 }

@@ -1,8 +1,6 @@
 #include "fold/windows.h"
 
 #include "fold/incidents.h"
-#include "fold/warm_up.h"
-#include "util/array.h"
 
 #include <utlist.h>
 
@@ -79,23 +77,6 @@ struct window *windows_find(const struct image *owner, uint64_t number)
     return window;
 }
 
-/* Whether there was any. */
-static bool drop_compilers_work(struct activity *visit)
-{
-    struct tally kept = {.lower_bound = visit->tally.lower_bound};
-    bool compiled = false;
-    TALLY_EACH (entry, &visit->tally) {
-        compiled |= entry->operation->facts.compiles;
-        if (!is_compilers_own(entry->operation))
-            tally_merge(&kept, &(struct tally){entry, .count = 1}, true);
-    }
-    tally_release(&visit->tally);
-    visit->tally = kept;
-    if (compiled)
-        sequence_clear(&visit->sequence);
-    return compiled;
-}
-
 struct report *windows_report(struct window *window, const char *name, const struct policy *policy,
                               bool with_compilers)
 {
@@ -107,21 +88,18 @@ struct report *windows_report(struct window *window, const char *name, const str
     for (size_t i = 0; i < places->node_count; i++)
         report->places.nodes[report->places.node_count++] = places->nodes[i];
     report->lines = report->stacks = fold->report->lines;
-    struct region_sum sum;
-    region_sum_start(&sum, report_strdup(report, name), policy_terms(policy, name));
     /* Measuring writes to the tally, and the window goes on. */
     struct activity visit = {0};
     activity_copy(&visit, &window->work);
-    bool compiled = !with_compilers && drop_compilers_work(&visit);
-    region_sum_add(&sum, &visit, &(struct visit_end){.finished = true, .rank = NO_RANK});
-    activity_release(&visit);
+    bool compiled = !with_compilers && activity_drop_compilers(&visit);
     report->region_count = 2;
     report->regions = report_alloc(report, report->region_count, sizeof *report->regions);
-    report->regions[0] = report->regions[1] = region_sum_export(&sum, report);
+    report->regions[0] = report->regions[1] =
+        region_of_visit(report, report_strdup(report, name), policy_terms(policy, name), &visit);
     report->regions[0].compiled |= compiled;
+    activity_release(&visit);
     ARRAY_EACH (const struct finding, doubt, fold->report->doubts.items, fold->report->doubts.count)
         report_add_finding(report, &report->doubts, doubt->code, "%s", doubt->message);
-    region_sum_release(&sum);
     ARRAY_EACH (const struct incident, incident, window->incidents.items, window->incidents.count)
         *ARENA_APPEND(report->memory, report->incidents.items, report->incidents.count) = *incident;
     unused_graphs_find(window->owner, window->opened, &report->incidents, &report->places);

@@ -1,11 +1,9 @@
-#include "fold/work_events.h"
-
+/* Folds the events of work: what it is, where it came from, and the host's time. */
 #include "fold/definitions.h"
 #include "fold/gpu_time.h"
 #include "fold/graphs.h"
 #include "fold/incidents.h"
-#include "fold/threads.h"
-#include "fold/visits.h"
+#include "fold/parts.h"
 
 #include <math.h>
 
@@ -128,6 +126,34 @@ static const struct recent_operation *recall(struct image *image, const struct w
     if (recent->lends)
         image->last_python_stack = event->stack;
     return recent;
+}
+
+/* The activity to add the thread's work to, which the next marker will take in. */
+static inline struct activity *threads_work(struct image *image, struct thread *thread)
+{
+    if (image->with_work && (image->with_work != thread || thread->next_with_work)) {
+        /* While a visit is still noting the order of work, threads hand theirs over in order. */
+        const struct visit *youngest = image->newest ? image->newest : &image->process->outside;
+        if (!youngest->work.sequence.cut && youngest->region->terms.scope == SCOPE_PROCESS)
+            visits_flush(image);
+    }
+    if (!thread->has_work) {
+        thread->has_work = true;
+        thread->next_with_work = image->with_work;
+        image->with_work = thread;
+    }
+    return &thread->work;
+}
+
+static void threads_watch(void *watcher, const struct move *move, struct crossing crossing)
+{
+    struct thread *thread = watcher;
+    if (thread->image->fold->options->cuts.function_count)
+        calls_follow(thread, move, crossing);
+    loop_turns_follow(thread, move, crossing);
+    /* A visit may have taken in its work, and the move is about to add more. */
+    if (!thread->has_work)
+        threads_work(thread->image, thread);
 }
 
 static inline void follow(struct image *image, struct thread *thread,
@@ -266,11 +292,9 @@ static void count_call(struct activity *activity, struct tally_entry *entry, uin
     entry->weight += graph ? weight_of_graph(&graph->work) : sizes_weigh(operation, size);
 }
 
-void work_events_fold(struct image *image, const struct work_event *event)
+void work_events_fold(struct thread *thread, const struct work_event *event)
 {
-    struct thread *thread = threads_get(image, event->head.thread);
-    if (!thread)
-        return;
+    struct image *image = thread->image;
     const struct recent_operation *recent = recall(image, event, thread->is_tuner);
     const struct operation *operation = recent->operation;
     struct timed_event timed = {event, operation, .stack = recent->stack};
@@ -317,7 +341,6 @@ void work_events_fold(struct image *image, const struct work_event *event)
     activity->tally.lower_bound |= may_launch_unseen(image, kernel, graph);
 
     if (work_is_operation(&operation->is)) {
-        image->did_work = true;
         image->fold->work_seen++;
         if (image->fold->options->verify)
             gpu_time_expect(image, event, operation->plain, graph);

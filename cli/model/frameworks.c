@@ -42,6 +42,8 @@ static const struct row {
     {OF_IMPORT, "torch/_dynamo/convert_frame.py", "*", .roles = ROLE_COMPILES},
     {OF_IMPORT, "torch/_inductor/*", "autotune_to_one_config precompile compile_fx_inner _compile_fx_inner", .roles = ROLE_COMPILES},
     {OF_PYTHON_FILE, "*/torchinductor_* *<eval_with_key>* fx_generated_*", "*", .roles = ROLE_GENERATED},
+    /* emit_nvtx() puts a range round each operator: "aten::mul, seq = 3, op_id = 12". */
+    {OF_RANGE, "*,?seq?=?[0-9]* *,?op_id?=?[0-9]*", "*", .roles = ROLE_LIBRARY},
     {OF_NATIVE_FUNCTION, "at::* c10::*", "*", .roles = ROLE_LIBRARY},
     {OF_KERNEL, "*at::native::*", "*", .framework = FRAMEWORK_TORCH, .roles = ROLE_HIDES_SIGN},
     {OF_KERNEL, "*at::* *c10::* triton_poi_* triton_red_* triton_per_* triton_tem_*", "*",

@@ -63,6 +63,7 @@ enum subject {
     OF_NATIVE_FILE,
     OF_NATIVE_FUNCTION,
     OF_MODULE,
+    OF_RANGE, /* of NVTX */
     OF_KERNEL,
     OF_SHORT_KERNEL_NAME,
     OF_PLAIN_KERNEL_NAME, /* one that anybody's kernel could have: ask only if its framework ran */

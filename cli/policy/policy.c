@@ -171,15 +171,32 @@ static bool pattern_names_domain(const char *pattern, const char *domain)
     return false;
 }
 
-bool policy_names_domain(const struct policy *policy, const char *domain)
+/* As with a domain, a bare "*" does not name it. */
+static bool pattern_names_region(const char *pattern, const char *region)
+{
+    return pattern[strspn(pattern, "*")] && pattern_matches(pattern, region);
+}
+
+static bool has_pattern(const struct policy *policy, bool (*names)(const char *, const char *),
+                        const char *name)
 {
     for (size_t i = 0; i < policy->selector_count; i++)
-        if (pattern_names_domain(policy->selectors[i], domain))
+        if (names(policy->selectors[i], name))
             return true;
     for (size_t i = 0; policy->budget && i < policy->budget->entry_count; i++)
-        if (pattern_names_domain(policy->budget->entries[i].name, domain))
+        if (names(policy->budget->entries[i].name, name))
             return true;
     return false;
+}
+
+bool policy_names_domain(const struct policy *policy, const char *domain)
+{
+    return has_pattern(policy, pattern_names_domain, domain);
+}
+
+bool policy_names_region(const struct policy *policy, const char *region)
+{
+    return has_pattern(policy, pattern_names_region, region);
 }
 
 /* A committed budget cannot know where the checkout is, so any tail of the path will do. */

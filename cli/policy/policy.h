@@ -89,8 +89,9 @@ bool policy_narrows(const struct policy *policy, const struct budget_entry *entr
  * an entry holds the whole program. */
 bool policy_judges_rest(const struct policy *policy, const struct report *report);
 
-/* Whether a selector or the budget names this NVTX domain, as in "domain:*". */
+/* Whether a selector or the budget names this NVTX domain, as in "domain:*"; or this region. */
 bool policy_names_domain(const struct policy *policy, const char *domain);
+bool policy_names_region(const struct policy *policy, const char *region);
 
 /* The rule that is asked for, whether or not a region is exempt from it. */
 enum loop_rule policy_loop_rule(const struct policy *policy, const struct budget_entry *entry);

@@ -27,6 +27,18 @@ static inline unsigned hash_bytes(const void *key, size_t length)
 #define uthash_malloc(size) must_realloc(NULL, 1, size)
 #include <uthash.h>
 
+/* Points `item` at the one whose member `key` equals `value`, which is added if it is not there. */
+#define HASH_GET(table, key, value, item)                                                          \
+    do {                                                                                           \
+        __typeof__((item)->key) hash_key_ = (value);                                               \
+        HASH_FIND(hh, table, &hash_key_, sizeof hash_key_, item);                                  \
+        if (!(item)) {                                                                             \
+            (item) = must_calloc(1, sizeof *(item));                                               \
+            (item)->key = hash_key_;                                                               \
+            HASH_ADD(hh, table, key, sizeof hash_key_, item);                                      \
+        }                                                                                          \
+    } while (0)
+
 /* Empties a table, and calls `release` on each item. */
 #define HASH_RELEASE(table, release)                                                               \
     do {                                                                                           \

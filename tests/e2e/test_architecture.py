@@ -8,9 +8,9 @@ from harness import ROOT
 FAULTS = {
     "files call each other": ("util/memory.c", "arena_new();", "util/arena.c"),
     "a folder calls a later one": ("model/work.c", "policy_new();", "policy"),
-    "folding judges": ("fold/rest.c", "verdict_judge();", "folding calls no rule"),
+    "folding judges": ("fold/visits.c", "verdict_judge();", "folding calls no rule"),
     "a rule resolves": ("rules/visit_rule.c", "names_shorten();", "no later stage resolves"),
-    "folding reads": ("fold/rest.c", "fopen(path);", "no later stage reads the disk"),
+    "folding reads": ("fold/visits.c", "fopen(path);", "no later stage reads the disk"),
     "a rule names a framework": ("rules/visit_rule.c", "FRAMEWORK_JAX;", "table of frameworks"),
 }
 

@@ -1,4 +1,4 @@
-#include "fold/cycles.h"
+#include "fold/region_sum.h"
 
 #include "util/memory.h"
 
@@ -13,23 +13,19 @@ static void assert_cycles(const char *before, const char *turn, int turns, size_
                           const char *expected)
 {
     uint32_t sequence[4096];
-    struct cycle_member members[64];
-    size_t length = 0, member_count = 0;
+    struct tally_entry entries[128] = {0};
+    size_t length = 0;
     for (int i = -1; i < turns; i++) {
         for (const char *at = i < 0 ? before : turn; *at; at++) {
-            size_t member = 0;
-            while (member < member_count && members[member].work != (uint32_t)*at)
-                member++;
-            if (member == member_count)
-                members[member_count++] = (struct cycle_member){*at, .repeats = *at <= 'Z'};
-            members[member].count++;
+            entries[(int)*at].calls++;
+            entries[(int)*at].repeats = *at <= 'Z';
             sequence[length++] = (uint32_t)*at;
         }
     }
     struct report *report = report_new();
     struct loop loop = {
         .repeated = 1, .sequence = sequence, .sequence_length = kept < length ? kept : length};
-    cycles_find(report, &loop, members, member_count, 128);
+    repeats_find_cycles(report->memory, &loop, &(struct tally){entries, .count = 128});
 
     char text[256] = "";
     FILE *out = fmemopen(text, sizeof text, "w");
