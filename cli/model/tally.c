@@ -1,16 +1,11 @@
 #include "model/tally.h"
 
 /* This runs for every event, so it is a flat table of its own rather than uthash, which allocates
- * for each item. */
-enum {
-    MAX_WITHOUT_INDEX = 8
-};
-
-static uint32_t *index_slot(const struct tally *tally, const struct operation *operation)
+ * for each item. It has two slots for each entry that there is room for. */
+static uint32_t *slot_of(const struct tally *tally, const struct operation *operation)
 {
-    uint32_t at = (uint32_t)((uintptr_t)operation * 0x9e3779b97f4a7c15ULL >> 32);
-    for (;; at++) {
-        uint32_t *slot = &tally->index[at & tally->index_mask];
+    for (uint32_t at = (uint32_t)((uintptr_t)operation * 0x9e3779b97f4a7c15ULL >> 32);; at++) {
+        uint32_t *slot = &tally->slots[at & (2 * tally->capacity - 1)];
         if (!*slot || tally->entries[*slot - 1].operation == operation)
             return slot;
     }
@@ -18,40 +13,24 @@ static uint32_t *index_slot(const struct tally *tally, const struct operation *o
 
 struct tally_entry *tally_find(const struct tally *tally, const struct operation *operation)
 {
-    if (tally->index) {
-        uint32_t position = *index_slot(tally, operation);
-        return position ? &tally->entries[position - 1] : NULL;
-    }
-    for (uint32_t i = 0; i < tally->count; i++) {
-        if (tally->entries[i].operation == operation)
-            return &tally->entries[i];
-    }
-    return NULL;
-}
-
-static void rebuild_index(struct tally *tally)
-{
-    uint32_t size = tally->index ? 2 * (tally->index_mask + 1) : 8 * MAX_WITHOUT_INDEX;
-    free(tally->index);
-    tally->index = must_calloc(size, sizeof *tally->index);
-    tally->index_mask = size - 1;
-    for (uint32_t i = 0; i < tally->count; i++)
-        *index_slot(tally, tally->entries[i].operation) = i + 1;
+    uint32_t position = tally->count ? *slot_of(tally, operation) : 0;
+    return position ? &tally->entries[position - 1] : NULL;
 }
 
 static __attribute__((noinline)) struct tally_entry *add_entry(struct tally *tally,
                                                                const struct operation *operation)
 {
-    if (!tally->entries || tally->count == tally->capacity) {
+    if (tally->count == tally->capacity) {
         tally->capacity = tally->capacity ? 2 * tally->capacity : 1;
         tally->entries = must_realloc(tally->entries, tally->capacity, sizeof *tally->entries);
+        free(tally->slots);
+        tally->slots = must_calloc(tally->capacity, 2 * sizeof *tally->slots);
+        for (uint32_t i = 0; i < tally->count; i++)
+            *slot_of(tally, tally->entries[i].operation) = i + 1;
     }
     struct tally_entry *entry = &tally->entries[tally->count++];
     *entry = (struct tally_entry){.operation = operation, .work = operation->is};
-    if (tally->index ? tally->count > tally->index_mask / 2 : tally->count > MAX_WITHOUT_INDEX)
-        rebuild_index(tally);
-    else if (tally->index)
-        *index_slot(tally, operation) = tally->count;
+    *slot_of(tally, operation) = tally->count;
     return entry;
 }
 
@@ -107,18 +86,16 @@ void tally_count(const struct tally *tally, struct counts *counts)
 
 void tally_clear(struct tally *tally)
 {
-    if (tally->index) {
-        free(tally->index);
-        tally->index = NULL;
-    }
-    tally->count = 0;
+    /* The last first, so that each is still found past those that it collided with. */
+    while (tally->count)
+        *slot_of(tally, tally->entries[--tally->count].operation) = 0;
     tally->lower_bound = false;
 }
 
 void tally_release(struct tally *tally)
 {
     free(tally->entries);
-    free(tally->index);
+    free(tally->slots);
     *tally = (struct tally){0};
 }
 

@@ -77,8 +77,7 @@ struct tally_entry {
 struct tally {
     struct tally_entry *entries; /* in order of first occurrence */
     uint32_t count, capacity;
-    uint32_t *index; /* positions plus one, by hash, once there are many entries */
-    uint32_t index_mask;
+    uint32_t *slots; /* positions plus one, by hash */
     bool lower_bound;
 };
 
