@@ -138,7 +138,7 @@ static void take_step_loop(const struct flag *flag, char *value)
 }
 
 /* clang-format off */
-#define AS_MAXIMUM(name, key, one, many, flag, unit, release, traits, help)                        \
+#define AS_MAXIMUM(name, key, one, many, flag, unit, traits, help)                        \
     {"max-" flag, "N", LIMITING, (unit) == UNIT_BYTES ? take_bytes : take_count,                   \
      &settings.max[COUNT_##name], help},
 

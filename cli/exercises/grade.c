@@ -46,7 +46,7 @@ static void read_reason(struct grade *grade, json_t *item)
 {
     struct finding *reason =
         add_reason(grade, grade_text_of(item, "code"), grade_text_of(item, "message"));
-    reason->has_limit = json_is_integer(json_object_get(item, "limit"));
+    reason->has_limit = reason->has_actual = json_is_integer(json_object_get(item, "limit"));
     reason->limit = (uint64_t)json_integer_value(json_object_get(item, "limit"));
     reason->actual = (uint64_t)json_integer_value(json_object_get(item, "actual"));
     point_at(grade, reason, json_integer_value(json_object_get(item, "line")));

@@ -1,43 +1,6 @@
 /* Findings as JSON. */
 #include "json/shapes.h"
 
-static void write_bound(struct json_writer *writer, bool is_there, uint64_t bound)
-{
-    if (is_there)
-        json_write_number(writer, bound);
-    else
-        json_write_word(writer, "null");
-}
-
-static void write_limit(struct json_writer *writer, const void *value)
-{
-    const struct finding *finding = value;
-    write_bound(writer, finding->has_limit, finding->limit);
-}
-
-static void write_actual(struct json_writer *writer, const void *value)
-{
-    const struct finding *finding = value;
-    write_bound(writer, finding->has_limit || finding->has_actual, finding->actual);
-}
-
-static void read_limit(struct json_reader *reader, void *value)
-{
-    struct finding *finding = value;
-    if ((finding->has_limit = !json_read_null(reader)))
-        finding->limit = json_read_number(reader, INT64_MAX);
-}
-
-static void read_actual(struct json_reader *reader, void *value)
-{
-    struct finding *finding = value;
-    if ((finding->has_actual = !json_read_null(reader)))
-        finding->actual = json_read_number(reader, INT64_MAX);
-}
-
-static const struct json_shape json_limit = {.write = write_limit, .read = read_limit};
-static const struct json_shape json_actual = {.write = write_actual, .read = read_actual};
-
 #define THIS struct culprit
 static const struct json_field culprit_fields[] = {
     LIST("sites", sites, site_count, json_site, JSON_REQUIRED),
@@ -59,8 +22,8 @@ static const struct finding empty_finding = {.rank = NO_RANK};
 static const struct json_field finding_fields[] = {
     REQUIRED("code", code, json_text),
     DETAIL("region", region, json_name_or_null),
-    WHOLE("limit", json_limit, JSON_DETAIL),
-    WHOLE("actual", json_actual, JSON_DETAIL),
+    FLAGGED("limit", limit, has_limit, json_u64, JSON_DETAIL),
+    FLAGGED("actual", actual, has_actual, json_u64, JSON_DETAIL),
     REQUIRED("message", message, json_source),
     OPTIONAL("rule", rule, json_text),
     OPTIONAL("rank", rank, RANK),

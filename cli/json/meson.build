@@ -1,5 +1,4 @@
 cli_sources += files(
-  'excerpt_json.c',
   'finding_json.c',
   'incident_json.c',
   'items_json.c',

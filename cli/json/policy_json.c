@@ -42,7 +42,7 @@ static const struct json_shape json_threshold = {
 _Static_assert(offsetof(struct budget_entry, settings) == 0, "one list of fields serves both");
 /* clang-format off */
 #define SETTING(key, member, shape)                                                                \
-    {key, &(shape), JSON_OPTIONAL, false, offsetof(struct settings, member), 0}
+    {key, &(shape), JSON_OPTIONAL, JSON_PLAIN, offsetof(struct settings, member), 0}
 /* clang-format on */
 #define UNIT_TIMES_SHAPE json_u64
 #define UNIT_BYTES_SHAPE json_bytes

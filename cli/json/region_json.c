@@ -85,8 +85,8 @@ THIS
 {
     int of[COUNT_KINDS];
 };
-#define AS_RANK_FIELD(name, key, one, many, flag, unit, release, ...)                              \
-    FIELD(key, of[COUNT_##name], RANK, PRESENCE_SINCE(release)),
+#define AS_RANK_FIELD(name, key, one, many, flag, unit, traits, ...)                               \
+    FIELD(key, of[COUNT_##name], RANK, COUNT_PRESENCE(traits)),
 static const struct json_field rank_fields[] = {COUNT_TABLE(AS_RANK_FIELD){0}};
 static const struct json_shape json_ranks = {OBJECT(rank_fields), .one_line = true,
                                              .initial = empty_region.max_rank};

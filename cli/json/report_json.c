@@ -117,17 +117,19 @@ static void write_only_rank(struct json_writer *writer, const void *value)
     json_write(writer, &RANK, &(int){report->rank_count == 1 ? report->ranks[0] : NO_RANK});
 }
 
-/* Names that differed only in a secret must stay apart. */
-static void mask_region_names(struct report *report)
+/* Names that differ only in a secret must stay apart once that is masked. */
+static void check_region_names(struct json_reader *reader, struct report *report)
 {
-    AUTO_INDEX struct index names = {0};
+    AUTO_INDEX struct index saved = {0}, masked = {0};
     for (size_t i = 0; i < report->region_count; i++) {
-        const char **name = &report->regions[i].name;
-        *name = secrets_mask(arena_strdup(report->memory, *name));
-        while (index_add_text(&names, *name) != i)
-            *name = report_format(report, "%s #%zu", *name, i);
-        if (report->regions[i].steady)
-            report->regions[i].steady->name = *name;
+        struct region *region = &report->regions[i];
+        if (index_add_text(&saved, region->name) != i)
+            json_read_fail(reader, "the region \"%.200s\" appears twice", region->name);
+        region->name = secrets_mask(arena_strdup(report->memory, region->name));
+        while (index_add_text(&masked, region->name) != i)
+            region->name = report_format(report, "%s #%zu", region->name, i);
+        if (region->steady)
+            region->steady->name = region->name;
     }
 }
 
@@ -142,11 +144,7 @@ static void check_report(struct json_reader *reader, void *value)
     for (size_t i = 0; i < report->rank_count; i++)
         if (report->ranks[i] <= (i ? report->ranks[i - 1] : NO_RANK))
             json_read_fail(reader, "\"ranks\" must be numbers in ascending order");
-    AUTO_INDEX struct index names = {0};
-    for (size_t i = 0; i < report->region_count; i++)
-        if (index_add_text(&names, report->regions[i].name) != i)
-            json_read_fail(reader, "the region \"%.200s\" appears twice", report->regions[i].name);
-    mask_region_names(report);
+    check_region_names(reader, report);
 }
 
 #define THIS struct report

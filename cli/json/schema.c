@@ -34,8 +34,8 @@ static bool is_zero(const char *value, size_t size)
 static bool is_initial(const struct json_shape *shape, const struct json_field *field,
                        const void *object)
 {
-    if (field->is_list)
-        return *AT(const size_t, object, field->count_offset) == 0;
+    if (field->form == JSON_LIST)
+        return *AT(const size_t, object, field->second_offset) == 0;
     const char *value = AT(const char, object, field->offset);
     if (shape->initial)
         return !memcmp(value, AT(const char, shape->initial, field->offset), field->shape->size);
@@ -47,7 +47,7 @@ static void write_list(struct json_writer *writer, const struct json_field *fiel
 {
     const struct json_shape *item = field->shape;
     const char *items = *AT(const char *const, object, field->offset);
-    size_t count = *AT(const size_t, object, field->count_offset);
+    size_t count = *AT(const size_t, object, field->second_offset);
     json_write_open(writer, '[', item->one_line && !item->fields);
     for (size_t i = 0; i < count; i++)
         json_write(writer, item, items + i * item->size);
@@ -62,8 +62,10 @@ void json_write_fields(struct json_writer *writer, const struct json_shape *shap
         if (field->presence == JSON_OPTIONAL && is_initial(shape, field, value))
             continue;
         json_write_key(writer, field->key);
-        if (field->is_list)
+        if (field->form == JSON_LIST)
             write_list(writer, field, value);
+        else if (field->form == JSON_FLAGGED && !*AT(const bool, value, field->second_offset))
+            json_write_word(writer, "null");
         else
             json_write(writer, field->shape, AT(const char, value, field->offset));
     }
@@ -135,7 +137,7 @@ static void read_list(struct json_reader *reader, const struct json_field *field
         json_read(reader, item, items + count * item->size);
     }
     memcpy(AT(char, object, field->offset), &items, sizeof items);
-    *AT(size_t, object, field->count_offset) = count;
+    *AT(size_t, object, field->second_offset) = count;
 }
 
 static void pass_unknown_key(struct json_reader *reader, const struct json_shape *shape)
@@ -182,9 +184,10 @@ static void read_fields(struct json_reader *reader, const struct json_shape *sha
         uint64_t bit = UINT64_C(1) << (field - shape->fields);
         if (seen & bit)
             json_read_fail(reader, "the key \"%s\" appears twice; keep one", key);
-        else if (field->is_list)
+        else if (field->form == JSON_LIST)
             read_list(reader, field, value);
-        else
+        else if (field->form == JSON_PLAIN ||
+                 (*AT(bool, value, field->second_offset) = !json_read_null(reader)))
             json_read(reader, field->shape, AT(char, value, field->offset));
         seen |= bit;
     }

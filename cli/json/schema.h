@@ -51,23 +51,30 @@ enum json_presence {
     JSON_DETAIL    /* always written; a file without it can be shown, but not judged */
 };
 
+enum json_form {
+    JSON_PLAIN,
+    JSON_LIST,   /* a pointer; the second member is its count, a size_t */
+    JSON_FLAGGED /* the second member is a bool, without which the value is null */
+};
+
 struct json_field {
     const char *key;
     const struct json_shape *shape; /* for a list, that of its items */
     enum json_presence presence;
-    bool is_list; /* a pointer at `offset`, and a size_t at `count_offset` */
-    size_t offset;
-    size_t count_offset;
+    enum json_form form;
+    size_t offset, second_offset;
 };
 
 /* Fields of the struct that THIS names. */
 /* clang-format off */
 #define FIELD(key, member, shape, presence)                                                        \
-    {key, &(shape), presence, false, offsetof(THIS, member), 0}
+    {key, &(shape), presence, JSON_PLAIN, offsetof(THIS, member), 0}
 #define LIST(key, member, count, shape, presence)                                                  \
-    {key, &(shape), presence, true, offsetof(THIS, member), offsetof(THIS, count)}
+    {key, &(shape), presence, JSON_LIST, offsetof(THIS, member), offsetof(THIS, count)}
+#define FLAGGED(key, member, flag, shape, presence)                                                \
+    {key, &(shape), presence, JSON_FLAGGED, offsetof(THIS, member), offsetof(THIS, flag)}
 /* For a shape that looks at the whole object. */
-#define WHOLE(key, shape, presence) {key, &(shape), presence, false, 0, 0}
+#define WHOLE(key, shape, presence) {key, &(shape), presence, JSON_PLAIN, 0, 0}
 /* clang-format on */
 #define REQUIRED(key, member, shape) FIELD(key, member, shape, JSON_REQUIRED)
 #define OPTIONAL(key, member, shape) FIELD(key, member, shape, JSON_OPTIONAL)

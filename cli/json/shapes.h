@@ -9,7 +9,7 @@
         FIELD("gpu_idle_ns", timing.idle_ns, json_ns_or_null, JSON_LATER),                         \
         OPTIONAL("timing", timing, json_timing)
 #define RANK json_int_or_minus_one
-#define PRESENCE_SINCE(release) ((release) == FIRST_RELEASE ? JSON_REQUIRED : JSON_OPTIONAL)
+#define COUNT_PRESENCE(traits) (ADDED_LATER & (traits) ? JSON_OPTIONAL : JSON_REQUIRED)
 
 extern const struct json_shape json_verdict, json_counts, json_work, json_region, json_finding;
 extern const struct json_shape json_excerpt, json_path, json_source_loop;

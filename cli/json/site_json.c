@@ -1,4 +1,4 @@
-/* Sites as JSON. */
+/* Sites, and the excerpts round them, as JSON. */
 #include "json/shapes.h"
 
 #define THIS struct site
@@ -27,3 +27,13 @@ static void read_site(struct json_reader *reader, void *value)
 
 const struct json_shape json_site = {POINTER(json_site_object), .read = read_site};
 const struct json_shape json_site_or_null = {POINTER(json_site_object), .zero_is_null = true};
+
+#define THIS struct excerpt
+static const struct json_field excerpt_fields[] = {
+    REQUIRED("file", file, json_text),
+    REQUIRED("first_line", first_line, json_u32),
+    LIST("lines", lines, line_count, json_source, JSON_REQUIRED),
+    {0},
+};
+const struct json_shape json_excerpt = {OBJECT(excerpt_fields)};
+#undef THIS

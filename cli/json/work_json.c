@@ -5,8 +5,8 @@ const struct json_shape json_work_kind = {ENUM(work_kind_names)};
 static const struct json_shape json_direction = {ENUM(direction_names)};
 
 #define THIS struct counts
-#define AS_COUNT_FIELD(name, key, one, many, flag, unit, release, ...)                             \
-    FIELD(key, of[COUNT_##name], json_u64, PRESENCE_SINCE(release)),
+#define AS_COUNT_FIELD(name, key, one, many, flag, unit, traits, ...)                              \
+    FIELD(key, of[COUNT_##name], json_u64, COUNT_PRESENCE(traits)),
 #define AS_UNKNOWN(...) COUNT_UNKNOWN,
 static const struct counts unknown_counts = {{COUNT_TABLE(AS_UNKNOWN)}};
 static const struct json_field counts_fields[] = {COUNT_TABLE(AS_COUNT_FIELD){0}};

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#define AS_ROW(name, key, one, many, flag, unit, release, traits, help)                            \
-    {key, one, many, "max-" flag, "growth-" flag, unit, release, traits},
+#define AS_ROW(name, key, one, many, flag, unit, traits, help)                                     \
+    {key, one, many, "max-" flag, "growth-" flag, unit, traits},
 const struct count_row count_table[COUNT_KINDS] = {COUNT_TABLE(AS_ROW)};
 
 const char *count_name(enum count_kind kind)

@@ -15,38 +15,33 @@ enum count_trait {
     IS_GPU_WORK = 1 << 0,  /* a region with none of these has no GPU work */
     IN_GRAPHS = 1 << 1,    /* graph nodes add to it, so it can be a lower bound */
     GROWTH_FAILS = 1 << 2, /* under `scale`; growth of other counts, bytes aside, warns */
-    ALWAYS_SHOWN = 1 << 3  /* in tables, even where it is 0 */
+    ALWAYS_SHOWN = 1 << 3, /* in tables, even where it is 0 */
+    ADDED_LATER = 1 << 4   /* files of the first release lack it */
 };
 
-/* The release that brought a count. Files from before it lack the count. */
-enum release {
-    FIRST_RELEASE = 1,
-    SECOND_RELEASE
-};
-
-/* COUNT(NAME, key, one, many, flag, unit, release, traits, help) */
+/* COUNT(NAME, key, one, many, flag, unit, traits, help) */
 /* clang-format off */
 #define COUNT_TABLE(COUNT)                                                                         \
-    COUNT(LAUNCHES, "launches", "launch", "launches", "launches", UNIT_TIMES, FIRST_RELEASE,       \
+    COUNT(LAUNCHES, "launches", "launch", "launches", "launches", UNIT_TIMES,                      \
           IS_GPU_WORK | GROWTH_FAILS | ALWAYS_SHOWN, "kernel launches, and each graph launch once")\
-    COUNT(KERNELS, "kernels", "kernel", "kernels", "kernels", UNIT_TIMES, FIRST_RELEASE,           \
+    COUNT(KERNELS, "kernels", "kernel", "kernels", "kernels", UNIT_TIMES,                          \
           IS_GPU_WORK | IN_GRAPHS | ALWAYS_SHOWN, "kernels that run, those in graphs included")    \
-    COUNT(COPIES, "copies", "copy", "copies", "copies", UNIT_TIMES, FIRST_RELEASE,                 \
+    COUNT(COPIES, "copies", "copy", "copies", "copies", UNIT_TIMES,                                \
           IS_GPU_WORK | IN_GRAPHS | GROWTH_FAILS | ALWAYS_SHOWN, "copies, direct or in graphs")    \
-    COUNT(MEMSETS, "memsets", "memset", "memsets", "memsets", UNIT_TIMES, FIRST_RELEASE,           \
+    COUNT(MEMSETS, "memsets", "memset", "memsets", "memsets", UNIT_TIMES,                          \
           IS_GPU_WORK | IN_GRAPHS, "memsets, direct or in graphs")                                 \
-    COUNT(SYNCS, "syncs", "sync", "syncs", "syncs", UNIT_TIMES, FIRST_RELEASE,                     \
-          GROWTH_FAILS | ALWAYS_SHOWN, "waits for the GPU, blocking copies included")             \
-    COUNT(STALLS, "stalls", "stall", "stalls", "stalls", UNIT_TIMES, SECOND_RELEASE, 0,            \
-          "frees and pageable copies, which can wait too")                                         \
+    COUNT(SYNCS, "syncs", "sync", "syncs", "syncs", UNIT_TIMES,                                    \
+          GROWTH_FAILS | ALWAYS_SHOWN, "waits for the GPU, blocking copies included")              \
+    COUNT(STALLS, "stalls", "stall", "stalls", "stalls", UNIT_TIMES,                               \
+          ADDED_LATER, "frees and pageable copies, which can wait too")                            \
     COUNT(ALLOCATIONS, "allocations", "allocation", "allocations", "allocations", UNIT_TIMES,      \
-          SECOND_RELEASE, 0, "device and pinned memory taken from the driver")                     \
-    COUNT(BUILDS, "builds", "build", "builds", "builds", UNIT_TIMES, SECOND_RELEASE, 0,            \
-          "module loads and graph instantiations")                                                 \
+          ADDED_LATER, "device and pinned memory taken from the driver")                           \
+    COUNT(BUILDS, "builds", "build", "builds", "builds", UNIT_TIMES,                               \
+          ADDED_LATER, "module loads and graph instantiations")                                    \
     COUNT(BYTES_TO_DEVICE, "bytes_to_device", "to device", "to device", "bytes-to-device",         \
-          UNIT_BYTES, SECOND_RELEASE, IN_GRAPHS, "bytes copied to the GPU, such as 64MiB")         \
-    COUNT(BYTES_TO_HOST, "bytes_to_host", "to host", "to host", "bytes-to-host", UNIT_BYTES,       \
-          SECOND_RELEASE, IN_GRAPHS, "bytes copied from the GPU")
+          UNIT_BYTES, ADDED_LATER | IN_GRAPHS, "bytes copied to the GPU, such as 64MiB")           \
+    COUNT(BYTES_TO_HOST, "bytes_to_host", "to host", "to host", "bytes-to-host",                   \
+          UNIT_BYTES, ADDED_LATER | IN_GRAPHS, "bytes copied from the GPU")
 /* clang-format on */
 
 #define AS_COUNT_KIND(name, ...) COUNT_##name,
@@ -59,7 +54,6 @@ struct count_row {
     const char *limit_code; /* also its flag, as in "max-launches" */
     const char *growth_code;
     enum count_unit unit;
-    enum release release;
     unsigned traits;
 };
 

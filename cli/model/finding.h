@@ -29,10 +29,10 @@ struct culprit {
 struct finding {
     const char *code;
     const char *message;
-    const char *region; /* or NULL */
-    const char *rule;   /* the loop rule that made it, or NULL */
-    bool fails;         /* judging made it a failure; it is not saved */
-    bool has_limit, has_actual;
+    const char *region;         /* or NULL */
+    const char *rule;           /* the loop rule that made it, or NULL */
+    bool fails;                 /* judging made it a failure; it is not saved */
+    bool has_limit, has_actual; /* what has the first has the second */
     uint64_t limit, actual;
     int rank;                /* or NO_RANK */
     const struct site *site; /* the line to look at, or NULL */

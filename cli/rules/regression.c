@@ -277,7 +277,7 @@ static bool has_baseline(const struct breach *breach)
 static bool baseline_knows(const struct breach *breach, enum count_kind kind)
 {
     const struct budget_entry *entry = breach->terms->entry;
-    bool knows = count_table[kind].release == FIRST_RELEASE || entry->recorded.visits ||
+    bool knows = !count_has(kind, ADDED_LATER) || entry->recorded.visits ||
                  entry->settings.max[kind] == 0 || entry->settings.steady_max[kind] == 0;
     for (size_t i = 0; !knows && i < entry->baseline.count; i++) {
         const struct work *work = &entry->baseline.items[i].work;
