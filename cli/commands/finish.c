@@ -135,8 +135,8 @@ int finish_command(struct options *options, struct report *report)
                                : "\nOnly a run that passes updates the budget. Left as it was: ",
                        options->budget_path, "\n");
     int status = exit_status(options, report);
+    observe_repeat_ctrl_c(&report->program);
     report_free(report);
-    observe_repeat_ctrl_c();
     return status;
 }
 

@@ -92,7 +92,7 @@ static void run_harness(const struct options *options, const struct exercise *ex
         request.timeout_seconds = DEFAULT_TIMEOUT_SECONDS;
 
     struct report *run = observe_program(&request);
-    if (observe_interruption())
+    if (signals_interruption())
         grade_give_up(&grade, VERDICT_INCONCLUSIVE, "interrupted", "the judge was interrupted");
     else
         grade_decide(&grade, run, scratch, request.timeout_seconds);
@@ -123,7 +123,7 @@ static int judge(struct options *options)
     grade_write_text(&grade, terminal_of(outputs_write(grade.report)));
     /* The harness catches whatever a solution raises, so unlike a program it does not die of
      * Ctrl-C. A shell's loop stops only if the judge does. */
-    if (observe_interruption() == SIGINT && signals_interrupt_was_typed()) {
+    if (signals_interruption() == SIGINT && signals_interrupt_was_typed()) {
         remove_scratch();
         fflush(NULL);
         raise(SIGINT);

@@ -1,6 +1,5 @@
 /* Judges one run, live or recorded. */
 #include "commands/commands.h"
-#include "observe/replay.h"
 #include "render/trace.h"
 #include "resolve/origin.h"
 

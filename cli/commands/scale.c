@@ -1,5 +1,6 @@
 #include "commands/commands.h"
 #include "findings/verdict.h"
+#include "observe/signals.h"
 #include "rules/growth.h"
 #include "util/memory.h"
 #include "words/phrases.h"
@@ -94,7 +95,7 @@ static int scale(struct options *options)
         last = runs[done] = run_at_size(options, sizes[done],
                                         done + 1 == count ? outputs_stream(OUTPUT_TRACE) : NULL);
         complete = program_ended_well(&last->program) &&
-                   (options->request.allow_stop || !observe_interruption());
+                   (options->request.allow_stop || !signals_interruption());
     } while (++done < count && complete);
 
     if (complete) {

@@ -134,8 +134,8 @@ static int run_suite(struct options *options)
     sort_into_groups(runner->memory, journal, size, record, groups);
     put_summary(runner->memory, options, groups);
     enum verdict verdict = conclude(runner->memory, runner, groups);
+    observe_repeat_ctrl_c(&runner->program);
     report_free(runner);
-    observe_repeat_ctrl_c();
     return (int)verdict;
 }
 

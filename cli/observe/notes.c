@@ -1,9 +1,7 @@
-#include "observe/notes.h"
-
+/* The notes that processes leave about what they could not observe. */
+#include "observe/transport.h"
 #include "resolve/names.h"
 #include "util/memory.h"
-
-#include <string.h>
 
 /* Each text takes the note's subject. */
 static const struct {
@@ -76,60 +74,55 @@ static const struct {
 void notes_add(enum note_kind kind, const char *subject, struct pipeline *pipeline)
 {
     AUTO_FREE char *kernel = kind == NOTE_DEVICE_RUNTIME ? names_demangle(subject) : NULL;
-    if (kind != NOTE_STATIC_LAUNCHER)
-        pipeline_doubt(pipeline, wordings[kind].code, wordings[kind].text,
-                       kernel ? kernel : subject);
-    else
-        pipeline_note(pipeline, wordings[kind].code, wordings[kind].text, subject);
+    pipeline_tell(pipeline, kind == NOTE_STATIC_LAUNCHER ? RECORD_NOTE : RECORD_DOUBT,
+                  wordings[kind].code, wordings[kind].text, kernel ? kernel : subject);
 }
 
-static void add_without_subject(struct notes_read *read, struct pipeline *pipeline)
+static void add_without_subject(struct transport *transport)
 {
-    for (int kind = 0; kind < NOTE_KINDS; kind++) {
-        if (read->kinds_seen & ~read->kinds_worded & 1U << kind)
-            notes_add(kind, "(not named)", pipeline);
-    }
-    read->kinds_worded |= read->kinds_seen;
+    for (int kind = 0; kind < NOTE_KINDS; kind++)
+        if (transport->kinds_noted & ~transport->kinds_worded & 1U << kind)
+            notes_add(kind, "(not named)", transport->pipeline);
+    transport->kinds_worded |= transport->kinds_noted;
 }
 
-bool notes_collect(struct notes_read *read, const struct session_header *header,
-                   struct pipeline *pipeline)
+bool notes_collect(struct transport *transport)
 {
+    const struct session_header *header = transport->header;
     _Static_assert(SESSION_MAX_NOTES <= 64, "a bit for each place");
     uint32_t kinds = header->noted_kinds;
-    if (kinds >> NOTE_KINDS || read->kinds_seen & ~kinds)
+    if (kinds >> NOTE_KINDS || transport->kinds_noted & ~kinds)
         return false;
-    read->kinds_seen = kinds;
+    transport->kinds_noted = kinds;
     for (int place = 0; kinds && place < SESSION_MAX_NOTES; place++) {
         const struct note *note = &header->notes[place];
         uint32_t kind = note->kind_plus_one;
         if (kind > NOTE_KINDS)
             return false;
-        if (!kind || read->places & 1ULL << place)
+        if (!kind || transport->notes_read & 1ULL << place)
             continue;
         char subject[sizeof note->subject + 1] = "";
         memcpy(subject, note->subject, sizeof note->subject);
-        notes_add(kind - 1, subject, pipeline);
-        read->places |= 1ULL << place;
-        read->kinds_worded |= 1U << (kind - 1);
+        notes_add(kind - 1, subject, transport->pipeline);
+        transport->notes_read |= 1ULL << place;
+        transport->kinds_worded |= 1U << (kind - 1);
     }
     if (header->note_count >= SESSION_MAX_NOTES)
-        add_without_subject(read, pipeline);
+        add_without_subject(transport);
     return true;
 }
 
-void notes_collect_last(struct notes_read *read, const struct session_header *header,
-                        struct pipeline *pipeline)
+void notes_collect_last(struct transport *transport)
 {
-    add_without_subject(read, pipeline);
-    if (header->unchecked)
-        pipeline_doubt(pipeline, wordings[NOTE_DEEP_BOUND_LIBRARY].code,
-                       "a library was opened with RTLD_DEEPBIND, and any CUDA calls of it are not "
-                       "observed; open it without that flag");
-    if (header->foreign_version)
-        pipeline_doubt(
-            pipeline, "shim-not-loaded",
+    add_without_subject(transport);
+    if (transport->header->unchecked)
+        pipeline_tell(transport->pipeline, RECORD_DOUBT, wordings[NOTE_DEEP_BOUND_LIBRARY].code,
+                      "a library was opened with RTLD_DEEPBIND, and any CUDA calls of it are not "
+                      "observed; open it without that flag");
+    if (transport->header->foreign_version)
+        pipeline_tell(
+            transport->pipeline, RECORD_DOUBT, "shim-not-loaded",
             "a shim of protocol version %u met this gpuflight, of version %d; install both "
             "from one build",
-            header->foreign_version, SESSION_VERSION);
+            transport->header->foreign_version, SESSION_VERSION);
 }

@@ -1,4 +1,4 @@
-/* Runs a program under the shim and folds what it does into a report. */
+/* Folds what a program does into a report: as it runs under the shim, or from a recording. */
 #pragma once
 
 #include "fold/fold.h"
@@ -19,10 +19,10 @@ struct observe_request {
  * that cannot be started is fatal(). */
 struct report *observe_program(const struct observe_request *request);
 
-/* The SIGINT, SIGTERM, SIGHUP or SIGQUIT that gpuflight got during the last observe_program(), or
- * 0. A command that runs several programs stops on it. */
-int observe_interruption(void);
+/* What its run would have given with these options. NULL if the file cannot be used: `*problem`
+ * then completes the sentence "the file ...". */
+struct report *replay_recording(FILE *in, struct fold_options options, const char **problem);
 
-/* If Ctrl-C killed the last program, it now ends gpuflight the same way: a shell stops its loop or
+/* If Ctrl-C killed the program, it now ends gpuflight the same way: a shell stops its loop or
  * script only for a command that died of the signal. Due once all output is written. */
-void observe_repeat_ctrl_c(void);
+void observe_repeat_ctrl_c(const struct program *program);

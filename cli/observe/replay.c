@@ -1,5 +1,5 @@
-#include "observe/replay.h"
-
+/* Folds a recording. */
+#include "observe/observe.h"
 #include "observe/pipeline.h"
 
 #define NONSENSE "is damaged: it holds what no run gives; record it again"
@@ -26,7 +26,7 @@ static const char *start(struct replay *replay, struct fields fields)
     int64_t rank = fields_number(fields, 2);
     replay->report->launcher = (struct launcher){rank < 0 ? NO_RANK : (int)(rank & INT32_MAX),
                                                  (int)(fields_number(fields, 3) & INT32_MAX)};
-    replay->pipeline = pipeline_for_replay(options, replay->report);
+    replay->pipeline = pipeline_new(options, replay->report, NULL, true);
     return NULL;
 }
 
@@ -53,10 +53,10 @@ static void stop(struct replay *replay, uint64_t visits)
     if (program->stopped_after)
         return;
     if (replay->options.stop_after)
-        pipeline_doubt(replay->pipeline, "unfinished-visit",
-                       "the recorded run was stopped before it had that many visits; give the "
-                       "--stop-after that it had, or less");
-    fold_stop(pipeline_fold(replay->pipeline));
+        pipeline_tell(replay->pipeline, RECORD_DOUBT, "unfinished-visit",
+                      "the recorded run was stopped before it had that many visits; give the "
+                      "--stop-after that it had, or less");
+    fold_stop(replay->pipeline->fold);
     program->stopped = true;
     program->stopped_after = visits;
 }
@@ -81,7 +81,7 @@ static const char *take_fields(struct replay *replay, unsigned type, struct fiel
             report_add_root(report, fields.items[i]);
         return NULL;
     case RECORD_RING:
-        replay->feed = number < SESSION_MAX_RINGS ? pipeline_feed(replay->pipeline, number) : NULL;
+        replay->feed = number < SESSION_MAX_RINGS ? &replay->pipeline->feeds[number] : NULL;
         return NULL;
     case RECORD_RING_END:
         if (!replay->feed || number > IMAGE_CUT_SHORT)
@@ -89,11 +89,9 @@ static const char *take_fields(struct replay *replay, unsigned type, struct fiel
         feed_end_image(replay->feed, number);
         return NULL;
     case RECORD_DOUBT:
-        if (replay->options.verify || strcmp(code, "verify-unavailable") != 0)
-            pipeline_doubt(replay->pipeline, code, "%s", fields_text(fields, 1));
-        return NULL;
     case RECORD_NOTE:
-        pipeline_note(replay->pipeline, code, "%s", fields_text(fields, 1));
+        if (replay->options.verify || strcmp(code, "verify-unavailable") != 0)
+            pipeline_tell(replay->pipeline, type, code, "%s", fields_text(fields, 1));
         return NULL;
     case RECORD_DRAINED:
         pipeline_drained(replay->pipeline);
@@ -113,14 +111,15 @@ static const char *take_fields(struct replay *replay, unsigned type, struct fiel
     }
 }
 
-static const char *take(struct replay *replay, const struct record *record)
+static const char *take(void *context, const struct record *record)
 {
+    struct replay *replay = context;
     if (replay->ended || (record->type == RECORD_START) != !replay->pipeline)
         return NONSENSE;
     if (record->type == RECORD_EVENT)
         return take_event(replay, record);
     if (record->type == RECORD_ANSWER) {
-        pipeline_add_answer(replay->pipeline, record);
+        lookups_add(replay->pipeline->resolver.lookups, record);
         return NULL;
     }
     struct arena *memory = arena_new();
@@ -132,13 +131,8 @@ static const char *take(struct replay *replay, const struct record *record)
 
 struct report *replay_recording(FILE *in, struct fold_options options, const char **problem)
 {
-    struct recording_reader *reader = recording_open(in, problem);
-    if (!reader)
-        return NULL;
     struct replay replay = {options, .report = report_new()};
-    for (struct record record; !*problem && recording_read(reader, &record, problem);)
-        *problem = take(&replay, &record);
-    recording_close(reader);
+    *problem = recording_read(in, take, &replay);
     if (replay.pipeline)
         pipeline_finish(replay.pipeline);
     if (!*problem && !replay.ended)

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -22,10 +21,11 @@ enum {
     WITNESS_SILENCE_MS = 1000
 };
 
-static struct sigaction found_actions[COUNT_OF(caught)];
-static sigset_t found_mask;
+static struct sigaction found_actions[NSIG];
+static sigset_t found_mask, caught_set;
 static _Atomic uint32_t *wake_word;
 static atomic_bool pending[NSIG], came[NSIG], interrupt_was_typed;
+static atomic_int interruption;
 
 /* Nothing tells a signal to the process group, which the program has had too, from one to gpuflight
  * alone. So a helper sits in the same group and says whether it got the signal as well. */
@@ -39,29 +39,26 @@ static void on_signal(int signal, siginfo_t *origin, void *context)
         interrupt_was_typed = true;
     if (signal != SIGCHLD && signal != SIGPIPE)
         pending[signal] = came[signal] = true;
+    if ((signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT) &&
+        found_actions[signal].sa_handler != SIG_IGN)
+        interruption = signal;
     ++*wake_word;
-}
-
-static sigset_t caught_set(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(caught); i++)
-        sigaddset(&set, caught[i]);
-    return set;
 }
 
 void signals_catch(_Atomic uint32_t *doorbell)
 {
-    sigset_t set = caught_set();
-    sigprocmask(SIG_BLOCK, &set, &found_mask);
+    sigemptyset(&caught_set);
+    for (size_t i = 0; i < COUNT_OF(caught); i++)
+        sigaddset(&caught_set, caught[i]);
+    sigprocmask(SIG_BLOCK, &caught_set, &found_mask);
     wake_word = doorbell;
     interrupt_was_typed = false;
+    interruption = 0;
     const struct sigaction action = {.sa_sigaction = on_signal,
                                      .sa_flags = SA_RESTART | SA_SIGINFO};
     for (size_t i = 0; i < COUNT_OF(caught); i++) {
         pending[caught[i]] = came[caught[i]] = false;
-        sigaction(caught[i], &action, &found_actions[i]);
+        sigaction(caught[i], &action, &found_actions[caught[i]]);
     }
 }
 
@@ -104,8 +101,7 @@ void signals_program_started(void)
         close(sockets[1]);
         witness_socket = sockets[0];
     }
-    sigset_t set = caught_set();
-    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    sigprocmask(SIG_UNBLOCK, &caught_set, NULL);
 }
 
 static bool went_to_the_group(int signal)
@@ -114,10 +110,8 @@ static bool went_to_the_group(int signal)
     struct pollfd reply = {.fd = witness_socket, .events = POLLIN};
     if (witness <= 0 || send(witness_socket, &byte, 1, MSG_NOSIGNAL) != 1)
         return false;
-    int ready;
-    while ((ready = poll(&reply, 1, WITNESS_SILENCE_MS)) < 0 && errno == EINTR)
-        continue;
-    if (ready == 1 && read(witness_socket, &byte, 1) == 1)
+    if (TEMP_FAILURE_RETRY(poll(&reply, 1, WITNESS_SILENCE_MS)) == 1 &&
+        read(witness_socket, &byte, 1) == 1)
         return byte;
     signals_program_ended();
     return false;
@@ -133,31 +127,23 @@ bool signals_interrupt_was_typed(void)
     return interrupt_was_typed;
 }
 
-bool signals_was_ignored(int signal)
+int signals_interruption(void)
 {
-    for (size_t i = 0; i < COUNT_OF(caught); i++) {
-        if (caught[i] == signal)
-            return found_actions[i].sa_handler == SIG_IGN;
-    }
-    return false;
+    return interruption;
 }
 
-int signals_take(void)
+void signals_pass_on(pid_t program)
 {
     for (size_t i = 0; i < COUNT_OF(caught); i++) {
-        if (atomic_exchange(&pending[caught[i]], false))
-            return caught[i];
+        int signal = caught[i];
+        if (!atomic_exchange(&pending[signal], false))
+            continue;
+        if (went_to_the_group(signal) && getpgid(program) == getpgrp())
+            /* `timeout` signals its child and then the group: that is one signal. */
+            pending[signal] = false;
+        else
+            kill(program, signal);
     }
-    return 0;
-}
-
-void signals_pass_on(int signal, pid_t program)
-{
-    if (went_to_the_group(signal) && getpgid(program) == getpgrp())
-        /* `timeout` signals its child and then the group: that is one signal. */
-        pending[signal] = false;
-    else
-        kill(program, signal);
 }
 
 void signals_program_ended(void)
@@ -176,6 +162,6 @@ void signals_program_ended(void)
 void signals_restore(void)
 {
     for (size_t i = 0; i < COUNT_OF(caught); i++)
-        sigaction(caught[i], &found_actions[i], NULL);
+        sigaction(caught[i], &found_actions[caught[i]], NULL);
     sigprocmask(SIG_SETMASK, &found_mask, NULL);
 }

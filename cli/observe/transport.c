@@ -1,18 +1,15 @@
 #include "observe/transport.h"
 
-#include "observe/glimpses.h"
-#include "observe/notes.h"
-#include "observe/reception.h"
-#include "observe/ring_reader.h"
 #include "observe/signals.h"
 #include "protocol/futex.h"
 #include "query/query.h"
+#include "util/install.h"
 #include "util/memory.h"
+#include "verify/plugin.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -20,29 +17,12 @@
 
 static const int64_t SHORTEST_NAP_NS = 50000;
 static const int64_t LONGEST_NAP_NS = 20 * NS_PER_MS;
+/* On a network file system each check asks the server. */
+static const int64_t ALARM_CHECK_INTERVAL_NS = 100 * NS_PER_MS;
 
-struct link {
-    uint32_t index;
-    struct ring_reader reader;
-    struct feed *feed;
-    bool asked; /* its query came before the last drain of all rings began */
-    struct glimpses glimpses;
-};
-
-struct transport {
-    struct pipeline *pipeline;
-    int fd;
-    struct address address;
-    char address_text[MAX_ADDRESS];
-    struct reception reception;
-    struct session_header *header;
-    uint32_t options, ring_count, rings_seen;
-    struct link links[SESSION_MAX_RINGS]; /* oldest first */
-    size_t link_count;
-    bool linked[SESSION_MAX_RINGS];
-    struct notes_read notes;
-    bool stop_allowed;
-    int64_t nap_ns, next_glimpse_ns;
+enum {
+    /* Anyone can write to the socket, and must not keep the rings from being read. */
+    MAX_REQUESTS_AT_ONCE = 64
 };
 
 /* The file is sparse, but its length still counts against ulimit -f. */
@@ -56,15 +36,6 @@ static uint32_t rings_that_fit(void)
     if (count == 0)
         fatal("the file size limit leaves no room for shared memory; raise it (ulimit -f)");
     return count;
-}
-
-/* A container may share /proc with a PID namespace that is not this process's. */
-static char *own_proc_folder(void)
-{
-    char *folder = realpath("/proc/self", NULL);
-    if (!folder)
-        fatal("cannot read /proc/self, through which programs find gpuflight; mount /proc");
-    return folder;
 }
 
 static void choose_keys(struct address *address)
@@ -85,19 +56,70 @@ static void write_header(struct transport *transport)
     header->ring_count = transport->ring_count;
 }
 
-struct transport *transport_open(struct pipeline *pipeline, uint32_t options, const char *shim,
-                                 const char *verify_library)
+static int open_socket(const struct address *address)
 {
+    struct sockaddr_un name;
+    socklen_t length = address_socket(address, &name);
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd >= 0 && bind(fd, (const struct sockaddr *)&name, length) != 0) {
+        close(fd);
+        return -1;
+    }
+    /* SIGCHLD wakes gpuflight during a run, and unlike SIGIO does no harm at other times. */
+    if (fd >= 0 && fcntl(fd, F_SETSIG, SIGCHLD) == 0 && fcntl(fd, F_SETOWN, getpid()) == 0)
+        fcntl(fd, F_SETFL, O_ASYNC);
+    return fd;
+}
+
+static const char *find_library(struct report *report, const char *name, const char *remedy)
+{
+    AUTO_FREE char *path = install_find_library(name);
+    if (!path)
+        fatal("cannot find %s beside the gpuflight executable; %s", name, remedy);
+    return report_strdup(report, path);
+}
+
+/* Opens each of the ways to the session that protocol/address.h describes. */
+static void publish(struct transport *transport)
+{
+    struct report *report = transport->pipeline->report;
+    struct address *address = &transport->address;
+    /* A container may share /proc with a PID namespace that is not this process's. */
+    AUTO_FREE char *proc = realpath("/proc/self", NULL);
+    if (!proc)
+        fatal("cannot read /proc/self, through which programs find gpuflight; mount /proc");
+    snprintf(address->path, sizeof address->path, "%s/fd/%d", proc, transport->fd);
+    address_format(address, transport->header->address);
+    transport->socket = open_socket(address);
+
+    const char *shim = find_library(report, "libgpuflight.so", "install gpuflight again");
+    transport->shim_file = open(shim, O_RDONLY | O_CLOEXEC);
+    if (!address_lock(transport->shim_file, address->keys[KEY_NAME]))
+        transport->next_alarm_check = INT64_MAX;
+    /* LD_PRELOAD splits at spaces and colons, and expands $. Such a path goes by a descriptor. */
+    if (strpbrk(shim, " :$") && transport->shim_file < 0)
+        fatal("cannot read %s; check its permissions", shim);
+    if (strpbrk(shim, " :$"))
+        shim = report_format(report, "%s/fd/%d", proc, transport->shim_file);
+    transport->injection = (struct injection){shim, transport->header->address};
+}
+
+struct transport *transport_open(struct pipeline *pipeline, const struct observe_request *request)
+{
+    const struct fold_options *fold = &request->fold;
     struct transport *transport = must_calloc(1, sizeof *transport);
     transport->pipeline = pipeline;
-    transport->options = options;
+    transport->options =
+        (request->no_probes ? OPTION_NO_PROBES : 0) | (fold->lines ? OPTION_LINES : 0) |
+        (fold->verify ? OPTION_VERIFY : 0) |
+        (fold->verify || fold->timeline || request->record ? OPTION_TIMESTAMPS : 0);
+    transport->stop_allowed = request->allow_stop;
     transport->ring_count = rings_that_fit();
     transport->nap_ns = LONGEST_NAP_NS;
 
-    struct address *address = &transport->address;
-    choose_keys(address);
+    choose_keys(&transport->address);
     char name[MAX_SESSION_NAME];
-    address_name(address, name);
+    address_name(&transport->address, name);
     /* Sealed, because a program that shrank it would kill gpuflight with SIGBUS. */
     int fd = transport->fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0 || fchmod(fd, S_IRUSR | S_IWUSR) != 0 ||
@@ -109,32 +131,19 @@ struct transport *transport_open(struct pipeline *pipeline, uint32_t options, co
         fatal("cannot make shared memory: %s; free some memory, or allow memfd_create",
               strerror(errno));
     write_header(transport);
-    snprintf(transport->header->verify_library, sizeof transport->header->verify_library, "%s",
-             verify_library ? verify_library : "");
-    AUTO_FREE char *proc = own_proc_folder();
-    snprintf(address->path, sizeof address->path, "%s/fd/%d", proc, fd);
-    address_format(address, transport->address_text);
-    memcpy(transport->header->address, transport->address_text, MAX_ADDRESS);
-    transport->reception = reception_open(address, shim);
+    if (fold->verify)
+        snprintf(transport->header->verify_library, sizeof transport->header->verify_library, "%s",
+                 find_library(pipeline->report, VERIFY_LIBRARY,
+                              "--verify needs a build with CUPTI's headers"));
+    publish(transport);
     return transport;
-}
-
-const char *transport_address(const struct transport *transport)
-{
-    return transport->address_text;
-}
-
-_Atomic uint32_t *transport_doorbell(struct transport *transport)
-{
-    return &transport->header->doorbell;
 }
 
 static void report_damage(struct transport *transport)
 {
-    pipeline_doubt(
-        transport->pipeline, "data-lost",
-        "gpuflight's shared memory was damaged, so work may be missing; look for a stray "
-        "write in the program");
+    pipeline_tell(transport->pipeline, RECORD_DOUBT, "data-lost",
+                  "gpuflight's shared memory was damaged, so work may be missing; look for a "
+                  "stray write in the program");
 }
 
 static void check_header(struct transport *transport)
@@ -147,7 +156,7 @@ static void check_header(struct transport *transport)
         write_header(transport);
         header->closed = false;
     }
-    if (!notes_collect(&transport->notes, header, transport->pipeline))
+    if (!notes_collect(transport))
         report_damage(transport);
 }
 
@@ -157,7 +166,7 @@ static void link_ring(struct transport *transport, uint32_t index)
                              ring_offset(index));
     if (ring == MAP_FAILED)
         fatal("cannot map shared memory: %s; raise the memory limit (ulimit -v)", strerror(errno));
-    struct feed *feed = pipeline_feed(transport->pipeline, index);
+    struct feed *feed = &transport->pipeline->feeds[index];
     transport->links[transport->link_count++] =
         (struct link){index, ring_reader_start(ring, feed_event, feed), feed, .asked = false};
     transport->linked[index] = true;
@@ -219,13 +228,6 @@ static void unlink_ring(struct transport *transport, struct link *link, enum ima
     transport->linked[link->index] = false;
 }
 
-static void free_ring(struct transport *transport, uint32_t index)
-{
-    fallocate(transport->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, ring_offset(index),
-              sizeof(struct ring));
-    transport->header->ring_states[index] = RING_FREE;
-}
-
 /* Returns the most slots that one ring held. */
 static uint32_t drain_all(struct transport *transport)
 {
@@ -246,7 +248,9 @@ static uint32_t drain_all(struct transport *transport)
             report_damage(transport);
         if (gone) {
             unlink_ring(transport, link, how_it_ended(transport, link));
-            free_ring(transport, link->index);
+            fallocate(transport->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                      ring_offset(link->index), sizeof(struct ring));
+            transport->header->ring_states[link->index] = RING_FREE;
         } else {
             int64_t next = glimpses_take(&link->glimpses, link->reader.ring, link->feed);
             transport->next_glimpse_ns = (int64_t)smaller_of(transport->next_glimpse_ns, next);
@@ -286,18 +290,38 @@ static bool answer_queries(struct transport *transport)
     return waiting;
 }
 
-static void serve_reception(struct transport *transport)
+static void hand_out_session(const struct transport *transport)
 {
-    bool heard_before = transport->reception.alarm_heard;
-    reception_serve(&transport->reception);
-    if (transport->reception.alarm_heard && !heard_before)
-        notes_add(NOTE_ALARM, "", transport->pipeline);
+    const uint64_t *keys = transport->address.keys;
+    for (int served = 0; transport->socket >= 0 && served < MAX_REQUESTS_AT_ONCE; served++) {
+        AUTO_CLOSE int reply = -1;
+        if (!address_receive(transport->socket, keys[KEY_PASSWORD], &reply, MSG_DONTWAIT))
+            return;
+        /* Opened anew, since a ring's lock belongs to an open file description. */
+        AUTO_CLOSE int session = reply < 0 ? -1 : open(transport->address.path, O_RDWR | O_CLOEXEC);
+        if (session >= 0)
+            address_send(reply, keys[KEY_COUNTERSIGN], session, MSG_DONTWAIT);
+    }
+}
+
+static void check_alarm(struct transport *transport)
+{
+    int64_t now = monotonic_ns();
+    if (transport->alarm_heard || now < transport->next_alarm_check)
+        return;
+    transport->next_alarm_check = now + ALARM_CHECK_INTERVAL_NS;
+    if (address_find_lock(transport->shim_file, transport->address.keys[KEY_ALARM]) == LOCK_ABSENT)
+        return;
+    transport->alarm_heard = true;
+    address_lock(transport->shim_file, transport->address.keys[KEY_ALARM_HEARD]);
+    notes_add(NOTE_ALARM, "", transport->pipeline);
 }
 
 void transport_poll(struct transport *transport)
 {
     transport->header->heartbeat++;
-    serve_reception(transport);
+    hand_out_session(transport);
+    check_alarm(transport);
     uint32_t most = drain_all(transport);
     /* Batches keep the reader off the cache lines that the writers are in. */
     int64_t nap = most > RING_SLOTS / 4    ? transport->nap_ns / 4
@@ -309,15 +333,11 @@ void transport_poll(struct transport *transport)
         transport->header->doorbell++;
 }
 
-void transport_wait(struct transport *transport, uint32_t doorbell_seen)
+void transport_wait(struct transport *transport)
 {
-    futex_wait(&transport->header->doorbell, doorbell_seen,
+    futex_wait(&transport->header->doorbell, transport->doorbell_seen,
                (int64_t)smaller_of(transport->nap_ns, transport->next_glimpse_ns));
-}
-
-void transport_allow_stop(struct transport *transport)
-{
-    transport->stop_allowed = true;
+    transport->doorbell_seen = transport->header->doorbell;
 }
 
 bool transport_has_working_process(const struct transport *transport)
@@ -330,12 +350,6 @@ bool transport_has_working_process(const struct transport *transport)
     return false;
 }
 
-bool transport_shim_was_loaded(const struct transport *transport)
-{
-    return transport->header->images > 0 || transport->rings_seen > 0 ||
-           transport->reception.alarm_heard;
-}
-
 void transport_close(struct transport *transport)
 {
     struct session_header *header = transport->header;
@@ -345,9 +359,10 @@ void transport_close(struct transport *transport)
         bool exiting = link->reader.ring->ending == ENDING_EXIT;
         unlink_ring(transport, link, exiting ? how_it_ended(transport, link) : IMAGE_CUT_SHORT);
     }
-    notes_collect_last(&transport->notes, header, transport->pipeline);
+    notes_collect_last(transport);
     header->closed = true;
-    reception_close(&transport->reception);
+    close(transport->socket);
+    close(transport->shim_file);
     munmap(header, SESSION_HEADER_BYTES);
     close(transport->fd);
     free(transport);

@@ -1,1 +1,1 @@
-cli_sources += files('fields.c', 'reader.c', 'writer.c')
+cli_sources += files('recording.c')

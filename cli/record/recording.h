@@ -10,6 +10,7 @@
 #pragma once
 
 #include "util/arena.h"
+#include "util/array.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -24,12 +25,11 @@ enum {
 
 /* The numbers are stored. */
 enum record_type {
-    RECORD_START =
-        1, /* whether it has stacks, and CUPTI's records; gpuflight's rank, and of how many */
-    RECORD_COMMAND, /* the program and its arguments */
-    RECORD_FOLDER,  /* that it ran in */
-    RECORD_ROOTS,   /* the repository's folder, by each of its names */
-    RECORD_RING,    /* the ring that the next events came through */
+    RECORD_START = 1, /* whether it has stacks, and CUPTI's records; gpuflight's rank, and world */
+    RECORD_COMMAND,   /* the program and its arguments */
+    RECORD_FOLDER,    /* that it ran in */
+    RECORD_ROOTS,     /* the repository's folder, by each of its names */
+    RECORD_RING,      /* the ring that the next events came through */
     RECORD_EVENT,
     RECORD_RING_END, /* its image has ended: an image_end */
     RECORD_ANSWER,   /* see resolve/lookups.h; it comes before the event that needs it */
@@ -62,6 +62,9 @@ void recording_write_fields(struct recording_writer *writer, enum record_type ty
                             struct fields fields);
 void recording_write_numbers(struct recording_writer *writer, enum record_type type,
                              const int64_t *numbers, size_t count);
+#define RECORDING_WRITE_NUMBERS(writer, type, ...)                                                 \
+    recording_write_numbers(writer, type, (int64_t[]){__VA_ARGS__},                                \
+                            COUNT_OF(((int64_t[]){__VA_ARGS__})))
 void recording_finish(struct recording_writer *writer);
 
 struct record {
@@ -70,10 +73,6 @@ struct record {
     size_t length;
 };
 
-struct recording_reader;
-
-/* These give up by setting `*problem`, which completes the sentence "the file ...". */
-struct recording_reader *recording_open(FILE *in, const char **problem);
-/* False after the last record, once the checksum has been compared. */
-bool recording_read(struct recording_reader *reader, struct record *record, const char **problem);
-void recording_close(struct recording_reader *reader);
+/* Each gives NULL, or a problem that ends the reading and completes the sentence "the file ...". */
+typedef const char *record_handler(void *context, const struct record *record);
+const char *recording_read(FILE *in, record_handler *handle, void *context);

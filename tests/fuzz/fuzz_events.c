@@ -112,8 +112,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                          .verify = data[0] & 8,
                                          .timeline = trace_open(data[0] & 16 ? sink : NULL)};
     struct report *report = report_new();
-    struct pipeline *pipeline = pipeline_for_replay(&options, report);
-    images = pipeline_feed(pipeline, 0);
+    struct pipeline *pipeline = pipeline_new(&options, report, NULL, true);
+    images = &pipeline->feeds[0];
     begin_image();
     feed(data + 1, data + size);
     feed_end_image(images, data[0] & 32 ? IMAGE_EXITED : IMAGE_CUT_SHORT);

@@ -1,7 +1,7 @@
 /* The reader of recordings. An input that starts as one does is taken whole; any other is taken for
  * the records in one, since hardly any change to a compressed file gets past its checksum. */
 #include "judge_and_render.h"
-#include "observe/replay.h"
+#include "observe/observe.h"
 #include "record/recording.h"
 
 #include <zstd.h>

@@ -97,7 +97,7 @@ static void send_step(struct feed *feed, const struct step *step)
 
 static void fold_process(struct pipeline *pipeline, const struct run *run, int rank)
 {
-    struct feed *feed = pipeline_feed(pipeline, 0);
+    struct feed *feed = &pipeline->feeds[0];
     send(feed, &(struct hello_event){{.kind = EVENT_HELLO}, .rank = rank},
          sizeof(struct hello_event), "");
     for (uint32_t i = 0; i < KERNELS; i++) {
@@ -127,7 +127,7 @@ static struct report *fold_ranks(const struct run *settings, const struct run *r
     if (settings->bounded)
         policy->flags.max[COUNT_KERNELS] = 1;
     const struct fold_options options = {.policy = policy};
-    struct pipeline *pipeline = pipeline_for_replay(&options, report);
+    struct pipeline *pipeline = pipeline_new(&options, report, NULL, true);
     while (count-- > 0)
         fold_process(pipeline, &runs[count], first_rank + count);
     pipeline_finish(pipeline);
