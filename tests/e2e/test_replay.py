@@ -119,7 +119,7 @@ def test_a_replay_needs_no_program_and_no_source(run, replay, compile_c, trainin
     pages = [(tmp_path / name).read_text() for name in ("page.html", "page.md")]
     for path in [native, *tmp_path.glob("*.py"), *tmp_path.glob("*.c"), *tmp_path.glob("page.*")]:
         path.unlink()
-    again = replay(outputs)
+    again = replay(f"{outputs} --verbose")
     assert again.json == live.json
     assert [(tmp_path / name).read_text() for name in ("page.html", "page.md")] == pages
     assert "for row in range(40):" in again.stdout
