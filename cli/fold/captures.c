@@ -1,7 +1,8 @@
 /* Follows each stream capture to its end, and its graph to its launches. */
 #include "fold/definitions.h"
 #include "fold/incidents.h"
-#include "util/array.h"
+
+#include <utlist.h>
 
 enum {
     MAX_OPEN_CAPTURES = 64,
@@ -14,23 +15,22 @@ enum {
 
 /* Work that ran while a capture was open. Whose it was shows only at the end. */
 struct outside {
-    const struct operation *operation;
-    uint32_t thread; /* in a backward pass, the one that ran the forward line */
+    struct outside_key {
+        const struct operation *operation;
+        uint64_t thread; /* in a backward pass, the one that ran the forward line */
+    } is;
     enum stream_kind stream;
 };
 
 struct capture {
     uint64_t id, stream;
     const struct site *began;
-    uint32_t *threads; /* the one that began it, then those that put work into it */
-    size_t thread_count;
-    uint32_t ending_thread;
-    struct outside *outside;
-    size_t outside_count;
-    /* The first error that only captures cause; and the first work of its own threads that failed.
-     */
+    uint32_t beginning_thread, ending_thread;
+    struct index threads; /* the one that began it, and those that put work into it */
+    struct index outside;
+    /* The first error that only captures cause; the first work of its own threads that failed. */
     struct incident breaker, suspect;
-    struct capture *next; /* an older one */
+    struct capture *prev, *next;
 };
 
 /* What a graph, or an executable one, lacks. */
@@ -38,39 +38,30 @@ struct losses {
     uint64_t graph;
     struct incident *escapes;
     size_t count;
-    UT_hash_handle hh;
 };
 
 struct captures {
-    struct capture *open;
-    struct losses *losses;
+    struct capture *open; /* the newest first */
+    size_t open_count;
+    struct index losses;
     uint32_t *makers; /* for each id of a forward line's stack, the last thread that ran it */
     size_t maker_count;
 };
 
-static bool has_thread(const struct capture *capture, uint32_t thread)
+static bool has_thread(struct capture *capture, uint64_t thread)
 {
-    ARRAY_EACH (const uint32_t, member, capture->threads, capture->thread_count)
-        if (*member == thread)
-            return true;
-    return false;
+    return index_find_number(&capture->threads, thread) != NOT_INDEXED;
 }
 
-static struct losses *losses_of(const struct captures *all, uint64_t graph)
+static struct losses losses_of(const struct captures *all, uint64_t graph)
 {
-    struct losses *losses;
-    HASH_FIND(hh, all->losses, &graph, sizeof graph, losses);
-    return losses;
+    const struct losses *losses = INDEX_FIND(&all->losses, struct losses, graph);
+    return losses ? *losses : (struct losses){0};
 }
 
 static void add_loss(struct captures *all, uint64_t graph, struct incident escape)
 {
-    struct losses *losses = losses_of(all, graph);
-    if (!losses) {
-        losses = must_calloc(1, sizeof *losses);
-        losses->graph = graph;
-        HASH_ADD(hh, all->losses, graph, sizeof graph, losses);
-    }
+    struct losses *losses = INDEX_GET(&all->losses, struct losses, graph);
     ARRAY_EACH (const struct incident, known, losses->escapes, losses->count)
         if (known->site == escape.site && (known->site || known->work == escape.work))
             return;
@@ -78,27 +69,19 @@ static void add_loss(struct captures *all, uint64_t graph, struct incident escap
         *APPEND(losses->escapes, losses->count) = escape;
 }
 
-static void release_losses(struct losses *losses)
-{
-    free(losses->escapes);
-    free(losses);
-}
-
 static void close_capture(struct captures *all, struct capture *capture)
 {
-    struct capture **link = &all->open;
-    while (*link != capture)
-        link = &(*link)->next;
-    *link = capture->next;
-    free(capture->threads);
-    free(capture->outside);
+    DL_DELETE(all->open, capture);
+    all->open_count--;
+    index_clear(&capture->threads);
+    index_clear(&capture->outside);
     free(capture);
 }
 
-static void tell_broken(struct image *image, const struct capture *capture, struct incident cause)
+static void tell_broken(struct image *image, const struct site *began, struct incident cause)
 {
     cause.kind = INCIDENT_BROKEN;
-    cause.other = capture ? capture->began : NULL;
+    cause.other = began;
     incidents_tell(image, cause);
 }
 
@@ -106,53 +89,33 @@ static void begin(struct thread *thread, const struct capture_event *event)
 {
     struct captures *all = thread->image->captures;
     /* A stream that is destroyed in mid-capture leaves that open. */
-    struct capture *oldest = all->open;
-    for (int count = 1; oldest && count < MAX_OPEN_CAPTURES; count++)
-        oldest = oldest->next;
-    if (oldest)
-        close_capture(all, oldest);
+    if (all->open_count == MAX_OPEN_CAPTURES)
+        close_capture(all, all->open->prev);
     struct capture *capture = must_calloc(1, sizeof *capture);
-    *capture = (struct capture){
-        event->capture, event->stream,
-        .began = incident_of_call(thread->image, INCIDENT_BROKEN, event->place).site};
-    *APPEND(capture->threads, capture->thread_count) = thread->id;
-    capture->next = all->open;
-    all->open = capture;
+    *capture = (struct capture){event->capture, event->stream,
+                                incident_of_call(thread->image, INCIDENT_BROKEN, event->place).site,
+                                .beginning_thread = thread->id};
+    index_add_number(&capture->threads, thread->id);
+    DL_PREPEND(all->open, capture);
+    all->open_count++;
 }
 
 /* The one whose end the thread has asked for, or NULL. */
 static struct capture *ending_capture(const struct thread *thread)
 {
-    struct capture *capture = thread->image->captures ? thread->image->captures->open : NULL;
-    while (capture && capture->ending_thread != thread->id)
-        capture = capture->next;
+    struct capture *capture;
+    DL_SEARCH_SCALAR(thread->image->captures->open, capture, ending_thread, thread->id);
     return capture;
 }
 
-static void begin_ending(struct thread *thread, const struct capture_event *event)
+static void end(struct captures *all, struct capture *capture, uint64_t graph)
 {
-    for (struct capture *each = thread->image->captures->open; each; each = each->next) {
-        if (each->stream == event->stream &&
-            (event->stream_kind != STREAM_PER_THREAD || each->threads[0] == thread->id)) {
-            each->ending_thread = thread->id;
-            return;
-        }
-    }
-}
-
-static void end(struct thread *thread, uint64_t graph)
-{
-    struct captures *all = thread->image->captures;
-    struct capture *capture = ending_capture(thread);
-    if (!capture)
-        return;
-    ARRAY_EACH (const struct outside, work, capture->outside, capture->outside_count) {
-        if (!has_thread(capture, work->thread))
-            continue;
-        struct incident escape = incident_of_work(INCIDENT_ESCAPE, work->operation);
+    ARRAY_EACH (const struct outside, work, capture->outside.values, capture->outside.count) {
+        struct incident escape = incident_of_work(INCIDENT_ESCAPE, work->is.operation);
         escape.other = capture->began;
         escape.stream = work->stream;
-        add_loss(all, graph, escape);
+        if (has_thread(capture, work->is.thread))
+            add_loss(all, graph, escape);
     }
     close_capture(all, capture);
 }
@@ -165,47 +128,42 @@ bool captures_fold(struct thread *thread, const struct capture_event *event)
     if (!image->captures)
         image->captures = must_calloc(1, sizeof *image->captures);
     struct captures *all = image->captures;
-    struct losses *losses = losses_of(all, event->graph);
+    struct losses losses = losses_of(all, event->graph);
+    struct capture *capture = all->open;
     switch (event->head.detail) {
     case CAPTURE_BEGIN:
         begin(thread, event);
         break;
     case CAPTURE_JOINED:
-        for (struct capture *each = all->open; each; each = each->next)
-            if (each->id == event->capture && !has_thread(each, thread->id))
-                *APPEND(each->threads, each->thread_count) = thread->id;
+        for (; capture; capture = capture->next)
+            if (capture->id == event->capture)
+                index_add_number(&capture->threads, thread->id);
         break;
     case CAPTURE_OUTSIDE:
         thread->outside = *event;
         break;
     case CAPTURE_ENDING:
-        begin_ending(thread, event);
+        while (capture &&
+               (capture->stream != event->stream || (event->stream_kind == STREAM_PER_THREAD &&
+                                                     capture->beginning_thread != thread->id)))
+            capture = capture->next;
+        if (capture)
+            capture->ending_thread = thread->id;
         break;
     case CAPTURE_ENDED:
-        end(thread, event->graph);
+        if ((capture = ending_capture(thread)))
+            end(all, capture, event->graph);
         break;
     case CAPTURE_GRAPH_COPIED:
-        for (size_t i = 0; losses && i < losses->count; i++)
-            add_loss(all, event->into, losses->escapes[i]);
+        ARRAY_EACH (const struct incident, escape, losses.escapes, losses.count)
+            add_loss(all, event->into, *escape);
         unused_graphs_built(thread, event->into);
         break;
     default:
-        if (losses) {
-            HASH_DEL(all->losses, losses);
-            release_losses(losses);
-        }
+        if (losses.count)
+            INDEX_GET(&all->losses, struct losses, event->graph)->count = 0;
     }
     return true;
-}
-
-static void note_outside(struct capture *capture, struct outside work)
-{
-    ARRAY_EACH (const struct outside, known, capture->outside, capture->outside_count)
-        if (known->operation == work.operation && known->thread == work.thread)
-            return;
-    /* Other threads' work must not crowd the capture's own out. */
-    if (capture->outside_count < (has_thread(capture, work.thread) ? 2U : 1U) * MAX_OUTSIDE)
-        *APPEND(capture->outside, capture->outside_count) = work;
 }
 
 static void note_maker(struct captures *all, uint32_t stack, uint32_t thread)
@@ -237,10 +195,11 @@ void captures_follow(struct thread *thread, const struct operation *operation,
             note_maker(all, event->stack, thread->id);
         return;
     }
-    struct losses *losses = operation->is.kind == WORK_GRAPH ? losses_of(all, event->graph) : NULL;
-    for (size_t i = 0; losses && i < losses->count; i++)
-        incidents_tell(thread->image, losses->escapes[i]);
-
+    if (operation->is.kind == WORK_GRAPH) {
+        struct losses losses = losses_of(all, event->graph);
+        ARRAY_EACH (const struct incident, escape, losses.escapes, losses.count)
+            incidents_tell(thread->image, *escape);
+    }
     if (operation->is.kind == WORK_ALLOCATION || operation->is.kind == WORK_BUILD)
         thread->allocating_site = operation->is.site;
     else if (operation->is.site != thread->allocating_site)
@@ -253,9 +212,11 @@ void captures_follow(struct thread *thread, const struct operation *operation,
     /* Autograd's thread serves every other. */
     uint32_t maker =
         event->forward && event->forward < all->maker_count ? all->makers[event->forward] : 0;
+    const struct outside_key key = {operation, maker ? maker : thread->id};
+    /* Other threads' work must not crowd the capture's own out. */
     for (struct capture *capture = all->open; capture; capture = capture->next)
-        note_outside(capture, (struct outside){operation, maker ? maker : thread->id,
-                                               thread->outside.stream_kind});
+        if (capture->outside.count < (has_thread(capture, key.thread) ? 2U : 1U) * MAX_OUTSIDE)
+            INDEX_GET(&capture->outside, struct outside, key)->stream = thread->outside.stream_kind;
 }
 
 bool captures_take_failure(struct thread *thread, const struct failure_event *event,
@@ -277,7 +238,7 @@ bool captures_take_failure(struct thread *thread, const struct failure_event *ev
     }
     struct capture *ended = ending_capture(thread);
     if (ended) {
-        tell_broken(image, ended, ended->breaker.error ? ended->breaker : ended->suspect);
+        tell_broken(image, ended->began, ended->breaker.error ? ended->breaker : ended->suspect);
         close_capture(image->captures, ended);
     }
     return is_of_capture;
@@ -290,10 +251,12 @@ void captures_end_image(struct image *image)
         return;
     while (all->open) {
         if (all->open->breaker.error)
-            tell_broken(image, all->open, all->open->breaker);
+            tell_broken(image, all->open->began, all->open->breaker);
         close_capture(all, all->open);
     }
-    HASH_RELEASE(all->losses, release_losses);
+    ARRAY_EACH (struct losses, losses, all->losses.values, all->losses.count)
+        free(losses->escapes);
+    index_clear(&all->losses);
     free(all->makers);
     free(all);
 }

@@ -1,7 +1,6 @@
-#include "fold/charges.h"
-
-#include "fold/sights.h"
-#include "util/array.h"
+/* Estimates a typical span from its samples, and charges the GPU's idle time to the host's calls
+ * and absences. */
+#include "fold/state.h"
 
 #include <math.h>
 
@@ -16,10 +15,12 @@ static const uint64_t FEWEST_FOR_ONE_OFF = 4;
 
 enum measure {
     CALLS,
+    WAITS,
     BYTES,
     BUSY,
     HOST,
-    IDLE,
+    LOOSE_IDLE, /* it hangs on the host's speed of launching */
+    FIRM_IDLE,
     SPARE,
     LATER, /* after its last time in a span */
     LASTS,
@@ -34,34 +35,19 @@ struct sum {
         const struct operation *operation;
     } is;
     double of[MEASURES];
-    double firm_idle; /* the part that does not hang on the host's speed of launching */
-    const struct sampled_span *met_in;
+    const struct span *met_in;
     bool in_whole_span;
-    UT_hash_handle hh;
 };
 
-static struct sum *find(struct sum *table, struct sum_key key)
+static struct sum *sum_of(struct index *sums, struct sum_key key)
 {
-    struct sum *sum;
-    HASH_FIND(hh, table, &key, sizeof key, sum);
-    return sum;
+    return INDEX_GET(sums, struct sum, key);
 }
 
-static struct sum *sum_of(struct sum **table, struct sum_key key)
-{
-    struct sum *sum = find(*table, key);
-    if (!sum) {
-        sum = must_calloc(1, sizeof *sum);
-        sum->is = key;
-        HASH_ADD(hh, *table, is, sizeof key, sum);
-    }
-    return sum;
-}
-
-static void add(struct sum *sum, const double *more, double weight)
+static void add(double *sum, const double *more, double weight)
 {
     for (int measure = 0; measure < MEASURES; measure++)
-        sum->of[measure] += weight * more[measure];
+        sum[measure] += weight * more[measure];
 }
 
 static double spare_time(const struct piece *piece)
@@ -74,8 +60,8 @@ static double spare_time(const struct piece *piece)
 }
 
 /* A part of a span gives a skewed picture, so it counts only for what no whole one holds. */
-static void add_piece(struct sum **sampled, const struct piece *piece,
-                      const struct sampled_span *span, bool is_whole)
+static void add_piece(struct index *sampled, const struct piece *piece, const struct span *span,
+                      bool is_whole)
 {
     struct sum *sum = sum_of(sampled, (struct sum_key){piece->at, piece->operation});
     if (!piece->is_known || (sum->in_whole_span && !is_whole))
@@ -83,30 +69,31 @@ static void add_piece(struct sum **sampled, const struct piece *piece,
     bool is_last = sum->met_in != span;
     sum->met_in = span;
     sum->in_whole_span = is_whole;
-    const double figures[MEASURES] = {
-        [CALLS] = 1,
-        [BYTES] = doing_is_transfer(piece->at.doing) ? (double)piece->size : 0,
-        [BUSY] = (double)piece->busy_ns,
-        [HOST] = (double)piece->host_ns,
-        [IDLE] = (double)piece->idle_ns,
-        [SPARE] = piece->operation ? spare_time(piece) : 0,
-        [LATER] = is_last ? (double)piece->later_ns : 0,
-        [LASTS] = is_last,
-        [REFILL] = (double)piece->refill_ns,
-        [LEAD] = (double)piece->lead_ns};
-    add(sum, figures, 1);
+    double figures[MEASURES] = {[CALLS] = 1,
+                                [WAITS] = piece->at.doing == DOING_WAIT,
+                                [BYTES] =
+                                    doing_is_transfer(piece->at.doing) ? (double)piece->size : 0,
+                                [BUSY] = (double)piece->busy_ns,
+                                [HOST] = (double)piece->host_ns,
+                                [SPARE] = piece->operation ? spare_time(piece) : 0,
+                                [LATER] = is_last ? (double)piece->later_ns : 0,
+                                [LASTS] = is_last,
+                                [REFILL] = (double)piece->refill_ns,
+                                [LEAD] = (double)piece->lead_ns};
+    figures[piece->at.doing == DOING_LAUNCH ? LOOSE_IDLE : FIRM_IDLE] = (double)piece->idle_ns;
+    add(sum->of, figures, 1);
     /* For an absence before this call that no sample met. */
     if (piece->operation)
-        add(sum_of(sampled, (struct sum_key){.at.after = piece->at.stack}), figures, 1);
+        add(sum_of(sampled, (struct sum_key){.at.after = piece->at.stack})->of, figures, 1);
 }
 
 /* Of the whole spans, or of the others. Gives the time that probes added to them. */
-static double add_spans(struct sum **sampled, const struct samples *samples,
+static double add_spans(struct index *sampled, const struct samples *samples,
                         const struct pace *pace, bool whole)
 {
     double probing = 0;
-    ARRAY_EACH (const struct sampled_span, span, pace->sampled, pace->sampled_count) {
-        for (size_t i = spans_is_whole(samples, span) == whole ? span->count : 0; i-- > 0;) {
+    ARRAY_EACH (const struct span, span, pace->sampled, pace->sampled_count) {
+        for (size_t i = span_is_whole(samples, span) == whole ? span->count : 0; i-- > 0;) {
             const struct piece *piece = &samples->pieces[span->first + i];
             add_piece(sampled, piece, span, whole);
             probing += piece->is_known ? piece->probing_ns : 0;
@@ -115,155 +102,135 @@ static double add_spans(struct sum **sampled, const struct samples *samples,
     return probing;
 }
 
-static double count_in_process(const struct estimation *from, const struct sum *sum)
+uint64_t image_calls_of(const struct image *image, const struct operation *operation)
 {
-    const struct tally_entry *entry =
-        sum->is.operation ? tally_find(from->all_work, sum->is.operation) : NULL;
-    return entry ? (double)entry->calls : 0;
+    const struct tally_entry *entry = tally_find(&image->process->whole.work.tally, operation);
+    return entry ? entry->calls : 0;
 }
 
 /* Calls are sampled unevenly, so each one's mean is weighed by how often it really came. */
-static bool charge_calls(const struct estimation *from, const struct sum *sampled,
-                         double operations, struct sum **charges)
+static bool charge_calls(const struct image *image, const struct index *sampled, double operations,
+                         struct index *charges)
 {
     double all = 0, known = 0;
-    for (const struct sum *sum = sampled; sum; sum = sum->hh.next) {
+    ARRAY_EACH (const struct sum, sum, sampled->values, sampled->count) {
         if (sum->is.operation && work_is_operation(&sum->is.operation->is)) {
-            all += count_in_process(from, sum);
-            known += sum->of[CALLS] ? count_in_process(from, sum) : 0;
+            double calls = (double)image_calls_of(image, sum->is.operation);
+            all += calls;
+            known += sum->of[CALLS] ? calls : 0;
         }
     }
     if (!known || known < LEAST_KNOWN * all)
         return false;
-    for (const struct sum *sum = sampled; sum; sum = sum->hh.next) {
+    ARRAY_EACH (const struct sum, sum, sampled->values, sampled->count) {
         if (!sum->is.operation || !sum->of[CALLS])
             continue;
-        double weight = count_in_process(from, sum) * operations / known / sum->of[CALLS];
-        struct sum *charge = sum_of(charges, (struct sum_key){.at = sum->is.at});
-        add(charge, sum->of, weight);
-        charge->firm_idle += sum->is.at.doing == DOING_LAUNCH ? 0 : weight * sum->of[IDLE];
+        double calls = (double)image_calls_of(image, sum->is.operation) * operations / known;
+        add(sum_of(charges, (struct sum_key){.at = sum->is.at})->of, sum->of,
+            calls / sum->of[CALLS]);
     }
     return true;
 }
 
 /* Such as the allocator's last growth, or a moment in which the machine was busy. Compiling and
  * collecting garbage can recur, though they have a new stack each time. */
-static bool is_one_off(const struct pace *paces, size_t count, const struct absences *sum)
+static bool is_one_off(const struct pace *typical, const struct absences *sum)
 {
-    ARRAY_EACH (const struct glimpse, glimpse, sum->glimpses, sum->glimpse_count) {
+    ARRAY_EACH (const struct glimpse, glimpse, sum->glimpses, sum->glimpse_count)
         if (glimpse->collects)
             return false;
-    }
     return sum->at.doing != DOING_BUILD && sum->at.doing != DOING_FIRST_USE &&
-           paces_absences(paces, count, &sum->at).spans == 1 &&
-           paces_spans(paces, count) >= FEWEST_FOR_ONE_OFF;
+           pace_absences(typical, sum->at)->spans == 1 && typical->count >= FEWEST_FOR_ONE_OFF;
 }
 
 /* The lengths are those of all spans; the samples tell how much of each the GPU's work hides. Gives
  * the idle time that was left out. */
-static double charge_absences(const struct pace *paces, size_t count, const struct pace *pace,
-                              struct sum *sampled, struct sum **charges)
+static double charge_absences(const struct pace *typical, const struct absences *all,
+                              struct index *sampled, struct index *charges)
 {
-    double spans = (double)paces_spans(paces, count), left_out = 0;
-    for (const struct absences *all = pace->absences; all; all = all->hh.next) {
-        if (all->waits)
-            continue;
-        const struct sum *like = find(sampled, (struct sum_key){.at = all->at});
-        if (!like || !like->of[CALLS])
-            like = find(sampled, (struct sum_key){.at.after = all->at.after ? all->at.after
-                                                                            : all->at.stack});
-        double times = like && like->of[CALLS] ? all->count / like->of[CALLS] : 0;
-        double idle = fmax(all->ns - (like ? times * like->of[LEAD] : 0), 0);
-        if (is_one_off(paces, count, all)) {
-            left_out += idle;
-            continue;
-        }
-        struct sum *charge = sum_of(charges, (struct sum_key){.at = all->at});
-        double calls = all->at.doing >= DOING_FIRST_USE ? all->count : 0;
-        add(charge,
-            (double[MEASURES]){[CALLS] = calls,
-                               [HOST] = all->ns,
-                               [IDLE] = idle,
-                               [LATER] = like ? times * like->of[LATER] : 0,
-                               [LASTS] = like ? times * like->of[LASTS] : 0},
-            1 / spans);
-        charge->firm_idle += idle / spans;
-    }
-    return left_out;
+    const double *like = sum_of(sampled, (struct sum_key){.at = all->at})->of;
+    uint32_t next_call = all->at.after ? all->at.after : all->at.stack;
+    if (!like[CALLS])
+        like = sum_of(sampled, (struct sum_key){.at.after = next_call})->of;
+    double times = like[CALLS] ? all->count / like[CALLS] : 0;
+    double idle = fmax(all->ns - times * like[LEAD], 0);
+    if (is_one_off(typical, all))
+        return idle;
+    const double figures[MEASURES] = {[CALLS] = all->at.doing >= DOING_FIRST_USE ? all->count : 0,
+                                      [HOST] = all->ns,
+                                      [FIRM_IDLE] = idle,
+                                      [LATER] = times * like[LATER],
+                                      [LASTS] = times * like[LASTS]};
+    add(sum_of(charges, (struct sum_key){.at = all->at})->of, figures, 1 / (double)typical->count);
+    return 0;
 }
 
 /* In gapless spans, the GPU is idle whenever it is not busy. That holds for all of them, probed or
  * not, so the charges are made to add up to it. */
-static void fit_idle_time(struct sum *charges, double idle)
+static void fit_idle_time(const struct index *charges, const double *total, double idle)
 {
-    double firm = 0, loose = 0;
-    for (const struct sum *sum = charges; sum; sum = sum->hh.next) {
-        firm += sum->firm_idle;
-        loose += sum->of[IDLE] - sum->firm_idle;
-    }
+    double firm = total[FIRM_IDLE], loose = total[LOOSE_IDLE];
     double of_firm = firm > idle ? idle / firm : 1;
     double of_loose = loose > 0 ? fmin(fmax(idle - firm, 0) / loose, MOST_STRETCH) : 0;
-    for (struct sum *sum = charges; sum; sum = sum->hh.next) {
-        sum->of[IDLE] = sum->firm_idle * of_firm + (sum->of[IDLE] - sum->firm_idle) * of_loose;
+    ARRAY_EACH (struct sum, sum, charges->values, charges->count) {
+        sum->of[FIRM_IDLE] *= of_firm;
+        sum->of[LOOSE_IDLE] *= of_loose;
         sum->of[REFILL] *= of_loose;
     }
 }
 
 static uint64_t rounded(double value)
 {
-    return (uint64_t)fmin(fmax(value + 0.5, 0), 0x1p62);
+    return whole_ns(value + 0.5);
 }
 
 /* Cutting one part of an absence gains the idle time of the others too. */
-static void export(const struct sum *sum, struct part_seen part, struct gpu_timing *timing)
+static struct charge charge_of(const double *of, struct part_seen part)
 {
-    const double *of = sum->of;
-    double later = (of[LASTS] ? of[LATER] / of[LASTS] : 0) + (1 - part.share) * of[IDLE];
-    *APPEND(timing->charges, timing->charge_count) = (struct charge){part.at,
-                                                                     rounded(of[CALLS]),
-                                                                     rounded(of[BYTES]),
-                                                                     rounded(part.share * of[HOST]),
-                                                                     rounded(part.share * of[IDLE]),
-                                                                     rounded(of[SPARE]),
-                                                                     rounded(later),
-                                                                     rounded(of[REFILL])};
+    double idle = of[FIRM_IDLE] + of[LOOSE_IDLE];
+    double later = (of[LASTS] ? of[LATER] / of[LASTS] : 0) + (1 - part.share) * idle;
+    return (struct charge){part.at,
+                           .calls = rounded(of[CALLS]),
+                           .bytes = rounded(of[BYTES]),
+                           .host_ns = rounded(part.share * of[HOST]),
+                           .idle_ns = rounded(part.share * idle),
+                           .spare_ns = rounded(of[SPARE]),
+                           .later_ns = rounded(later),
+                           .refill_ns = rounded(of[REFILL])};
 }
 
-bool charges_estimate(const struct estimation *from, const struct pace *paces, size_t count,
-                      struct gpu_timing *timing)
+struct gpu_timing charges_estimate(const struct image *image, const struct spans *spans,
+                                   size_t count)
 {
-    struct sum *sampled = NULL, *charges = NULL;
-    double spans = (double)paces_spans(paces, count);
-    double length = 0, operations = 0, busy = 0, idle = 0, waits = 0;
-    ARRAY_EACH (const struct pace, pace, paces, count) {
-        length += (double)pace->ns - add_spans(&sampled, from->samples, pace, true);
-        operations += (double)pace->operations;
-    }
-    ARRAY_EACH (const struct pace, pace, paces, count)
-        length -= add_spans(&sampled, from->samples, pace, false);
-    bool is_known = charge_calls(from, sampled, operations / spans, &charges);
-    ARRAY_EACH (const struct pace, pace, paces, count)
-        length -= charge_absences(paces, count, pace, sampled, &charges);
-    for (const struct sum *sum = charges; sum; sum = sum->hh.next) {
-        busy += sum->of[BUSY];
-        idle += sum->of[IDLE];
-        waits += sum->is.at.doing == DOING_WAIT ? sum->of[CALLS] : 0;
-    }
-    if (from->spans->gapless) {
+    AUTO_PACE struct pace typical = paces_join(spans->paces, count);
+    AUTO_INDEX struct index sampled = {0};
+    AUTO_INDEX struct index charges = {0};
+    double length = (double)typical.ns - add_spans(&sampled, &image->samples, &typical, true);
+    length -= add_spans(&sampled, &image->samples, &typical, false);
+    double operations = (double)typical.operations / (double)typical.count;
+    if (!charge_calls(image, &sampled, operations, &charges))
+        return (struct gpu_timing){0};
+    ARRAY_EACH (const struct pace, pace, spans->paces, count)
+        ARRAY_EACH (const struct absences, all, pace->absences.values, pace->absences.count)
+            length -= all->waits ? 0 : charge_absences(&typical, all, &sampled, &charges);
+    length /= (double)typical.count;
+
+    double total[MEASURES] = {0};
+    ARRAY_EACH (const struct sum, sum, charges.values, charges.count)
+        add(total, sum->of, 1);
+    double busy = total[BUSY], idle = total[FIRM_IDLE] + total[LOOSE_IDLE];
+    if (spans->gapless) {
         /* A span that waits holds all its work, though a sample on a shared GPU may say more. */
-        busy = rounded(waits) ? fmin(busy, length / spans) : busy;
-        idle = fmax(length / spans - busy, 0);
-        fit_idle_time(charges, idle);
+        busy = rounded(total[WAITS]) ? fmin(busy, length) : busy;
+        idle = fmax(length - busy, 0);
+        fit_idle_time(&charges, total, idle);
     }
-    *timing = (struct gpu_timing){larger_of(rounded(busy), 1), larger_of(rounded(idle), 1),
-                                  rounded(spans), from->spans->steady,
-                                  .operations = rounded(operations / spans)};
-    for (const struct sum *sum = charges; sum; sum = sum->hh.next) {
-        struct parts parts = sights_divide(from->places, paces, count, sum->is.at);
+    struct gpu_timing timing = {larger_of(rounded(busy), 1), larger_of(rounded(idle), 1),
+                                typical.count, spans->steady, .operations = rounded(operations)};
+    ARRAY_EACH (const struct sum, sum, charges.values, charges.count) {
+        struct parts parts = sights_divide(&image->fold->report->places, &typical, sum->is.at);
         for (size_t i = 0; i < parts.count; i++)
-            export(sum, parts.of[i], timing);
+            *APPEND(timing.charges, timing.charge_count) = charge_of(sum->of, parts.of[i]);
     }
-    HASH_RELEASE(sampled, free);
-    HASH_RELEASE(charges, free);
-    return is_known;
+    return timing;
 }

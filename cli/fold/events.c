@@ -32,8 +32,7 @@ static bool fold_rare_event(struct image *image, const struct event_head *event)
         fold_end_thread(image, event->thread);
         return true;
     case EVENT_GRAPH:
-        thread = fold_thread(image, event->thread);
-        return !thread || graphs_change(image, thread, (const struct graph_event *)event);
+        return graphs_change(image, (const struct graph_event *)event);
     case EVENT_KERNEL_RAN:
         gpu_time_record(image, (const struct ran_event *)event);
         return true;

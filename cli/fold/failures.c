@@ -5,19 +5,11 @@
 /* The errors after which a context runs nothing more. The runtime numbers them alike. */
 static bool is_fault(int result)
 {
-    switch (result) {
-    case 214:         /* ECC_UNCORRECTABLE */
-    case 220:         /* NVLINK_UNCORRECTABLE */
-    case 226:         /* CONTAINED */
-    case 700:         /* ILLEGAL_ADDRESS */
-    case 702:         /* LAUNCH_TIMEOUT */
-    case 710:         /* ASSERT */
-    case 714 ... 719: /* HARDWARE_STACK_ERROR to LAUNCH_FAILED */
-    case 721:         /* TENSOR_MEMORY_LEAK */
-        return true;
-    default:
-        return false;
-    }
+    return result == 214 /* ECC_UNCORRECTABLE */ || result == 220 /* NVLINK_UNCORRECTABLE */ ||
+           result == 226 /* CONTAINED */ || result == 700 /* ILLEGAL_ADDRESS */ ||
+           result == 702 /* LAUNCH_TIMEOUT */ || result == 710 /* ASSERT */ ||
+           (result >= 714 /* HARDWARE_STACK_ERROR */ && result <= 719 /* LAUNCH_FAILED */) ||
+           result == 721 /* TENSOR_MEMORY_LEAK */;
 }
 
 /* The program has no code that this GPU can run. */

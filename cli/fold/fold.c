@@ -4,7 +4,6 @@
 #include "fold/graphs.h"
 #include "fold/incidents.h"
 #include "fold/steps.h"
-#include "fold/timings.h"
 #include "fold/windows.h"
 
 #include <utlist.h>
@@ -118,7 +117,6 @@ static void free_thread(struct thread *thread)
     free(thread->open_calls);
     activity_release(&thread->work);
     turns_release(&thread->turns);
-    free(thread->walk);
     arguments_release(thread);
     free(thread);
 }

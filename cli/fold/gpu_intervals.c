@@ -1,6 +1,5 @@
-#include "fold/gpu_intervals.h"
-
-#include "util/array.h"
+/* Works out from the probes when the GPU ran each sampled call's work, and when it stood idle. */
+#include "fold/samples.h"
 #include "util/intervals.h"
 
 enum {
@@ -17,56 +16,34 @@ static uint64_t less(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
-static uint64_t whole(double ns)
-{
-    return ns < 0 ? 0 : ns < 0x1p62 ? (uint64_t)ns : 1ULL << 62;
-}
-
 /* No probe passes before it is recorded, and some pass at once. So the least difference between
  * the clocks, among the probes nearby, is the true one. */
-static void bound_offsets(const struct samples *samples, int64_t *offsets, bool backwards)
+static void align_clocks(struct samples *samples, bool backwards)
 {
-    size_t nearest[CONTEXTS] = {0};
-    for (size_t n = 0; n < samples->probe_count; n++) {
-        size_t i = backwards ? samples->probe_count - 1 - n : n;
-        const struct probe *probe = &samples->probes[i];
+    const struct probe *nearest[CONTEXTS] = {0};
+    for (size_t i = 0; i < samples->probe_count; i++) {
+        struct probe *probe = &samples->probes[backwards ? samples->probe_count - 1 - i : i];
         if (!probe->has_passed)
             continue;
-        size_t *last = &nearest[probe->context % CONTEXTS];
-        const struct probe *other = *last ? &samples->probes[*last - 1] : NULL;
-        if (other && other->context == probe->context) {
-            uint64_t apart =
-                less(probe->recorded, other->recorded) + less(other->recorded, probe->recorded);
-            int64_t bound = (int64_t)((uint64_t)offsets[*last - 1] + apart / DRIFT);
-            offsets[i] = bound < offsets[i] ? bound : offsets[i];
-        }
-        *last = i + 1;
+        const struct probe *other = nearest[probe->context % CONTEXTS];
+        nearest[probe->context % CONTEXTS] = probe;
+        if (!other || other->context != probe->context)
+            continue;
+        uint64_t drift = distance(probe->recorded, other->recorded) / DRIFT;
+        int64_t bound = (int64_t)((uint64_t)other->offset + drift);
+        probe->offset = bound < probe->offset ? bound : probe->offset;
     }
-}
-
-/* Gives each probe's `passed` on the host's clock. */
-static void align_clocks(struct samples *samples)
-{
-    AUTO_FREE int64_t *offsets = must_calloc(samples->probe_count, sizeof *offsets);
-    for (size_t i = 0; i < samples->probe_count; i++)
-        offsets[i] = (int64_t)((uint64_t)samples->probes[i].passed - samples->probes[i].recorded);
-    bound_offsets(samples, offsets, false);
-    bound_offsets(samples, offsets, true);
-    for (size_t i = 0; i < samples->probe_count; i++)
-        samples->probes[i].passed =
-            (int64_t)((uint64_t)samples->probes[i].passed - (uint64_t)offsets[i]);
 }
 
 /* Work starts when it arrives or when its stream is free, whichever is later. At the start of a
  * sample the second is not known, until the stream has had a probe or the host has waited. */
 static void find_starts(struct samples *samples)
 {
-    struct index numbers = {0};
     struct stream {
-        uint64_t done;
+        uint64_t is[2], done;
         uint32_t sample;
-    } *streams = NULL;
-    size_t stream_count = 0;
+    };
+    AUTO_INDEX struct index streams = {0};
     uint32_t drained = 0, begun = 0, lost = 0;
     ARRAY_EACH (struct piece, piece, samples->pieces, samples->piece_count) {
         uint32_t sample = piece->sample + lost;
@@ -75,31 +52,19 @@ static void find_starts(struct samples *samples)
                                         : NULL;
         piece->is_known = !piece_has_work(piece) && (begun == sample || drained == sample);
         if (piece_has_work(piece) && probe && (probe->has_passed || piece->waits)) {
-            index_key_number(&numbers, probe->context);
-            index_key_number(&numbers, probe->stream);
-            size_t number = index_add(&numbers);
-            struct stream *stream =
-                number < stream_count ? &streams[number] : APPEND(streams, stream_count);
+            const uint64_t key[] = {probe->context, probe->stream};
+            struct stream *stream = INDEX_GET(&streams, struct stream, key);
             piece->is_known = stream->sample == sample || drained == sample;
-            piece->done = probe->has_passed ? (uint64_t)probe->passed : piece->to;
+            piece->done = probe->has_passed ? probe->passed - (uint64_t)probe->offset : piece->to;
             piece->start = smaller_of(larger_of(piece->submitted, stream->done), piece->done);
-            *stream = (struct stream){piece->done, begun = sample};
+            stream->done = piece->done;
+            stream->sample = begun = sample;
         } else if (piece_has_work(piece)) {
             lost++;
         } else if (piece->at.doing == DOING_WAIT) {
             drained = sample;
         }
     }
-    free(streams);
-    index_clear(&numbers);
-}
-
-/* Adds the interval to the set, and gives the part of it that was new. */
-static uint64_t cover(struct intervals *set, uint64_t start, uint64_t end)
-{
-    uint64_t before = set->length;
-    intervals_add(set, start, end);
-    return set->length - before;
 }
 
 /* Each moment goes to one piece: to a kernel that ran then, else to a transfer, else to what the
@@ -107,20 +72,15 @@ static uint64_t cover(struct intervals *set, uint64_t start, uint64_t end)
 static void share_out(struct piece *first, struct piece *end)
 {
     struct intervals taken = {0};
-    for (struct piece *piece = first; piece < end; piece++) {
-        if (piece->at.doing == DOING_LAUNCH)
-            piece->busy_ns = cover(&taken, piece->start, piece->done);
-    }
-    for (struct piece *piece = first; piece < end; piece++) {
-        if (doing_is_transfer(piece->at.doing))
-            piece->busy_ns = cover(&taken, piece->start, piece->done);
-    }
-    /* The host's pieces lie apart, so they need not be added, which would move all later ones. */
     for (struct piece *piece = first; piece < end; piece++)
-        piece->idle_ns = piece->from < taken.forgotten_until
-                             ? cover(&taken, piece->from, piece->to)
-                             : intervals_lack(&taken, piece->from, piece->to);
-    intervals_release(&taken);
+        if (piece->at.doing == DOING_LAUNCH)
+            piece->busy_ns = intervals_add(&taken, piece->start, piece->done);
+    for (struct piece *piece = first; piece < end; piece++)
+        if (doing_is_transfer(piece->at.doing))
+            piece->busy_ns = intervals_add(&taken, piece->start, piece->done);
+    for (struct piece *piece = first; piece < end; piece++)
+        piece->idle_ns = piece->to - piece->from - intervals_within(&taken, piece->from, piece->to);
+    free(taken.items);
 }
 
 /* A probe takes both the host's time and the GPU's. `skew` is by how much that has lengthened the
@@ -131,18 +91,18 @@ static void take_out_probes(struct piece *first, struct piece *end)
     double skew = 0;
     for (struct piece *piece = first; piece < end; piece++) {
         piece->probing_ns = (double)(piece->resumed - piece->from);
-        piece->lead_ns = whole((double)less(gpu_done, piece->from) - skew);
+        piece->lead_ns = whole_ns((double)less(gpu_done, piece->from) - skew);
         skew -= piece->probing_ns;
         uint64_t waited = piece->waits ? less(smaller_of(gpu_done, piece->to), piece->resumed) : 0;
         piece->host_ns = less(piece->to - piece->resumed, waited);
         if (waited) {
-            piece->refill_ns = whole((double)waited - skew);
+            piece->refill_ns = whole_ns((double)waited - skew);
             piece->probing_ns += (double)waited - (double)piece->refill_ns;
             skew -= (double)waited - (double)piece->refill_ns;
         }
         if (piece->idle_ns) {
             double idle = (double)piece->idle_ns + skew;
-            piece->idle_ns = whole(idle);
+            piece->idle_ns = whole_ns(idle);
             skew = idle < 0 && !piece->waits ? idle : 0;
         }
         gpu_done = larger_of(gpu_done, piece->done);
@@ -180,7 +140,8 @@ void gpu_intervals_find(struct samples *samples)
 {
     if (!samples->pieces)
         return;
-    align_clocks(samples);
+    align_clocks(samples, false);
+    align_clocks(samples, true);
     find_starts(samples);
     struct piece *end = samples->pieces + samples->piece_count;
     for (struct piece *first = samples->pieces, *past; first < end; first = past) {

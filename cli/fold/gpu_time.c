@@ -34,7 +34,7 @@ static void release_clock(struct visit_clock *clock)
         return;
     clock->region->region.busy_ns += clock->busy.length;
     clock->region->region.span_ns += clock->ended - clock->began;
-    intervals_release(&clock->busy);
+    free(clock->busy.items);
     free(clock);
 }
 
@@ -156,26 +156,19 @@ void gpu_time_record(struct image *image, const struct ran_event *event)
     }
 }
 
-static bool cupti_was_unavailable(const struct findings *doubts)
-{
-    for (size_t i = 0; i < doubts->count; i++) {
-        if (strcmp(doubts->items[i].code, "verify-unavailable") == 0)
-            return true;
-    }
-    return false;
-}
-
 void gpu_time_end_image(struct image *image)
 {
     struct fold *fold = image->fold;
     uint64_t counted = image->effort.counts.of[COUNT_KERNELS];
     HASH_RELEASE(image->awaited, release_launch);
-    if (fold->options->verify && image->device_may_launch && image->kernels_run == counted)
+    if (!fold->options->verify)
+        return;
+    if (image->kernels_run == counted && image->device_may_launch)
         fold_doubt(fold, "device-launch",
                    "a graph was made for kernels to launch, and neither the host nor CUPTI sees "
                    "such launches");
-    if (!fold->options->verify || image->kernels_run == counted ||
-        cupti_was_unavailable(&fold->report->doubts))
+    if (image->kernels_run == counted ||
+        findings_find(&fold->report->doubts, "verify-unavailable"))
         return;
     fold_doubt(fold, "verify-mismatch",
                "CUPTI recorded %" PRIu64 " kernels in process %d, and %" PRIu64 " were counted: %s",

@@ -2,36 +2,35 @@
 
 #include "fold/definitions.h"
 
+/* Each copy of a batch is a node, and all of them have one handle. */
 struct node {
     uint64_t handle, top_handle;
-    enum node_kind kind;
-    uint32_t kernel;
-    uint32_t grid[3];
-    uint64_t bytes;
-    uint8_t copy_detail;
     bool disabled, device_updatable;
-    struct node *next_in_batch; /* each copy of a batch is a node, and all have one handle */
-    UT_hash_handle hh;
+    struct graph_event is; /* the last that gave its parameters */
+};
+
+struct first_node {
+    uint64_t handle;
+    size_t at;
 };
 
 struct graph {
     uint64_t handle;
-    struct node **nodes;
+    struct node *nodes;
     size_t node_count;
-    struct node *by_handle;
+    struct index first_nodes;
+    /* An update comes with the nodes of another graph of the same shape. They replace the old ones
+     * of their kind in order, which keeps each old node's handle and whether it is enabled. */
+    struct update {
+        bool has_begun;
+        uint64_t below;
+        size_t next[NODE_KINDS];
+    } update;
     bool mismatched; /* a change could not be placed */
     struct graph_content content;
     const struct site *content_site;
     bool content_is_current;
     UT_hash_handle hh;
-};
-
-/* An update comes with the nodes of another graph of the same shape. They replace the old ones of
- * their kind in order, which keeps each old node's handle and whether it is enabled. */
-struct graph_walk {
-    uint64_t graph, below;
-    bool updating;
-    size_t next[NODE_KINDS];
 };
 
 static struct graph *find_graph(const struct image *image, uint64_t handle)
@@ -41,18 +40,9 @@ static struct graph *find_graph(const struct image *image, uint64_t handle)
     return graph;
 }
 
-static struct node *find_node(const struct graph *graph, uint64_t handle)
-{
-    struct node *node;
-    HASH_FIND(hh, graph->by_handle, &handle, sizeof handle, node);
-    return node;
-}
-
 static void release_graph(struct graph *graph)
 {
-    HASH_CLEAR(hh, graph->by_handle);
-    for (size_t i = 0; i < graph->node_count; i++)
-        free(graph->nodes[i]);
+    index_clear(&graph->first_nodes);
     free(graph->nodes);
     tally_release(&graph->content.work);
     free(graph);
@@ -63,66 +53,46 @@ void graphs_release(struct image *image)
     HASH_RELEASE(image->graphs, release_graph);
 }
 
-static void set_parameters(struct node *node, const struct graph_event *event)
-{
-    node->kernel = event->kernel;
-    memcpy(node->grid, event->grid, sizeof node->grid);
-    node->bytes = event->bytes;
-    node->copy_detail = event->copy_detail;
-}
-
 static void add_node(struct graph *graph, const struct graph_event *event)
 {
-    struct node *node = must_calloc(1, sizeof *node);
-    *node = (struct node){.handle = event->node,
-                          .top_handle = event->top_node,
-                          .kind = (enum node_kind)event->node_kind,
-                          .device_updatable = event->device_updatable};
-    set_parameters(node, event);
-    struct node *last = graph->node_count ? graph->nodes[graph->node_count - 1] : NULL;
-    *APPEND(graph->nodes, graph->node_count) = node;
-    if (last && last->handle == node->handle)
-        last->next_in_batch = node;
-    else
-        HASH_ADD(hh, graph->by_handle, handle, sizeof node->handle, node);
+    if (!graph->node_count || graph->nodes[graph->node_count - 1].handle != event->node)
+        INDEX_GET(&graph->first_nodes, struct first_node, event->node)->at = graph->node_count;
+    *APPEND(graph->nodes, graph->node_count) =
+        (struct node){event->node, event->top_node, false, event->device_updatable, *event};
 }
 
-static void update_next_node(struct graph *graph, struct graph_walk *walk,
-                             const struct graph_event *event)
+/* These two give false where there is no such node. */
+static bool update_next_node(struct graph *graph, const struct graph_event *event)
 {
-    for (size_t *at = &walk->next[event->node_kind]; *at < graph->node_count;) {
-        struct node *node = graph->nodes[(*at)++];
-        bool is_meant =
-            !walk->below || node->top_handle == walk->below || node->handle == walk->below;
-        if (node->kind == event->node_kind && is_meant) {
-            set_parameters(node, event);
-            return;
+    uint64_t below = graph->update.below;
+    for (size_t *at = &graph->update.next[event->node_kind]; *at < graph->node_count;) {
+        struct node *node = &graph->nodes[(*at)++];
+        if (node->is.node_kind == event->node_kind &&
+            (!below || node->top_handle == below || node->handle == below)) {
+            node->is = *event;
+            return true;
         }
     }
-    graph->mismatched = true;
+    return false;
 }
 
-static void change_node(struct graph *graph, const struct graph_event *event)
+static bool change_node(struct graph *graph, const struct graph_event *event)
 {
-    struct node *node = find_node(graph, event->node);
-    if (!node || (event->head.detail == GRAPH_SET_NODE && node->kind != event->node_kind))
-        graph->mismatched = true;
-    else if (event->head.detail == GRAPH_SET_NODE)
-        set_parameters(node, event);
-    else
-        for (; node; node = node->next_in_batch)
+    struct first_node *first = INDEX_FIND(&graph->first_nodes, struct first_node, event->node);
+    if (!first)
+        return false;
+    struct node *node = &graph->nodes[first->at];
+    if (event->head.detail != GRAPH_SET_NODE)
+        for (; node < graph->nodes + graph->node_count && node->handle == event->node; node++)
             node->disabled = event->head.detail == GRAPH_DISABLE_NODE;
+    else if (node->is.node_kind == event->node_kind)
+        node->is = *event;
+    else
+        return false;
+    return true;
 }
 
-static void begin_walk(struct thread *thread, const struct graph_event *event)
-{
-    if (!thread->walk)
-        thread->walk = must_calloc(1, sizeof *thread->walk);
-    *thread->walk = (struct graph_walk){event->graph, event->node,
-                                        .updating = event->head.detail == GRAPH_UPDATE};
-}
-
-bool graphs_change(struct image *image, struct thread *thread, const struct graph_event *event)
+bool graphs_change(struct image *image, const struct graph_event *event)
 {
     enum graph_change change = event->head.detail;
     if (change > GRAPH_DEVICE_LAUNCH || event->node_kind >= NODE_KINDS)
@@ -138,32 +108,30 @@ bool graphs_change(struct image *image, struct thread *thread, const struct grap
         graph->handle = event->graph;
         HASH_ADD(hh, image->graphs, handle, sizeof graph->handle, graph);
     }
-    /* Its making was not seen. That becomes a doubt only if it is launched. */
-    if (!graph)
+    /* One whose making was not seen becomes a doubt only if it is launched. */
+    if (!graph || change == GRAPH_CREATE)
         return true;
 
     graph->content_is_current = false;
-    if (change == GRAPH_CREATE || change == GRAPH_UPDATE)
-        begin_walk(thread, event);
+    if (change == GRAPH_UPDATE)
+        graph->update = (struct update){true, .below = event->node};
     else if (change == GRAPH_DEVICE_LAUNCH)
         image->device_may_launch = true;
     else if (change != GRAPH_NODE)
-        change_node(graph, event);
-    else if (!thread->walk || thread->walk->graph != event->graph)
-        return false;
-    else if (thread->walk->updating)
-        update_next_node(graph, thread->walk, event);
+        graph->mismatched |= !change_node(graph, event);
+    else if (graph->update.has_begun)
+        graph->mismatched |= !update_next_node(graph, event);
     else
         add_node(graph, event);
     return true;
 }
 
 static void add_to_content(struct image *image, struct graph_content *content,
-                           const struct node *node, const struct site *site)
+                           const struct graph_event *node, const struct site *site)
 {
     struct operation_key key = {.site = site, .kind = WORK_MEMSET, .in_graph = true};
     uint64_t size = node->bytes;
-    if (node->kind == NODE_KERNEL) {
+    if (node->node_kind == NODE_KERNEL) {
         key.kind = WORK_KERNEL;
         key.kernel = definitions_kernel(image, node->kernel);
         size = blocks_in(node->grid);
@@ -171,7 +139,7 @@ static void add_to_content(struct image *image, struct graph_content *content,
         content->starts_step |= key.kernel->is.name->starts_step;
     } else if (size == 0) {
         return;
-    } else if (node->kind == NODE_COPY) {
+    } else if (node->node_kind == NODE_COPY) {
         key.kind = WORK_COPY;
         key.detail = direction_of(node->copy_detail);
     }
@@ -194,11 +162,10 @@ const struct graph_content *graphs_content(struct image *image, uint64_t handle,
     content->work.lower_bound = graph->mismatched;
     content->kernels = 0;
     content->starts_step = false;
-    for (size_t i = 0; i < graph->node_count; i++) {
-        const struct node *node = graph->nodes[i];
-        content->work.lower_bound |= node->kind == NODE_OPAQUE || node->device_updatable;
-        if (node->kind != NODE_OPAQUE && !node->disabled)
-            add_to_content(image, content, node, site);
+    ARRAY_EACH (const struct node, node, graph->nodes, graph->node_count) {
+        content->work.lower_bound |= node->is.node_kind == NODE_OPAQUE || node->device_updatable;
+        if (node->is.node_kind != NODE_OPAQUE && !node->disabled)
+            add_to_content(image, content, &node->is, site);
     }
     graph->content_site = site;
     graph->content_is_current = true;

@@ -10,7 +10,7 @@ struct graph_content {
 };
 
 /* False when the event makes no sense. */
-bool graphs_change(struct image *image, struct thread *thread, const struct graph_event *event);
+bool graphs_change(struct image *image, const struct graph_event *event);
 
 /* NULL for a graph that was never described. It holds until the next call of either function. */
 const struct graph_content *graphs_content(struct image *image, uint64_t handle,

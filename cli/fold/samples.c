@@ -40,8 +40,10 @@ void samples_add_probe_time(struct samples *samples, const struct probe_time_eve
 {
     if (!event->number || event->number > samples->probe_count)
         return;
-    samples->probes[event->number - 1].passed = event->time;
-    samples->probes[event->number - 1].has_passed = true;
+    struct probe *probe = &samples->probes[event->number - 1];
+    probe->has_passed = true;
+    probe->passed = (uint64_t)event->time;
+    probe->offset = (int64_t)(probe->passed - probe->recorded);
 }
 
 static const struct stack *shared_part(const struct stack *a, const struct stack *b)
@@ -106,27 +108,25 @@ static void add_call(struct samples *samples, const struct timed_event *event,
     const struct work *work = &event->operation->is;
     bool is_sampled = probe->head.kind && probe->head.detail != PROBE_NONE;
     bool is_long = samples->time - entered >= LONG_ABSENCE_NS;
-    if (!is_sampled && !is_long) {
-        samples->is_sampling = false;
-        samples->sample += work_is_operation(work);
-        return;
-    }
-    struct whereabouts at = {doing_of(work), .stack = stack_number(event->stack)};
-    bool is_staged = at.doing == DOING_UPLOAD && !work->blocking && event->size <= STAGED_BYTES;
-    bool waits =
-        work_counts_as(work, COUNT_SYNCS) || (work_counts_as(work, COUNT_STALLS) && !is_staged);
-    if (doing_is_transfer(at.doing) && !waits && event->size <= STAGED_BYTES)
-        at.doing = DOING_LAUNCH;
-    if (is_long)
-        add_absence(samples, (struct absence){at, waits, entered, .to = samples->time});
-    if (is_sampled && !samples->is_sampling)
-        samples->piece_began = entered;
-    samples->is_sampling = is_sampled;
-    samples->sample += !is_sampled && work_is_operation(work);
-    if (is_sampled)
+    if (is_sampled || is_long) {
+        struct whereabouts at = {doing_of(work), .stack = stack_number(event->stack)};
+        bool is_small = event->size <= STAGED_BYTES;
+        bool is_staged = at.doing == DOING_UPLOAD && !work->blocking && is_small;
+        bool waits =
+            work_counts_as(work, COUNT_SYNCS) || (work_counts_as(work, COUNT_STALLS) && !is_staged);
+        if (doing_is_transfer(at.doing) && !waits && is_small)
+            at.doing = DOING_LAUNCH;
+        if (is_long)
+            add_absence(samples, (struct absence){at, waits, entered, .to = samples->time});
+        if (!samples->is_sampling)
+            samples->piece_began = entered;
+        samples->is_sampling = is_sampled;
         add_piece(samples, (struct piece){at, event->operation, event->size, .to = samples->time,
                                           .submitted = submitted_at(event, probe, entered),
                                           .probe = probe->number, .waits = waits});
+    }
+    samples->is_sampling = is_sampled;
+    samples->sample += !is_sampled && work_is_operation(work);
 }
 
 /* Such as a thread that pins a loader's batches: it must not cut up the absence of the main one. */
@@ -170,21 +170,6 @@ void samples_add_marker(struct samples *samples, uint64_t time)
         add_absence(samples, (struct absence){
                                  {DOING_OTHER_WORK, .before = before}, .from = from, .to = time});
     samples->time = samples->piece_began = larger_of(samples->time, time);
-}
-
-size_t samples_piece_after(const struct samples *samples, uint64_t time)
-{
-    size_t low = 0, high = samples->piece_count;
-    if (!high || samples->pieces[high - 1].to <= time)
-        return high;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (samples->pieces[middle].to > time)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
 }
 
 void samples_release(struct samples *samples)

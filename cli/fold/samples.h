@@ -53,7 +53,8 @@ struct probe {
     uint32_t context; /* 0 if it was not announced */
     bool has_passed;
     uint64_t stream, recorded;
-    int64_t passed; /* on the GPU's clock */
+    uint64_t passed; /* on the GPU's clock */
+    int64_t offset;  /* that clock is ahead of the host's by at most this */
 };
 
 /* Starts as all zeros. */
@@ -93,7 +94,17 @@ void samples_add_event(struct samples *samples, const struct timed_event *event,
                        struct probe_event *pending);
 /* Time that is no call's or absence's ends here. */
 void samples_add_marker(struct samples *samples, uint64_t time);
-
-/* The first piece that ends after `time`. */
-size_t samples_piece_after(const struct samples *samples, uint64_t time);
 void samples_release(struct samples *samples);
+
+/* gpu_intervals.c: once, when the image has ended. It fills in the rest of each piece. */
+void gpu_intervals_find(struct samples *samples);
+
+static inline uint64_t whole_ns(double ns)
+{
+    return ns < 0 ? 0 : ns < 0x1p62 ? (uint64_t)ns : 1ULL << 62;
+}
+
+static inline uint64_t distance(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : b - a;
+}

@@ -1,16 +1,14 @@
-#include "fold/sights.h"
+/* Turns the glimpses of the host during some absences into the lines that took their time. */
+#include "fold/spans.h"
 
-#include "util/array.h"
-
-/* Shares of the time: for a line to be named, for all those together, and for a call beneath one.
- */
+/* Shares of the time: for a line to be named, for all those together, and for a call beneath. */
 static const double LEAST_OF_A_LINE = 1.0 / MAX_PARTS, LEAST_OF_ALL = 0.5, LEAST_BENEATH = 0.7;
 
-struct sights {
-    struct sight {
-        struct glimpse is;
-        const struct stack *statement;
-    } * items;
+/* The glimpses of one statement; or, with none, those of the garbage collector. */
+struct sight {
+    uintptr_t statement;
+    double ns;
+    struct glimpse *glimpses;
     size_t count;
 };
 
@@ -30,47 +28,25 @@ static const struct stack *statement_of(const struct stack *seen, const struct s
     return *own;
 }
 
-static bool is_alike(const struct sight *a, const struct sight *b)
-{
-    return a->is.collects == b->is.collects && (a->is.collects || a->statement == b->statement);
-}
-
-static double time_beneath(const struct sights *sights, const struct sight *like,
-                           const struct stack *node)
+static bool holds_most(const struct sight *sight, const struct stack *node)
 {
     double ns = 0;
-    ARRAY_EACH (const struct sight, sight, sights->items, sights->count)
-        ns += is_alike(sight, like) && stack_lies_beneath(sight->is.stack, node) ? sight->is.ns : 0;
-    return ns;
+    ARRAY_EACH (const struct glimpse, glimpse, sight->glimpses, sight->count)
+        ns += stack_lies_beneath(glimpse->stack, node) ? glimpse->ns : 0;
+    return ns >= LEAST_BENEATH * sight->ns;
 }
 
-/* The innermost call that most of their time lies beneath. */
-static const struct stack *common_call(const struct sights *sights, const struct sight *like)
+/* The innermost call that most of its time lies beneath. */
+static const struct stack *common_call(const struct sight *sight)
 {
-    double least = LEAST_BENEATH * time_beneath(sights, like, NULL);
     const struct stack *deepest = NULL;
-    ARRAY_EACH (const struct sight, sight, sights->items, sights->count) {
-        AUTO_FREE const struct stack **nodes = stack_nodes(sight->is.stack);
-        for (uint32_t depth = deepest ? deepest->depth : 0;
-             depth < sight->is.stack->depth && time_beneath(sights, like, nodes[depth]) >= least;
-             depth++)
-            deepest = nodes[depth];
+    ARRAY_EACH (const struct glimpse, glimpse, sight->glimpses, sight->count) {
+        AUTO_FREE const struct stack **nodes = stack_nodes(glimpse->stack);
+        uint32_t depth = deepest ? deepest->depth : 0;
+        while (depth < glimpse->stack->depth && holds_most(sight, nodes[depth]))
+            deepest = nodes[depth++];
     }
     return deepest;
-}
-
-static struct sights gather(const struct pace *paces, size_t count, struct whereabouts at,
-                            const struct stack *next)
-{
-    struct sights sights = {0};
-    ARRAY_EACH (const struct pace, pace, paces, count) {
-        const struct absences *sum;
-        HASH_FIND(hh, pace->absences, &at, sizeof at, sum);
-        for (size_t i = 0; sum && i < sum->glimpse_count; i++)
-            *APPEND(sights.items, sights.count) =
-                (struct sight){sum->glimpses[i], statement_of(sum->glimpses[i].stack, next)};
-    }
-    return sights;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -79,31 +55,33 @@ static int largest_first(const void *left, const void *right)
     return COMPARE(b->share, a->share);
 }
 
-struct parts sights_divide(const struct places *places, const struct pace *paces, size_t count,
+struct parts sights_divide(const struct places *places, const struct pace *pace,
                            struct whereabouts at)
 {
     const struct stack *next = stack_numbered(places, at.after ? at.after : at.before);
-    struct sights sights = gather(paces, count, at, next);
-    struct parts parts = {0};
+    const struct absences *absences = pace_absences(pace, at);
+    AUTO_INDEX struct index sights = {0};
     double all = 0, named = 0;
-    ARRAY_EACH (const struct sight, sight, sights.items, sights.count)
-        all += sight->is.ns;
-    ARRAY_EACH (const struct sight, sight, sights.items, sights.count) {
-        const struct sight *first = sights.items;
-        while (!is_alike(first, sight))
-            first++;
-        double ns = first == sight ? time_beneath(&sights, sight, NULL) : 0;
-        if (ns <= LEAST_OF_A_LINE * all || parts.count == MAX_PARTS)
-            continue;
-        const struct stack *seen = common_call(&sights, sight);
-        struct part_seen *part = &parts.of[parts.count++];
-        *part = (struct part_seen){at, ns};
-        part->at.doing = sight->is.collects ? DOING_COLLECTION : at.doing;
-        part->at.seen = stack_number(seen);
-        part->at.statement = seen ? statement_of(seen, next)->number : 0;
-        named += ns;
+    ARRAY_EACH (const struct glimpse, glimpse, absences->glimpses, absences->glimpse_count) {
+        uintptr_t statement = glimpse->collects ? 0 : (uintptr_t)statement_of(glimpse->stack, next);
+        struct sight *sight = INDEX_GET(&sights, struct sight, statement);
+        *APPEND(sight->glimpses, sight->count) = *glimpse;
+        sight->ns += glimpse->ns;
+        all += glimpse->ns;
     }
-    free(sights.items);
+    struct parts parts = {0};
+    ARRAY_EACH (const struct sight, sight, sights.values, sights.count) {
+        if (sight->ns > LEAST_OF_A_LINE * all && parts.count < MAX_PARTS) {
+            const struct stack *seen = common_call(sight);
+            struct part_seen *part = &parts.of[parts.count++];
+            *part = (struct part_seen){at, sight->ns};
+            part->at.doing = sight->statement ? at.doing : DOING_COLLECTION;
+            part->at.seen = stack_number(seen);
+            part->at.statement = seen ? statement_of(seen, next)->number : 0;
+            named += sight->ns;
+        }
+        free(sight->glimpses);
+    }
     if (named <= LEAST_OF_ALL * all)
         return (struct parts){{{at, 1}}, 1};
     for (size_t i = 0; i < parts.count; i++)

@@ -1,44 +1,51 @@
 #include "fold/spans.h"
 
-#include "util/array.h"
-
-/* Shorter spans are all one pace: a native loop does not read the clock in each turn. */
-static const uint64_t SHORTEST_TOLD_APART_NS = 1 << 18;
-
 enum {
+    /* Shorter spans are all one pace: a native loop does not read the clock in each turn. */
+    SHORTEST_TOLD_APART_NS = 1 << 18,
     MAX_STACKS_SEEN = 64
 };
 
-static void release_absences(struct absences *sum)
+void pace_release(struct pace *pace)
 {
-    free(sum->glimpses);
-    free(sum);
+    ARRAY_EACH (struct absences, sum, pace->absences.values, pace->absences.count)
+        free(sum->glimpses);
+    index_clear(&pace->absences);
+    free(pace->sampled);
 }
 
-static void clear(struct spans *spans)
+void spans_clear(struct spans *spans)
 {
-    ARRAY_EACH (struct pace, pace, spans->paces, spans->pace_count) {
-        HASH_RELEASE(pace->absences, release_absences);
-        free(pace->sampled);
-    }
-    spans->pace_count = 0;
+    ARRAY_EACH (struct pace, pace, spans->paces, spans->pace_count)
+        pace_release(pace);
     free(spans->paces);
-    spans->paces = NULL;
+    *spans = (struct spans){spans->timing, .gapless = spans->gapless};
 }
 
 static struct pace *pace_of(struct spans *spans, const struct span *span)
 {
     int magnitude = 63 - __builtin_clzll((span->ended - span->began) | SHORTEST_TOLD_APART_NS);
-    size_t at = 0;
-    while (at < spans->pace_count && spans->paces[at].magnitude < magnitude)
-        at++;
-    if (at == spans->pace_count || spans->paces[at].magnitude != magnitude) {
-        (void)APPEND(spans->paces, spans->pace_count);
-        memmove(spans->paces + at + 1, spans->paces + at,
-                (spans->pace_count - 1 - at) * sizeof *spans->paces);
-        spans->paces[at] = (struct pace){magnitude, .first = span->number};
+    ARRAY_EACH (struct pace, pace, spans->paces, spans->pace_count)
+        if (pace->magnitude == magnitude)
+            return pace;
+    struct pace *pace = APPEND(spans->paces, spans->pace_count);
+    for (; pace > spans->paces && pace[-1].magnitude > magnitude; pace--)
+        *pace = pace[-1];
+    *pace = (struct pace){magnitude, .first = span->number};
+    return pace;
+}
+
+/* Those with one stack are summed. */
+static void add_glimpse(struct absences *sum, const struct glimpse *glimpse)
+{
+    ARRAY_EACH (struct glimpse, known, sum->glimpses, sum->glimpse_count) {
+        if (known->stack == glimpse->stack && known->collects == glimpse->collects) {
+            known->ns += glimpse->ns;
+            return;
+        }
     }
-    return &spans->paces[at];
+    if (sum->glimpse_count < MAX_STACKS_SEEN)
+        *APPEND(sum->glimpses, sum->glimpse_count) = *glimpse;
 }
 
 static void add_glimpses(struct absences *sum, const struct samples *samples,
@@ -49,16 +56,8 @@ static void add_glimpses(struct absences *sum, const struct samples *samples,
         const struct glimpse *glimpse = &samples->glimpses[i % RECENT_GLIMPSES];
         if (glimpse->time < absence->from)
             return;
-        size_t at = 0;
-        while (at < sum->glimpse_count && (sum->glimpses[at].stack != glimpse->stack ||
-                                           sum->glimpses[at].collects != glimpse->collects))
-            at++;
-        if (glimpse->time > absence->to || at == MAX_STACKS_SEEN)
-            continue;
-        if (at == sum->glimpse_count)
-            *APPEND(sum->glimpses, sum->glimpse_count) = *glimpse;
-        else
-            sum->glimpses[at].ns += glimpse->ns;
+        if (glimpse->time <= absence->to)
+            add_glimpse(sum, glimpse);
     }
 }
 
@@ -76,13 +75,9 @@ static void add_absences(struct pace *pace, const struct samples *samples, const
             break;
         if (absence->to > span->ended)
             continue;
-        struct absences *sum;
-        HASH_FIND(hh, pace->absences, &absence->at, sizeof absence->at, sum);
-        if (!sum) {
-            sum = must_calloc(1, sizeof *sum);
-            *sum = (struct absences){absence->at, .waits = absence->waits};
-            HASH_ADD(hh, pace->absences, at, sizeof sum->at, sum);
-        }
+        struct absences *sum = INDEX_GET(&pace->absences, struct absences, absence->at);
+        if (!sum->spans)
+            sum->waits = absence->waits;
         if (absence->at.doing >= DOING_FIRST_USE)
             add_glimpses(sum, samples, absence);
         sum->spans += sum->last_span != pace->count;
@@ -92,25 +87,38 @@ static void add_absences(struct pace *pace, const struct samples *samples, const
     }
 }
 
-void spans_add(struct spans **table, const struct samples *samples, struct gpu_timing *timing,
+/* The first piece that ends after `time`. */
+static size_t piece_after(const struct samples *samples, uint64_t time)
+{
+    size_t low = 0, high = samples->piece_count;
+    if (samples->pieces[high - 1].to <= time)
+        return high;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (samples->pieces[middle].to > time)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+void spans_add(struct index *table, const struct samples *samples, struct gpu_timing *timing,
                const struct span *span)
 {
     if (!samples->piece_count || !span->began || span->ended < span->began)
         return;
-    struct spans *spans;
-    HASH_FIND_PTR(*table, &timing, spans);
-    if (!spans) {
-        spans = must_calloc(1, sizeof *spans);
-        *spans = (struct spans){timing, .gapless = span->gapless};
-        HASH_ADD_PTR(*table, timing, spans);
-    }
+    struct spans *spans = INDEX_GET(table, struct spans, timing);
     if (spans->steady && !span->steady)
         return;
+    if (!spans->count)
+        spans->gapless = span->gapless;
     /* A first one that proves slow was still warming up. */
-    bool was_warm_up = spans->pace_count == 1 && spans->paces->count == 1 &&
-                       span_is_slow(spans->paces->ns, span->ended - span->began);
+    bool was_warm_up =
+        spans->count == 1 && span_is_slow(spans->paces->ns, span->ended - span->began);
     if (span->steady && (!spans->steady || was_warm_up))
-        clear(spans);
+        spans_clear(spans);
+    spans->count++;
     spans->last = span->number;
     spans->steady = span->steady;
 
@@ -119,47 +127,46 @@ void spans_add(struct spans **table, const struct samples *samples, struct gpu_t
     pace->ns += span->ended - span->began;
     pace->operations += span->operations;
     add_absences(pace, samples, span);
-    size_t first = samples_piece_after(samples, span->began);
-    size_t count = samples_piece_after(samples, span->ended) - first;
-    if (count)
-        *APPEND(pace->sampled, pace->sampled_count) = (struct sampled_span){*span, first, count};
+    struct span sampled = *span;
+    sampled.first = piece_after(samples, span->began);
+    sampled.count = piece_after(samples, span->ended) - sampled.first;
+    if (sampled.count)
+        *APPEND(pace->sampled, pace->sampled_count) = sampled;
 }
 
-bool spans_is_whole(const struct samples *samples, const struct sampled_span *span)
+bool span_is_whole(const struct samples *samples, const struct span *span)
 {
     uint64_t operations = 0;
     ARRAY_EACH (const struct piece, piece, samples->pieces + span->first, span->count)
         operations += piece->is_known && piece_has_work(piece);
-    return operations == span->is.operations;
+    return operations == span->operations;
 }
 
-static void release(struct spans *spans)
+struct pace paces_join(const struct pace *paces, size_t count)
 {
-    clear(spans);
-    free(spans);
-}
-
-void spans_release(struct spans **table)
-{
-    HASH_RELEASE(*table, release);
-}
-
-uint64_t paces_spans(const struct pace *paces, size_t count)
-{
-    uint64_t spans = 0;
-    ARRAY_EACH (const struct pace, pace, paces, count)
-        spans += pace->count;
-    return spans;
-}
-
-struct absences paces_absences(const struct pace *paces, size_t count, const struct whereabouts *at)
-{
-    struct absences all = {.at = *at};
+    struct pace all = {.first = UINT64_MAX};
     ARRAY_EACH (const struct pace, pace, paces, count) {
-        const struct absences *sum;
-        HASH_FIND(hh, pace->absences, at, sizeof *at, sum);
-        all.spans += sum ? sum->spans : 0;
-        all.ns += sum ? sum->ns : 0;
+        all.count += pace->count;
+        all.ns += pace->ns;
+        all.operations += pace->operations;
+        all.first = smaller_of(all.first, pace->first);
+        ARRAY_EACH (const struct span, span, pace->sampled, pace->sampled_count)
+            *APPEND(all.sampled, all.sampled_count) = *span;
+        ARRAY_EACH (const struct absences, more, pace->absences.values, pace->absences.count) {
+            struct absences *sum = INDEX_GET(&all.absences, struct absences, more->at);
+            sum->waits = more->waits && (sum->waits || !sum->spans);
+            sum->spans += more->spans;
+            sum->ns += more->ns;
+            ARRAY_EACH (const struct glimpse, glimpse, more->glimpses, more->glimpse_count)
+                *APPEND(sum->glimpses, sum->glimpse_count) = *glimpse;
+        }
     }
     return all;
+}
+
+const struct absences *pace_absences(const struct pace *pace, struct whereabouts at)
+{
+    static const struct absences none;
+    const struct absences *sum = INDEX_FIND(&pace->absences, struct absences, at);
+    return sum ? sum : &none;
 }

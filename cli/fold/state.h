@@ -85,7 +85,6 @@ struct thread {
     struct incident refusal;        /* that may yet be a library's trial; else its count is 0 */
     enum caller refused_caller;     /* who made that call */
     const struct site *timing_site; /* where it last used a timed event */
-    struct graph_walk *walk;        /* the graph that it is describing */
     UT_hash_handle hh;
 };
 
@@ -131,7 +130,7 @@ struct image {
     bool rank_is_reported;
     uint64_t time; /* of its last timed event */
     struct samples samples;
-    struct spans *spans;
+    struct index spans;
     struct awaited_launch *awaited;
     uint64_t kernels_run;
     uint32_t last_python_stack;

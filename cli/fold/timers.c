@@ -8,11 +8,10 @@ enum {
 
 struct timer {
     uint64_t event, recorded_at;
-    UT_hash_handle hh;
 };
 
 struct timers {
-    struct timer *events;
+    struct index events;
     uint64_t operations;
     const struct operation *recent[REMEMBERED];
     struct tally span;
@@ -21,13 +20,6 @@ struct timers {
 void timers_follow(struct timers *timers, const struct operation *operation)
 {
     timers->recent[timers->operations++ % REMEMBERED] = operation;
-}
-
-static struct timer *timer_of(const struct timers *timers, uint64_t event)
-{
-    struct timer *timer;
-    HASH_FIND(hh, timers->events, &event, sizeof event, timer);
-    return timer;
 }
 
 static void count_span(struct timers *timers, uint64_t start, uint64_t end)
@@ -45,25 +37,21 @@ void timers_fold(struct image *image, const struct timer_event *event)
     if (!image->timers)
         image->timers = must_calloc(1, sizeof *image->timers);
     struct timers *timers = image->timers;
-    struct timer *start = timer_of(timers, event->start), *end = timer_of(timers, event->end);
-    if (event->head.detail == TIMER_READ) {
-        if (start && end)
-            count_span(timers, start->recorded_at, end->recorded_at);
+    if (event->head.detail != TIMER_READ) {
+        INDEX_GET(&timers->events, struct timer, event->end)->recorded_at = timers->operations;
         return;
     }
-    if (!end) {
-        end = must_calloc(1, sizeof *end);
-        end->event = event->end;
-        HASH_ADD(hh, timers->events, event, sizeof end->event, end);
-    }
-    end->recorded_at = timers->operations;
+    const struct timer *start = INDEX_FIND(&timers->events, struct timer, event->start);
+    const struct timer *end = INDEX_FIND(&timers->events, struct timer, event->end);
+    if (start && end)
+        count_span(timers, start->recorded_at, end->recorded_at);
 }
 
 void timers_release(struct image *image)
 {
     if (!image->timers)
         return;
-    HASH_RELEASE(image->timers->events, free);
+    index_clear(&image->timers->events);
     tally_release(&image->timers->span);
     free(image->timers);
 }

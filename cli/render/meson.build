@@ -7,7 +7,6 @@ cli_sources += files(
   'junit.c',
   'markdown.c',
   'markup.c',
-  'slices.c',
   'table.c',
   'tables.c',
   'terminal.c',

@@ -1,36 +1,32 @@
 #include "render/trace.h"
 
-#include "render/slices.h"
-#include "util/array.h"
-#include "util/index.h"
 #include "util/intervals.h"
+#include "words/idle_causes.h"
+#include "words/phrases.h"
 #include "json/writer.h"
 
 #include <inttypes.h>
 
 enum {
-    FIRST_LANE_ID = 1 << 30 /* beyond those of threads */
+    FIRST_TRACK = 1 << 30, /* beyond those of threads */
+    EVENTS_DEPTH = 2
 };
 
 /* The slices of one track must nest. So kernels, and visits that cross others, go to lanes: extra
  * tracks of their stream or thread, on which nothing overlaps. */
 struct lane {
-    uint32_t id;
+    struct lane_key {
+        uint32_t kind, pid, thread, number;
+    } is;
+    uint32_t track;
     struct intervals taken;
-};
-
-struct lanes {
-    struct lane *items;
-    size_t count;
 };
 
 struct trace {
     struct timeline timeline;
     struct json_writer writer;
-    struct index owners; /* each has the `lanes` of its number */
-    struct lanes *lanes;
-    size_t owner_count;
-    uint32_t lanes_made;
+    struct index lanes;
+    uint32_t tracks_made;
 };
 
 static void put_microseconds(struct json_writer *writer, const char *key, uint64_t ns)
@@ -41,7 +37,7 @@ static void put_microseconds(struct json_writer *writer, const char *key, uint64
     json_write_word(writer, number);
 }
 
-/* Leaves the event's object open. */
+/* The caller may add arguments. */
 static void open_event(struct json_writer *writer, const char *phase, const char *category,
                        const char *name, const struct moment *moment)
 {
@@ -53,104 +49,89 @@ static void open_event(struct json_writer *writer, const char *phase, const char
     json_put_text(writer, "name", name);
     put_microseconds(writer, "ts", moment->start);
     if (*phase == 'X')
-        put_microseconds(writer, "dur",
-                         moment->end > moment->start ? moment->end - moment->start : 0);
+        put_microseconds(writer, "dur", larger_of(moment->end, moment->start) - moment->start);
     else if (*phase == 'i')
         json_put_text(writer, "s", "t");
 }
 
-static void open_arguments(struct json_writer *writer)
+static void close_event(struct json_writer *writer)
 {
-    json_put_open(writer, "args", '{', true);
-}
-
-static void close_arguments_and_event(struct json_writer *writer)
-{
-    json_write_close(writer, '}');
-    json_write_close(writer, '}');
+    while (writer->depth > EVENTS_DEPTH)
+        json_write_close(writer, '}');
 }
 
 static void put_metadata(struct json_writer *writer, const char *name, const char *key,
                          const char *value, const struct moment *moment)
 {
     open_event(writer, "M", "", name, moment);
-    open_arguments(writer);
+    json_put_open(writer, "args", '{', true);
     json_put_text(writer, key, value);
-    close_arguments_and_event(writer);
+    close_event(writer);
+}
+
+static uint32_t new_track(struct trace *trace, struct moment moment, const char *title)
+{
+    moment.thread = FIRST_TRACK + trace->tracks_made++;
+    put_metadata(&trace->writer, "thread_name", "name", title, &moment);
+    return moment.thread;
+}
+
+static uint32_t take_lane(struct trace *trace, const struct moment *moment)
+{
+    struct lane_key key = {moment->kind, (uint32_t)moment->pid, moment->thread, 0};
+    struct lane *lane;
+    do {
+        key.number++;
+        lane = INDEX_GET(&trace->lanes, struct lane, key);
+    } while (moment->start < moment->end &&
+             intervals_within(&lane->taken, moment->start, moment->end));
+    if (!lane->track) {
+        AUTO_FREE char *first = must_format(
+            key.kind == MOMENT_KERNEL_RUN ? "GPU stream %u" : "regions of thread %u", key.thread);
+        AUTO_FREE char *later = must_format("%s (%u)", first, key.number);
+        lane->track = new_track(trace, *moment, key.number > 1 ? later : first);
+    }
+    intervals_add(&lane->taken, moment->start, moment->end);
+    return lane->track;
 }
 
 static void put_work(struct json_writer *writer, const struct moment *moment)
 {
     const struct work *work = moment->work;
     open_event(writer, "i", work_kind_names[work->kind], work->name, moment);
-    open_arguments(writer);
-    json_put_number(writer,
-                    work->kind == WORK_KERNEL  ? "blocks"
-                    : work->kind == WORK_GRAPH ? "kernels"
-                                               : "bytes",
-                    moment->size);
+    json_put_open(writer, "args", '{', true);
+    const char *unit = work->kind == WORK_GRAPH ? "kernels" : "bytes";
+    json_put_number(writer, work->kind == WORK_KERNEL ? "blocks" : unit, moment->size);
     if (work->kind == WORK_COPY)
         json_put_text(writer, "direction", direction_names[work->direction]);
     if (work->site && work->site->file) {
         json_put_text(writer, "file", work->site->file);
         json_put_number(writer, "line", work->site->line);
     }
-    close_arguments_and_event(writer);
 }
 
-static void add_lane(struct trace *trace, struct lanes *lanes, struct moment moment)
-{
-    AUTO_FREE char *owner = must_format(
-        moment.kind == MOMENT_KERNEL_RUN ? "GPU stream %u" : "regions of thread %u", moment.thread);
-    AUTO_FREE char *later = must_format("%s (%zu)", owner, lanes->count + 1);
-    moment.thread = APPEND(lanes->items, lanes->count)->id = FIRST_LANE_ID + trace->lanes_made++;
-    put_metadata(&trace->writer, "thread_name", "name", lanes->count > 1 ? later : owner, &moment);
-}
-
-static uint32_t take_lane(struct trace *trace, const struct moment *moment)
-{
-    index_key_number(&trace->owners, moment->kind);
-    index_key_number(&trace->owners, (uint64_t)moment->pid << 32 | moment->thread);
-    size_t owner = index_add(&trace->owners);
-    struct lanes *lanes = owner < trace->owner_count ? &trace->lanes[owner]
-                                                     : APPEND(trace->lanes, trace->owner_count);
-    size_t i = 0;
-    while (i < lanes->count &&
-           intervals_may_overlap(&lanes->items[i].taken, moment->start, moment->end))
-        i++;
-    if (i == lanes->count)
-        add_lane(trace, lanes, *moment);
-    intervals_add(&lanes->items[i].taken, moment->start, moment->end);
-    return lanes->items[i].id;
-}
-
-static void put_moment(struct json_writer *writer, const struct moment *moment)
-{
-    if (moment->kind == MOMENT_PROCESS) {
-        AUTO_FREE char *rank = must_format("rank %d", moment->rank);
-        put_metadata(writer, "process_name", "name", moment->rank == NO_RANK ? "process" : rank,
-                     moment);
-    } else if (moment->kind == MOMENT_VISIT) {
-        open_event(writer, "X", "region", moment->name, moment);
-        open_arguments(writer);
-        json_put_bool(writer, "finished", moment->finished);
-        json_put_bool(writer, "skipped", moment->skipped);
-        close_arguments_and_event(writer);
-    } else if (moment->kind == MOMENT_WORK) {
-        put_work(writer, moment);
-    } else {
-        open_event(writer, "X", "gpu", moment->name, moment);
-        json_write_close(writer, '}');
-    }
-}
-
-static void add_moment(struct timeline *timeline, const struct moment *moment)
+static void add_moment(struct timeline *timeline, const struct moment *given)
 {
     struct trace *trace = (struct trace *)timeline;
-    struct moment placed = *moment;
-    if (moment->kind == MOMENT_KERNEL_RUN || moment->crosses)
-        placed.thread = take_lane(trace, moment);
-    put_moment(&trace->writer, &placed);
+    struct json_writer *writer = &trace->writer;
+    struct moment moment = *given;
+    if (moment.kind == MOMENT_KERNEL_RUN || moment.crosses)
+        moment.thread = take_lane(trace, given);
+    if (moment.kind == MOMENT_PROCESS) {
+        AUTO_FREE char *rank = must_format("rank %d", moment.rank);
+        put_metadata(writer, "process_name", "name", moment.rank == NO_RANK ? "process" : rank,
+                     &moment);
+    } else if (moment.kind == MOMENT_VISIT) {
+        open_event(writer, "X", "region", moment.name, &moment);
+        json_put_open(writer, "args", '{', true);
+        json_put_bool(writer, "finished", moment.finished);
+        json_put_bool(writer, "skipped", moment.skipped);
+    } else if (moment.kind == MOMENT_WORK) {
+        put_work(writer, &moment);
+    } else {
+        open_event(writer, "X", "gpu", moment.name, &moment);
+    }
+    close_event(writer);
 }
 
 struct timeline *trace_open(FILE *out)
@@ -166,24 +147,14 @@ struct timeline *trace_open(FILE *out)
     return &trace->timeline;
 }
 
-static struct moment new_track(struct trace *trace, const struct step_lanes *lanes,
-                               const char *side, const char *name)
-{
-    struct moment track = {.pid = (int)lanes->pid, .thread = FIRST_LANE_ID + trace->lanes_made++};
-    AUTO_FREE char *title = must_format("%s in one %s", side, name);
-    put_metadata(&trace->writer, "thread_name", "name", title, &track);
-    return track;
-}
-
 static void put_slice(struct trace *trace, struct moment track, const char *category,
                       const char *name, uint64_t start, uint64_t end)
 {
-    if (start >= end)
-        return;
     track.start = start;
     track.end = end;
-    open_event(&trace->writer, "X", category, name, &track);
-    json_write_close(&trace->writer, '}');
+    if (start < end)
+        open_event(&trace->writer, "X", category, name, &track);
+    close_event(&trace->writer);
 }
 
 /* The slices are stretched over the time that the step took with its probes. */
@@ -191,11 +162,12 @@ static void put_step(struct trace *trace, const struct report *report,
                      const struct gpu_timing *timing, const char *name)
 {
     const struct step_lanes *lanes = &timing->lanes;
-    struct named_slices slices = slices_name(report->memory, report, lanes);
-    if (!slices.length_ns || !timing->steady)
+    struct named_slices slices = slices_name(report->memory, &report->places, timing);
+    if (!slices.length_ns)
         return;
-    struct moment host = new_track(trace, lanes, "Host", name);
-    struct moment gpu = new_track(trace, lanes, "GPU", name);
+    struct moment host = {.pid = (int)lanes->pid}, gpu = host;
+    host.thread = new_track(trace, host, phrase_format(report->memory, "Host in one %s", name));
+    gpu.thread = new_track(trace, gpu, phrase_format(report->memory, "GPU in one %s", name));
     double scale = (double)(lanes->ended - lanes->began) / (double)slices.length_ns;
     uint64_t start = lanes->began;
     ARRAY_EACH (const struct named_slice, slice, slices.items, slices.count) {
@@ -220,12 +192,8 @@ void trace_close(struct timeline *timeline, const struct report *report)
         put_step(trace, report, &region->timing, region->name);
     json_write_close(&trace->writer, ']');
     json_write_close(&trace->writer, '}');
-    for (size_t owner = 0; owner < trace->owner_count; owner++) {
-        for (size_t i = 0; i < trace->lanes[owner].count; i++)
-            intervals_release(&trace->lanes[owner].items[i].taken);
-        free(trace->lanes[owner].items);
-    }
-    free(trace->lanes);
-    index_clear(&trace->owners);
+    ARRAY_EACH (struct lane, lane, trace->lanes.values, trace->lanes.count)
+        free(lane->taken.items);
+    index_clear(&trace->lanes);
     free(trace);
 }

@@ -1,7 +1,6 @@
 /* Warns of a step with no loop to batch whose launches are too small to keep the GPU busy until the
  * next one comes. It goes by their sizes where the GPU's time was not measured. */
 #include "rules/advice.h"
-#include "rules/idle_causes.h"
 #include "rules/rule.h"
 #include "rules/savings.h"
 #include "util/array.h"

@@ -1,6 +1,6 @@
-#include "rules/line_between.h"
-
-#include "util/array.h"
+/* Native code is not looked into while it makes no CUDA call. But often only one line between two
+ * calls calls anything. */
+#include "rules/rule.h"
 #include "util/text.h"
 
 struct search {

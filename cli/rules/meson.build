@@ -6,7 +6,6 @@ cli_sources += files(
   'graph_advice_rule.c',
   'growth.c',
   'growth_rule.c',
-  'idle_causes.c',
   'idle_rule.c',
   'incident_rule.c',
   'launch_bound_rule.c',

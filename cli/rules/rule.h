@@ -58,3 +58,10 @@ static inline void finding_set_limit(struct finding *finding, uint64_t limit, ui
     finding->limit = limit;
     finding->actual = actual;
 }
+
+/* Whether a finding says already that the region launches too much. */
+bool launches_are_blamed(const struct judging *judging, const struct region *region);
+/* The only line that calls anything between two calls in one function; else NULL. `loop` has turned
+ * meanwhile, or is NULL. */
+const struct site *line_between(struct report *report, const struct site *before,
+                                const struct site *after, const struct site *loop);

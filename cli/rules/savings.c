@@ -1,8 +1,7 @@
 #include "rules/savings.h"
 
 #include "model/stack_facts.h"
-#include "rules/idle_causes.h"
-#include "util/array.h"
+#include "words/idle_causes.h"
 
 #include <math.h>
 
@@ -44,64 +43,66 @@ static double share_of(const struct places *places, const struct charge *charge,
     return removal->shares ? removal->shares[charge->at.stack] : 1;
 }
 
+void savings_remove(struct removed *sum, const struct charge *charge, double share)
+{
+    if (share <= 0)
+        return;
+    sum->idle += share * (double)charge->idle_ns;
+    sum->spare += share * (double)charge->spare_ns;
+    sum->host += share * (double)charge->host_ns;
+    sum->refill += share * (double)charge->refill_ns;
+    sum->later = sum->is_any ? smaller_of(sum->later, charge->later_ns) : charge->later_ns;
+    sum->is_any = true;
+}
+
 /* The GPU no longer idles for this work, nor runs its small kernels one by one. And as the host
  * gets ahead, later idle time shrinks too, but by no more than the host has gained. */
-uint64_t savings_of(const struct places *places, const struct gpu_timing *timing,
-                    const struct removal *removal)
+uint64_t savings_of(const struct removed *sum, const struct gpu_timing *timing, bool ends_waits)
 {
-    double idle = 0, spare = 0, host = 0, refill = 0;
-    uint64_t later = UINT64_MAX;
-    ARRAY_EACH (const struct charge, charge, timing->charges, timing->charge_count) {
-        double share = share_of(places, charge, removal);
-        if (share <= 0)
-            continue;
-        idle += share * (double)charge->idle_ns;
-        spare += removal->by_graph ? 0 : share * (double)charge->spare_ns;
-        host += share * (double)charge->host_ns;
-        refill += removal->ends_waits ? share * (double)charge->refill_ns : 0;
-        later = smaller_of(later, charge->later_ns);
-    }
-    if (later == UINT64_MAX)
-        return 0;
-    double ahead = fmin((double)later, fmax(host - idle - spare, 0));
-    double saved = fmin(idle + ahead + refill, (double)timing->idle_ns) + spare;
-    return (uint64_t)fmax(fmin(saved, (double)timing_step_ns(timing)), 1);
+    double ahead = fmin((double)sum->later, fmax(sum->host - sum->idle - sum->spare, 0));
+    double idle = fmin(sum->idle + ahead + (ends_waits ? sum->refill : 0), (double)timing->idle_ns);
+    return (uint64_t)fmax(fmin(idle + sum->spare, (double)timing_step_ns(timing)), sum->is_any);
 }
 
 /* For a run whose GPU was not timed: as if it idled through all of the host's time. */
 static struct gpu_timing by_host_alone(const struct report *report, const struct region *region,
-                                       const struct stack *steps)
+                                       bool per_step, const struct removal *removal,
+                                       struct removed *sum)
 {
+    const struct places *places = &report->places;
+    const struct stack *steps =
+        stack_numbered(places, per_step && region_is_program(region) ? report->steps.stack : 0);
     region = region->steady ? region->steady : region;
     uint64_t times = larger_of(steps ? report->steps.count : region->visits, 1);
-    struct gpu_timing timing = {.idle_ns = steps ? kind_of_step_ns(report->steps.kinds)
-                                                 : region->host_ns / times};
     ARRAY_EACH (const struct path, path, region->paths, region->path_count) {
         const struct work *work = &region->work[path->work];
         bool waits = work_waits(work) || work_counts_as(work, COUNT_STALLS);
         double own =
             waits && work->host_ns ? 1 - (double)work->blocked_ns / (double)work->host_ns : 1;
-        if (stack_lies_beneath(stack_numbered(&report->places, path->stack), steps))
-            *APPEND(timing.charges, timing.charge_count) = (struct charge){
-                {doing_of(work), .stack = path->stack},
-                .idle_ns = (uint64_t)(fmax(own, 0) * (double)path->host_ns) / times};
+        struct charge charge = {{doing_of(work), .stack = path->stack},
+                                .idle_ns =
+                                    (uint64_t)(fmax(own, 0) * (double)path->host_ns) / times};
+        if (stack_lies_beneath(stack_numbered(places, path->stack), steps))
+            savings_remove(sum, &charge, share_of(places, &charge, removal));
     }
-    return timing;
+    return (struct gpu_timing){.idle_ns = steps ? kind_of_step_ns(report->steps.kinds)
+                                                : region->host_ns / times};
 }
 
 static void price(const struct report *report, const struct region *region, struct culprit *culprit,
                   const struct removal *removal, bool per_step)
 {
+    struct removed sum = {0};
     struct gpu_timing timing = per_step ? report->steps.timing : region->timing;
-    const struct stack *steps = stack_numbered(&report->places, report->steps.stack);
     if (!region->timing.busy_ns)
-        timing =
-            by_host_alone(report, region, per_step && region_is_program(region) ? steps : NULL);
-    culprit->cost_ns = timing_step_ns(&timing) ? savings_of(&report->places, &timing, removal) : 0;
+        timing = by_host_alone(report, region, per_step, removal, &sum);
+    ARRAY_EACH (const struct charge, charge, timing.charges, timing.charge_count)
+        savings_remove(&sum, charge, share_of(&report->places, charge, removal));
+    if (removal->by_graph)
+        sum.spare = 0;
+    culprit->cost_ns = timing_step_ns(&timing) ? savings_of(&sum, &timing, removal->ends_waits) : 0;
     culprit->out_of_ns = culprit->cost_ns ? timing_step_ns(&timing) : 0;
     culprit->per_step = per_step;
-    if (!region->timing.busy_ns)
-        free(timing.charges);
 }
 
 void savings_price(const struct report *report, const struct region *region,

@@ -15,9 +15,16 @@ struct removal {
     bool ends_waits;                   /* else the last of its waits stays */
 };
 
+/* The sum of the charges that a fix removes. Starts as all zeros. */
+struct removed {
+    double idle, spare, host, refill;
+    uint64_t later;
+    bool is_any;
+};
+
+void savings_remove(struct removed *sum, const struct charge *charge, double share);
 /* In one step or visit. At least 1, or else 0 if it removes nothing that was measured. */
-uint64_t savings_of(const struct places *places, const struct gpu_timing *timing,
-                    const struct removal *removal);
+uint64_t savings_of(const struct removed *sum, const struct gpu_timing *timing, bool ends_waits);
 
 /* Sets the culprit's cost: in a step, if the work lies in the region's steps; else in a visit.
  * Where the GPU was not timed it is the host's time, which is the most that a fix can save. */

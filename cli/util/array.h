@@ -6,7 +6,7 @@
  * added, not even 0. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define ARRAY_EACH(type, item, array, count)                                                       \
-    for (type *item = (array); item && item < (array) + (count); item++)
+    for (type *item = (array); item && item < (type *)(array) + (count); item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* For qsort(): below, at or above 0. */

@@ -94,6 +94,18 @@ void *index_value(struct index *index, size_t size)
     return (char *)index->values + number * size;
 }
 
+void *index_at(const struct index *index, const void *key, size_t key_size, size_t size)
+{
+    size_t number = find(index, key, key_size);
+    return number == NOT_INDEXED ? NULL : (char *)index->values + number * size;
+}
+
+void *index_get(struct index *index, const void *key, size_t key_size, size_t size)
+{
+    append(index, key, key_size);
+    return memmove(index_value(index, size), key, key_size);
+}
+
 size_t index_add_text(struct index *index, const char *text)
 {
     return add(index, text, strlen(text));

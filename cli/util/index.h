@@ -33,6 +33,13 @@ size_t index_find_number(struct index *index, uint64_t number);
 /* Ends the key and gives its value, which starts as `size` zeros, and moves when a key is added. */
 void *index_value(struct index *index, size_t size);
 
+/* For values of a `type` that starts with its key: a variable with no padding. The first adds one
+ * that is all zeros but for the key, unless it is there; the second then gives NULL. */
+#define INDEX_GET(index, type, key) ((type *)index_get(index, &(key), sizeof(key), sizeof(type)))
+#define INDEX_FIND(index, type, key) ((type *)index_at(index, &(key), sizeof(key), sizeof(type)))
+void *index_get(struct index *index, const void *key, size_t key_size, size_t size);
+void *index_at(const struct index *index, const void *key, size_t key_size, size_t size);
+
 /* For keys that are one text. */
 size_t index_add_text(struct index *index, const char *text);
 size_t index_find_text(const struct index *index, const char *text);

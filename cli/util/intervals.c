@@ -3,6 +3,7 @@
 #include "util/memory.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 static size_t first_ending_after(const struct intervals *set, uint64_t time)
 {
@@ -17,68 +18,48 @@ static size_t first_ending_after(const struct intervals *set, uint64_t time)
     return low;
 }
 
-static void make_room(struct intervals *set)
+static void forget_half(struct intervals *set)
 {
-    if (set->capacity < MAX_INTERVALS) {
-        set->capacity = set->capacity ? 2 * set->capacity : 1;
-        set->items = must_realloc(set->items, set->capacity, sizeof *set->items);
-        return;
-    }
     set->count /= 2;
-    for (size_t i = 0; i < set->count; i++) {
-        set->forgotten_gaps += set->items[i].start - set->forgotten_until;
-        set->forgotten_until = set->items[i].end;
+    ARRAY_EACH (const struct interval, old, set->items, set->count) {
+        set->forgotten_gaps += old->start - set->forgotten_until;
+        set->forgotten_until = old->end;
     }
     memcpy(set->items, set->items + set->count, set->count * sizeof *set->items);
 }
 
-void intervals_add(struct intervals *set, uint64_t start, uint64_t end)
+uint64_t intervals_add(struct intervals *set, uint64_t start, uint64_t end)
 {
-    if (start >= end)
-        return;
-    if (set->count == set->capacity)
-        make_room(set);
-    if (start < set->forgotten_until) {
-        uint64_t late = (end < set->forgotten_until ? end : set->forgotten_until) - start;
-        uint64_t filled = late < set->forgotten_gaps ? late : set->forgotten_gaps;
+    if (set->count == MAX_INTERVALS)
+        forget_half(set);
+    uint64_t before = set->length;
+    if (start < MIN(end, set->forgotten_until)) {
+        uint64_t filled = MIN(MIN(end, set->forgotten_until) - start, set->forgotten_gaps);
         set->forgotten_gaps -= filled;
         set->length += filled;
-        start += late;
-        if (start == end)
-            return;
+        start = set->forgotten_until;
     }
+    if (start >= end)
+        return set->length - before;
     size_t first = first_ending_after(set, start), past = first;
     for (; past < set->count && set->items[past].start < end; past++) {
-        struct interval old = set->items[past];
-        start = old.start < start ? old.start : start;
-        end = old.end > end ? old.end : end;
-        set->length -= old.end - old.start;
+        start = MIN(start, set->items[past].start);
+        end = MAX(end, set->items[past].end);
+        set->length -= set->items[past].end - set->items[past].start;
     }
+    set->items = memory_grow(set->items, set->count, sizeof *set->items);
     memmove(set->items + first + 1, set->items + past, (set->count - past) * sizeof *set->items);
     set->items[first] = (struct interval){start, end};
     set->count = set->count + 1 - (past - first);
     set->length += end - start;
+    return set->length - before;
 }
 
-uint64_t intervals_lack(const struct intervals *set, uint64_t start, uint64_t end)
+uint64_t intervals_within(const struct intervals *set, uint64_t start, uint64_t end)
 {
-    uint64_t lack = 0;
+    uint64_t ns = MIN(end, set->forgotten_until) - MIN(start, set->forgotten_until);
     for (size_t i = first_ending_after(set, start); i < set->count && set->items[i].start < end;
-         i++) {
-        lack += set->items[i].start > start ? set->items[i].start - start : 0;
-        start = set->items[i].end;
-    }
-    return lack + (end > start ? end - start : 0);
-}
-
-bool intervals_may_overlap(const struct intervals *set, uint64_t start, uint64_t end)
-{
-    size_t first = first_ending_after(set, start);
-    return start < set->forgotten_until || (first < set->count && set->items[first].start < end);
-}
-
-void intervals_release(struct intervals *set)
-{
-    free(set->items);
-    *set = (struct intervals){0};
+         i++)
+        ns += MIN(end, set->items[i].end) - MAX(start, set->items[i].start);
+    return ns;
 }

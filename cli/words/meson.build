@@ -1,1 +1,1 @@
-cli_sources += files('codes.c', 'names_on_line.c', 'phrases.c')
+cli_sources += files('codes.c', 'idle_causes.c', 'names_on_line.c', 'phrases.c')

@@ -2,6 +2,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 #include <cmocka.h>
@@ -17,18 +18,17 @@ static void the_union_is_exact_in_any_order(void **state)
         for (int i = 0; i < 100; i++) {
             uint64_t start = (unsigned)rand_r(&random) % 1000;
             uint64_t end = start + 1 + (unsigned)rand_r(&random) % (1 + seed / 2);
-            bool overlaps = false;
+            uint64_t overlap = 0;
             for (uint64_t at = start; at < end; at++) {
-                overlaps |= covered[at];
+                overlap += covered[at];
                 length += !covered[at];
                 covered[at] = true;
             }
-            assert_int_equal(intervals_may_overlap(&set, start, end), overlaps);
-            assert_int_equal(intervals_lack(&set, start, end), length - set.length);
-            intervals_add(&set, start, end);
+            assert_int_equal(intervals_within(&set, start, end), overlap);
+            assert_int_equal(intervals_add(&set, start, end), end - start - overlap);
             assert_int_equal(set.length, length);
         }
-        intervals_release(&set);
+        free(set.items);
     }
 }
 
@@ -39,13 +39,13 @@ static void memory_is_bounded_and_a_very_late_interval_still_counts(void **state
     struct intervals set = {0};
     for (uint64_t i = 0; i < count; i++)
         intervals_add(&set, 10 * i, 10 * i + 3);
-    assert_int_equal(set.capacity, MAX_INTERVALS);
-    assert_true(intervals_may_overlap(&set, 4, 9));
+    assert_true(set.count <= MAX_INTERVALS);
+    assert_int_equal(intervals_within(&set, 4, 9), 5);
     intervals_add(&set, 4, 9);
     assert_int_equal(set.length, 3 * count + 5);
     intervals_add(&set, 0, 10 * count);
     assert_int_equal(set.length, 10 * count);
-    intervals_release(&set);
+    free(set.items);
 }
 
 int main(void)

@@ -1,8 +1,7 @@
 /* One step as two lanes: what the host did, and when the GPU worked. */
 #include "render/page/page.h"
 
-#include "render/slices.h"
-#include "util/array.h"
+#include "words/idle_causes.h"
 #include "words/phrases.h"
 
 enum {
@@ -11,21 +10,6 @@ enum {
     MOST_LISTED = 9,
     LABELLED_FROM_PERCENT = 8
 };
-
-static const char *colour_of(enum idle_cause cause)
-{
-    switch (cause) {
-    case CAUSE_LAUNCHES:
-        return "other";
-    case CAUSE_WAIT:
-        return "wait";
-    case CAUSE_UPLOAD:
-    case CAUSE_DOWNLOAD:
-        return "copy";
-    default:
-        return "away";
-    }
-}
 
 /* A picture of its own, which cuts off a label that does not fit. Gives its width in percent. */
 static double open_slice(const struct named_slices *slices, const struct named_slice *slice,
@@ -48,7 +32,7 @@ static void put_host(const struct page *page, const struct named_slices *slices)
             phrase_format(arena, "%s: %s", slice->label, phrase_duration(arena, slice->length_ns));
         double width = open_slice(slices, slice, title, out);
         fprintf(out, "<rect class=\"%s\" width=\"100%%\" height=\"100%%\"/>",
-                colour_of(slice->cause));
+                idle_causes[slice->cause].colour);
         if (width >= LABELLED_FROM_PERCENT)
             html_put(out, "<text x=\"4\" y=\"17\">", slice->label, "</text>");
         fputs("</svg>", out);
@@ -92,8 +76,8 @@ void page_put_step_lanes(const struct page *page, const struct region *region)
 {
     const struct view *view = &page->view;
     const struct gpu_timing *timing = timing_of_steps(view->report, region);
-    struct named_slices slices = slices_name(view->arena, view->report, &timing->lanes);
-    if (!slices.count || !timing->steady)
+    struct named_slices slices = slices_name(view->arena, &view->report->places, timing);
+    if (!slices.count)
         return;
     FILE *out = page->out;
     fprintf(out,

@@ -1,7 +1,7 @@
 /* Words for what keeps the host from feeding the GPU, with the user's line and the remedy. */
 #pragma once
 
-#include "rules/rule.h"
+#include "model/timing.h"
 
 enum idle_cause {
     CAUSE_LAUNCHES,
@@ -25,12 +25,27 @@ struct idle_place {
     const struct stack *stack;  /* the whole one, which tells the framework */
 };
 
+extern const struct cause_words {
+    const char *name; /* "the data loader", as in "the GPU waits for..." */
+    enum remedy remedy;
+    const char *colour; /* its class on the page */
+} idle_causes[IDLE_CAUSES];
+
 /* `bytes` is the mean of one call. */
 struct idle_place idle_place_of(const struct places *places, const struct whereabouts *at,
                                 uint64_t bytes);
-/* "the data loader", as in "the GPU waits for...". */
-const char *idle_cause_name(enum idle_cause cause);
-/* With its lines and advice. */
-struct culprit idle_culprit(struct report *report, struct idle_place place);
-/* Whether a finding says already that the region launches too much. */
-bool launches_are_blamed(const struct judging *judging, const struct region *region);
+
+/* The slices of a steady step, for the page and the trace. Neighbours with one label are one. */
+struct named_slices {
+    struct named_slice {
+        enum idle_cause cause;
+        const struct site *site; /* or NULL */
+        const char *label;       /* "the data loader, train.py:41" */
+        uint64_t start_ns, length_ns, idle_ns;
+        bool is_mixed; /* the GPU idles all through it, rather than at its end */
+    } * items;
+    size_t count;
+    uint64_t length_ns;
+};
+struct named_slices slices_name(struct arena *arena, const struct places *places,
+                                const struct gpu_timing *timing);
