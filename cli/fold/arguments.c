@@ -1,7 +1,5 @@
 #include "fold/arguments.h"
 
-#include "util/array.h"
-
 enum {
     /* The shim sends at least this many in a row; later ones have gaps between them. */
     SAMPLES = 48,
@@ -28,12 +26,6 @@ struct holder {
     UT_hash_handle hh;
 };
 
-struct arguments {
-    struct sampled *sampled;
-    struct holder *holders;
-    uint64_t moment;
-};
-
 static const struct argument_pointer *pointer_at(const struct sampled *sampled, uint32_t offset)
 {
     ARRAY_EACH (const struct argument_pointer, old, sampled->pointers, sampled->pointer_count)
@@ -47,14 +39,6 @@ static struct holder *holder_of(const struct arguments *all, uint64_t address)
     struct holder *holder;
     HASH_FIND(hh, all->holders, &address, sizeof address, holder);
     return holder;
-}
-
-/* What an earlier operation of the body was given came in this turn, not from the last. */
-static bool comes_from_last_turn(const struct arguments *all, const struct sampled *sampled,
-                                 uint64_t address)
-{
-    const struct holder *holder = holder_of(all, address);
-    return holder && holder->moment >= sampled->moment && holder->by->rank >= sampled->rank;
 }
 
 static const struct argument_pointer *first_with(const struct sampled *sampled, uint64_t address)
@@ -109,7 +93,9 @@ static void compare(const struct arguments *all, const struct sampled *sampled,
         if (!old || old->address == now->address)
             continue;
         moving++;
-        fed |= comes_from_last_turn(all, sampled, now->address);
+        /* What an earlier operation of the body was given came in this turn, not from the last. */
+        const struct holder *holder = holder_of(all, now->address);
+        fed |= holder && holder->moment >= sampled->moment && holder->by->rank >= sampled->rank;
         if (change != ARGUMENTS_BUFFERS)
             change = old->allocation == now->allocation ? ARGUMENTS_SLICES : ARGUMENTS_BUFFERS;
     }
@@ -126,38 +112,23 @@ static void compare(const struct arguments *all, const struct sampled *sampled,
 
 static void hold(struct arguments *all, const struct sampled *sampled, uint64_t address)
 {
-    struct holder *holder = holder_of(all, address);
-    if (!holder && HASH_COUNT(all->holders) < MAX_ADDRESSES) {
-        holder = must_calloc(1, sizeof *holder);
-        holder->address = address;
-        HASH_ADD(hh, all->holders, address, sizeof address, holder);
-    }
-    if (holder) {
-        holder->moment = all->moment;
-        holder->by = sampled;
-    }
-}
-
-static struct sampled *sampled_of(struct arguments *all, const struct operation *operation)
-{
-    struct sampled *sampled;
-    HASH_FIND_PTR(all->sampled, &operation, sampled);
-    if (!sampled) {
-        sampled = must_calloc(1, sizeof *sampled);
-        *sampled = (struct sampled){operation, .rank = HASH_COUNT(all->sampled)};
-        HASH_ADD_PTR(all->sampled, operation, sampled);
-    }
-    return sampled;
+    if (HASH_COUNT(all->holders) == MAX_ADDRESSES && !holder_of(all, address))
+        return;
+    struct holder *holder;
+    HASH_GET(all->holders, address, address, holder);
+    holder->moment = all->moment;
+    holder->by = sampled;
 }
 
 void arguments_fold(struct thread *thread, const struct arguments_event *event)
 {
     if (!thread->last_work)
         return;
-    if (!thread->arguments)
-        thread->arguments = must_calloc(1, sizeof *thread->arguments);
-    struct arguments *all = thread->arguments;
-    struct sampled *sampled = sampled_of(all, thread->last_work);
+    struct arguments *all = &thread->arguments;
+    struct sampled *sampled;
+    HASH_GET(all->sampled, operation, thread->last_work, sampled);
+    if (!sampled->count)
+        sampled->rank = HASH_COUNT(all->sampled);
     const struct argument_pointer *pointers = (const struct argument_pointer *)(event + 1);
     size_t count =
         smaller_of((event->head.bytes - sizeof *event) / sizeof *pointers, MAX_ARGUMENT_POINTERS);
@@ -186,11 +157,8 @@ static void release_sampled(struct sampled *sampled)
     free(sampled);
 }
 
-void arguments_release(struct thread *thread)
+void arguments_release(struct arguments *all)
 {
-    if (!thread->arguments)
-        return;
-    HASH_RELEASE(thread->arguments->sampled, release_sampled);
-    HASH_RELEASE(thread->arguments->holders, free);
-    free(thread->arguments);
+    HASH_RELEASE(all->sampled, release_sampled);
+    HASH_RELEASE(all->holders, free);
 }

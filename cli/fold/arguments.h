@@ -6,9 +6,9 @@
 #include "protocol/call_events.h"
 
 void arguments_fold(struct thread *thread, const struct arguments_event *event);
-void arguments_release(struct thread *thread);
+void arguments_release(struct arguments *all);
 
-void timers_fold(struct image *image, const struct timer_event *event);
+void timers_fold(struct thread *thread, const struct timer_event *event);
 /* For each operation, once the image has timers. */
 void timers_follow(struct timers *timers, const struct operation *operation);
 void timers_release(struct image *image);

@@ -12,8 +12,7 @@ const struct kernel catalog_unknown_kernel = {.is.name = &unknown_name};
 void catalog_release(struct catalog *catalog)
 {
     HASH_CLEAR(hh, catalog->operations);
-    index_clear(&catalog->group_numbers);
-    free(catalog->groups);
+    index_clear(&catalog->groups);
 }
 
 static struct work work_of(struct operation_key key)
@@ -50,10 +49,8 @@ static struct work work_of(struct operation_key key)
 /* Ends the key that is being built. */
 static struct group *group_of_key(struct catalog *catalog)
 {
-    size_t known = catalog->group_numbers.count, number = index_add(&catalog->group_numbers);
-    if (number == known)
-        *APPEND(catalog->groups, known) = report_alloc(catalog->report, 1, sizeof(struct group));
-    return catalog->groups[number];
+    struct group **group = index_value(&catalog->groups, sizeof(void *));
+    return *group ? *group : (*group = report_alloc(catalog->report, 1, sizeof **group));
 }
 
 static void describe(struct catalog *catalog, struct operation *operation, struct operation_key key)
@@ -62,11 +59,11 @@ static void describe(struct catalog *catalog, struct operation *operation, struc
     for (int kind = 0; kind < COUNT_KINDS; kind++)
         operation->counted |= (uint32_t)work_counts_as(&operation->is, kind) << kind;
     sizes_set(operation);
-    work_key_name(&catalog->group_numbers, &operation->is);
+    work_key_name(&catalog->groups, &operation->is);
     operation->of_name = group_of_key(catalog);
     operation->alike = key.kernel ? &key.kernel->is.name->alike : operation->of_name;
-    work_key_form(&catalog->group_numbers, &operation->is);
-    index_key_number(&catalog->group_numbers, (uintptr_t)key.site);
+    work_key_form(&catalog->groups, &operation->is);
+    index_key_number(&catalog->groups, (uintptr_t)key.site);
     operation->at_site = group_of_key(catalog);
 }
 

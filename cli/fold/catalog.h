@@ -24,8 +24,7 @@ struct catalog {
     struct report *report;
     struct known_operation *operations;
     size_t plain_operations, paths;
-    struct index group_numbers;
-    struct group **groups;
+    struct index groups;
 };
 
 void catalog_release(struct catalog *catalog);

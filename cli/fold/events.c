@@ -1,94 +1,89 @@
 /* Checks each event, and hands it to the part that it concerns. */
+#include "fold/arguments.h"
 #include "fold/gpu_time.h"
-#include "fold/graphs.h"
 #include "fold/incidents.h"
 #include "fold/parts.h"
 
-static const uint16_t least_bytes[] = {
-    [EVENT_HELLO] = sizeof(struct hello_event),
-    [EVENT_KERNEL... EVENT_POSITION] = sizeof(struct work_event),
-    [EVENT_BEGIN... EVENT_END] = sizeof(struct marker_event),
-    [EVENT_THREAD_END] = sizeof(struct event_head),
-    [EVENT_DEFINE_DEVICE] = sizeof(struct device_event),
-    [EVENT_DEFINE_KERNEL] = sizeof(struct kernel_event),
-    [EVENT_DEFINE_STACK] = sizeof(struct event_head) + sizeof(uint32_t),
-    [EVENT_GRAPH] = sizeof(struct graph_event),
-    [EVENT_KERNEL_RAN] = sizeof(struct ran_event),
-    [EVENT_QUERY] = sizeof(struct query_event),
-    [EVENT_PROBE] = sizeof(struct probe_event),
-    [EVENT_PROBE_TIME] = sizeof(struct probe_time_event),
-    [EVENT_FAILURE] = sizeof(struct failure_event),
-    [EVENT_CAPTURE] = sizeof(struct capture_event),
-    [EVENT_ARGUMENTS] = sizeof(struct arguments_event),
-    [EVENT_GLIMPSE] = sizeof(struct glimpse_event),
-    [EVENT_TIMER] = sizeof(struct timer_event),
+enum event_trait {
+    USES_GPU = 1 << 0,   /* a rank that only allocates and loads has not shown that it does */
+    IS_COUNTED = 1 << 1, /* until its process is stopped */
+    HAS_THREAD = 1 << 2
 };
 
-static bool fold_rare_event(struct image *image, const struct event_head *event)
+static const struct {
+    uint16_t least_bytes, traits;
+} kinds[EVENT_KINDS] = {
+    [EVENT_HELLO] = {sizeof(struct hello_event), 0},
+    [EVENT_KERNEL... EVENT_SYNC] = {sizeof(struct work_event), USES_GPU | IS_COUNTED | HAS_THREAD},
+    [EVENT_MEMORY... EVENT_POSITION] = {sizeof(struct work_event), IS_COUNTED | HAS_THREAD},
+    [EVENT_BEGIN... EVENT_END] = {sizeof(struct marker_event), USES_GPU | IS_COUNTED},
+    [EVENT_THREAD_END] = {sizeof(struct event_head), 0},
+    [EVENT_DEFINE_DEVICE] = {sizeof(struct device_event), USES_GPU},
+    [EVENT_DEFINE_KERNEL] = {sizeof(struct kernel_event), USES_GPU},
+    [EVENT_DEFINE_STACK] = {sizeof(struct event_head) + sizeof(uint32_t), 0},
+    [EVENT_GRAPH] = {sizeof(struct graph_event), USES_GPU},
+    [EVENT_KERNEL_RAN] = {sizeof(struct ran_event), USES_GPU},
+    [EVENT_QUERY] = {sizeof(struct query_event), USES_GPU},
+    [EVENT_PROBE] = {sizeof(struct probe_event), HAS_THREAD},
+    [EVENT_PROBE_TIME] = {sizeof(struct probe_time_event), USES_GPU},
+    [EVENT_FAILURE] = {sizeof(struct failure_event), IS_COUNTED | HAS_THREAD},
+    [EVENT_CAPTURE] = {sizeof(struct capture_event), IS_COUNTED | HAS_THREAD},
+    [EVENT_TIMER] = {sizeof(struct timer_event), IS_COUNTED | HAS_THREAD},
+    [EVENT_ARGUMENTS] = {sizeof(struct arguments_event), IS_COUNTED | HAS_THREAD},
+    [EVENT_GLIMPSE] = {sizeof(struct glimpse_event), 0},
+};
+
+static void take_query(struct image *image, const struct query_event *query)
 {
-    struct thread *thread;
-    switch (event->kind) {
-    case EVENT_THREAD_END:
-        fold_end_thread(image, event->thread);
-        return true;
-    case EVENT_GRAPH:
-        return graphs_change(image, (const struct graph_event *)event);
-    case EVENT_KERNEL_RAN:
-        gpu_time_record(image, (const struct ran_event *)event);
-        return true;
-    case EVENT_PROBE:
-        thread = fold_thread(image, event->thread);
-        if (thread)
-            samples_add_probe(&image->samples, (const struct probe_event *)event, &thread->probe);
-        return true;
-    case EVENT_GLIMPSE:
-        samples_add_glimpse(&image->samples, (const struct glimpse_event *)event,
-                            image->definitions->glimpsed);
-        return true;
-    case EVENT_PROBE_TIME:
-        samples_add_probe_time(&image->samples, (const struct probe_time_event *)event);
-        return true;
-    case EVENT_FAILURE ... EVENT_ARGUMENTS:
-        thread = fold_thread(image, event->thread);
-        return !thread || image->process->stopped || incidents_fold(thread, event);
-    case EVENT_QUERY:
-        free(image->query);
-        image->query = must_strdup((const char *)event + sizeof(struct query_event));
-        image->query_ticket = ((const struct query_event *)event)->ticket;
-        return true;
-    default:
-        return true;
-    }
+    free(image->query);
+    image->query = must_strdup((const char *)(query + 1));
+    image->query_ticket = query->ticket;
 }
 
-/* A rank that only allocates and loads has not shown that it runs on the GPU. */
-static bool is_only_setting_up(unsigned kind)
+bool fold_event(struct image *image, const struct event_head *head)
 {
-    return kind == EVENT_HELLO || kind == EVENT_MEMORY || kind == EVENT_BUILD ||
-           kind == EVENT_POSITION || kind == EVENT_DEFINE_STACK || kind == EVENT_THREAD_END ||
-           kind == EVENT_PROBE || kind >= EVENT_FAILURE;
-}
-
-bool fold_event(struct image *image, const struct event_head *event)
-{
-    unsigned kind = event->kind;
-    if (kind == 0 || kind >= COUNT_OF(least_bytes) || event->bytes < least_bytes[kind] ||
+    unsigned kind = head->kind;
+    if (kind == 0 || kind >= EVENT_KINDS || head->bytes < kinds[kind].least_bytes ||
         (kind == EVENT_HELLO) != !image->process)
         return false;
-    if (!image->rank_is_reported && !is_only_setting_up(kind))
+    unsigned traits = kinds[kind].traits;
+    if (traits & USES_GPU && !image->rank_is_reported)
         fold_report_rank(image);
-    if (kind == EVENT_HELLO) {
-        fold_join_process(image, (const struct hello_event *)event);
+    if (traits & IS_COUNTED && image->process->stopped)
         return true;
-    }
-    if (kind > EVENT_END)
-        return fold_rare_event(image, event);
-    if (image->process->stopped)
-        return true;
-    if (kind > EVENT_POSITION)
-        return markers_fold(image, (const struct marker_event *)event);
     struct thread *thread = image->last_thread;
-    if ((thread && thread->id == event->thread) || (thread = fold_thread(image, event->thread)))
-        work_events_fold(thread, (const struct work_event *)event);
+    if (traits & HAS_THREAD && (!thread || thread->id != head->thread) &&
+        !(thread = fold_thread(image, head->thread)))
+        return true;
+
+    const void *event = head;
+    if (kind >= EVENT_KERNEL && kind <= EVENT_POSITION)
+        work_events_fold(thread, event);
+    else if (kind == EVENT_BEGIN || kind == EVENT_END)
+        return markers_fold(image, event);
+    else if (kind == EVENT_GRAPH)
+        return graphs_change(image, event);
+    else if (kind == EVENT_FAILURE)
+        return failures_fold(thread, event);
+    else if (kind == EVENT_CAPTURE)
+        return captures_fold(thread, event);
+    else if (kind == EVENT_TIMER)
+        timers_fold(thread, event);
+    else if (kind == EVENT_ARGUMENTS)
+        arguments_fold(thread, event);
+    else if (kind == EVENT_PROBE)
+        samples_add_probe(&image->samples, event, &thread->probe);
+    else if (kind == EVENT_PROBE_TIME)
+        samples_add_probe_time(&image->samples, event);
+    else if (kind == EVENT_GLIMPSE)
+        samples_add_glimpse(&image->samples, event, image->definitions->glimpsed);
+    else if (kind == EVENT_KERNEL_RAN)
+        gpu_time_record(image, event);
+    else if (kind == EVENT_QUERY)
+        take_query(image, event);
+    else if (kind == EVENT_THREAD_END)
+        fold_end_thread(image, head->thread);
+    else if (kind == EVENT_HELLO)
+        fold_join_process(image, event);
     return true;
 }

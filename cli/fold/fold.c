@@ -105,6 +105,13 @@ struct thread *fold_thread(struct image *image, uint32_t id)
     return image->last_thread = thread;
 }
 
+/* Decides on the refused calls that still wait for what follows them. */
+static void settle_failures(struct image *image)
+{
+    for (struct thread *thread = image->threads; thread; thread = thread->hh.next)
+        failures_settle(thread, NULL, ID_NONE);
+}
+
 static void leave_all(struct thread *thread, bool finished)
 {
     calls_leave(thread, 0, finished);
@@ -117,7 +124,7 @@ static void free_thread(struct thread *thread)
     free(thread->open_calls);
     activity_release(&thread->work);
     turns_release(&thread->turns);
-    arguments_release(thread);
+    arguments_release(&thread->arguments);
     free(thread);
 }
 
@@ -157,7 +164,9 @@ void fold_end_image(struct image *image, enum image_end how)
     struct process *process = image->process;
     if (process) {
         image->ended = true;
-        incidents_end_image(image);
+        settle_failures(image);
+        captures_end_image(image);
+        unused_graphs_end_image(image);
         for (struct thread *thread = image->threads; thread; thread = thread->hh.next)
             leave_all(thread, how == IMAGE_EXITED);
         visits_end_image(image, how == IMAGE_EXITED);
@@ -170,6 +179,7 @@ void fold_end_image(struct image *image, enum image_end how)
     }
     windows_close_all(image);
     graphs_release(image);
+    timers_release(image);
     HASH_RELEASE(image->threads, free_thread);
     activity_release(&image->handed);
     tally_release(&image->leading);
@@ -202,7 +212,7 @@ char *fold_take_query(struct image *image, uint32_t *ticket)
 {
     for (struct image *each = image->fold->images; each; each = each->next)
         visits_flush(each);
-    incidents_settle(image);
+    settle_failures(image);
     char *query = image->query;
     image->query = NULL;
     *ticket = image->query_ticket;

@@ -4,17 +4,6 @@
 
 #include "fold/state.h"
 
-/* For each work_event. `operation` is NULL for a position, and `nodes` unless it is a graph's. */
-void incidents_follow(struct thread *thread, const struct operation *operation,
-                      const struct work_event *event, const struct tally *nodes);
-/* Any event of call_events.h. False when it makes no sense. */
-bool incidents_fold(struct thread *thread, const struct event_head *event);
-/* Decides on the refused calls that still wait for what follows them. */
-void incidents_settle(struct image *image);
-void incidents_end_image(struct image *image);
-
-/* The rest is for those files. */
-
 /* To the report, and to the windows that take the image in. */
 void incidents_tell(struct image *image, struct incident incident);
 /* With the line, stack and kernel of a call that submitted no work. */

@@ -98,13 +98,25 @@ static bool only_tested(const struct turn *turn, const struct effort *spent,
            spent->counts.of[COUNT_SYNCS] && 2 * spent->operations <= turn->fewest_operations;
 }
 
+static struct effort effort_since(const struct effort *now, const struct effort *then)
+{
+    struct effort spent = *now;
+    for (int kind = 0; kind < COUNT_KINDS; kind++)
+        spent.counts.of[kind] -= then->counts.of[kind];
+    spent.operations -= then->operations;
+    spent.small -= then->small;
+    spent.compiled -= then->compiled;
+    spent.distinct -= then->distinct;
+    spent.first_uses -= then->first_uses;
+    return spent;
+}
+
 static void end_turn(struct thread *thread, struct turn *turn, bool leaves, bool finished)
 {
     struct image *image = thread->image;
     const struct possible_end *end = turn->end;
     const struct operation *last = end ? end->last : thread->last_operation;
-    struct effort spent;
-    effort_since(&spent, end ? &end->effort : &image->effort, &turn->before);
+    struct effort spent = effort_since(end ? &end->effort : &image->effort, &turn->before);
     turn->began = turn->began ? turn->began : image->process->first_time;
     turn->ended = end ? end->time : image->time;
     turn->finished = finished || end;

@@ -1,6 +1,5 @@
 cli_sources += files(
   'arguments.c',
-  'call_events.c',
   'calls.c',
   'captures.c',
   'catalog.c',

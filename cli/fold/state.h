@@ -3,7 +3,6 @@
 #pragma once
 
 #include "fold/catalog.h"
-#include "fold/effort.h"
 #include "fold/fold.h"
 #include "fold/region_sum.h"
 #include "fold/spans.h"
@@ -23,6 +22,16 @@ enum {
     VISIT_STEP = MARKER_KINDS,
     VISIT_CALL,
     VISIT_TURN /* of a loop that may not be chosen, so other visits take no notice of it */
+};
+
+/* Running sums of an image's work. A turn of a loop is the difference of two readings, which costs
+ * far less than a visit. */
+struct effort {
+    struct counts counts;
+    uint64_t operations, small;
+    uint64_t compiled;   /* launches of graphs, and of what a compiler made of a whole function */
+    uint64_t distinct;   /* operations that their thread had not had before */
+    uint64_t first_uses; /* likewise, of allocations and builds */
 };
 
 /* How far one process has come with the visits of a region, or with the turns of a loop. */
@@ -80,7 +89,11 @@ struct thread {
     struct probe_event probe; /* of the call whose event comes next */
     const struct operation *last_work;
     const struct site *allocating_site; /* where it took memory, and has been since */
-    struct arguments *arguments;
+    struct arguments {
+        struct sampled *sampled;
+        struct holder *holders;
+        uint64_t moment;
+    } arguments;
     struct capture_event outside;   /* that told of its next work; else its kind is 0 */
     struct incident refusal;        /* that may yet be a library's trial; else its count is 0 */
     enum caller refused_caller;     /* who made that call */

@@ -1,4 +1,5 @@
 #include "fold/arguments.h"
+#include "fold/incidents.h"
 
 enum {
     /* Of a longer span, the end is looked at. */
@@ -32,8 +33,10 @@ static void count_span(struct timers *timers, uint64_t start, uint64_t end)
     tally_clear(&timers->span);
 }
 
-void timers_fold(struct image *image, const struct timer_event *event)
+void timers_fold(struct thread *thread, const struct timer_event *event)
 {
+    struct image *image = thread->image;
+    thread->timing_site = incident_of_call(image, INCIDENT_REFUSAL, event->place).site;
     if (!image->timers)
         image->timers = must_calloc(1, sizeof *image->timers);
     struct timers *timers = image->timers;

@@ -24,18 +24,16 @@ static bool takes_in(const struct window *window, const struct image *image)
 
 void windows_add(const struct image *image, const struct activity *work)
 {
-    for (struct window *window = image->fold->windows; window; window = window->next) {
+    for (struct window *window = image->fold->windows; window; window = window->next)
         if (takes_in(window, image))
             activity_merge(&window->work, work, true);
-    }
 }
 
 void windows_add_incident(const struct image *image, struct incident incident)
 {
-    for (struct window *window = image->fold->windows; window; window = window->next) {
+    for (struct window *window = image->fold->windows; window; window = window->next)
         if (takes_in(window, image))
             incidents_add(&window->incidents, &image->fold->report->places, incident);
-    }
 }
 
 void windows_close(struct window *window)

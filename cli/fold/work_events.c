@@ -1,4 +1,5 @@
 /* Folds the events of work: what it is, where it came from, and the host's time. */
+#include "fold/arguments.h"
 #include "fold/definitions.h"
 #include "fold/gpu_time.h"
 #include "fold/graphs.h"
@@ -292,6 +293,49 @@ static void count_call(struct activity *activity, struct tally_entry *entry, uin
     entry->weight += graph ? weight_of_graph(&graph->work) : sizes_weigh(operation, size);
 }
 
+/* `graph` is NULL unless it launches one. */
+static void add_effort(struct effort *effort, const struct operation *operation, uint64_t size,
+                       const struct graph_content *graph, bool first_time)
+{
+    for (uint32_t kinds = operation->counted; kinds; kinds &= kinds - 1) {
+        enum count_kind kind = __builtin_ctz(kinds);
+        effort->counts.of[kind] += count_table[kind].unit == UNIT_BYTES ? size : 1;
+    }
+    if (graph)
+        tally_count(&graph->work, &effort->counts);
+    if (work_is_operation(&operation->is)) {
+        effort->operations++;
+        effort->compiled += graph || operation->facts.known.roles & ROLE_COMPILED;
+        effort->small += size < operation->small_below;
+        if (first_time)
+            effort->distinct += graph ? graph->work.count : 1;
+    } else if (first_time) {
+        effort->first_uses +=
+            operation->is.kind == WORK_ALLOCATION || operation->is.kind == WORK_BUILD;
+    }
+}
+
+/* Tells the parts that wait for what follows a rarer event. */
+static void tell_watchers(struct thread *thread, const struct operation *operation,
+                          const struct work_event *event, const struct graph_content *graph)
+{
+    struct image *image = thread->image;
+    if (thread->refusal.count && operation)
+        failures_settle(thread, operation, event->renewed);
+    if (image->captures)
+        captures_follow(thread, operation, event);
+    if (!operation)
+        return;
+    thread->last_work = operation;
+    if (image->timers)
+        timers_follow(image->timers, operation);
+    if (operation->is.kind > WORK_GRAPH)
+        return;
+    image->last_launch = operation;
+    if (image->built_graphs)
+        unused_graphs_follow(image->built_graphs, operation, graph ? &graph->work : NULL);
+}
+
 void work_events_fold(struct thread *thread, const struct work_event *event)
 {
     struct image *image = thread->image;
@@ -299,7 +343,7 @@ void work_events_fold(struct thread *thread, const struct work_event *event)
     const struct operation *operation = recent->operation;
     struct timed_event timed = {event, operation, .stack = recent->stack};
     if (!operation) {
-        incidents_follow(thread, NULL, event, NULL);
+        tell_watchers(thread, NULL, event, NULL);
         follow(image, thread, recent, &timed);
         spend_time(image, &timed, &thread->work, NULL);
         samples_add_event(&image->samples, &timed, NULL);
@@ -311,7 +355,7 @@ void work_events_fold(struct thread *thread, const struct work_event *event)
     thread->is_tuner |= recent->borrows && kernel && kernel->known.roles & ROLE_COMPILES;
     const struct graph_content *graph =
         kind == WORK_GRAPH ? launched_graph(image, event, operation->is.site) : NULL;
-    incidents_follow(thread, operation, event, graph ? &graph->work : NULL);
+    tell_watchers(thread, operation, event, graph);
     uint64_t size = kernel ? blocks_in(event->grid) : graph ? graph->kernels : event->bytes;
     if (graph ? graph->starts_step : kernel && kernel->starts_step)
         visits_begin_step(image, thread->id, event->time);
@@ -337,7 +381,7 @@ void work_events_fold(struct thread *thread, const struct work_event *event)
         image->has_work_pending = true;
     if (graph)
         tally_merge(&activity->tally, &graph->work, false);
-    effort_add(&image->effort, operation, size, graph ? &graph->work : NULL, timed.move.first_time);
+    add_effort(&image->effort, operation, size, graph, timed.move.first_time);
     activity->tally.lower_bound |= may_launch_unseen(image, kernel, graph);
 
     if (work_is_operation(&operation->is)) {
