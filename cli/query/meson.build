@@ -1,1 +1,1 @@
-cli_sources += files('fingerprint.c', 'query.c', 'reading.c')
+cli_sources += files('fingerprint.c', 'query.c')

@@ -1,23 +1,27 @@
 """Counts inside the process."""
 
-from typing import Any
-
 from ._limits import COUNTS, FIRST_FIVE
-from ._shim import Error, NotObservedError, Window, explain
+from ._shim import Error, NotObservedError, Reply, Window, explain
 
 
 class Count:
     """What count() returns. Inside the block it gives the counts so far; after it, the totals."""
 
+    launches: int  # kernel launches by the host, and each graph launch once
+    kernels: int  # launched directly or as nodes of a graph
+    copies: int  # in any direction, direct or in a graph
+    memsets: int  # direct or in a graph
+    syncs: int  # context, stream and event synchronisations, and blocking copies
+
     def __init__(self) -> None:
         self._window: Window | None = None
-        self._final: dict[str, Any] | None = None
+        self._final: Reply | None = None
 
     def __enter__(self) -> "Count":
         if self._window is not None:
             raise Error("this count is already open; call gpuflight.count() again to nest")
         self._final = None
-        self._window = Window()
+        self._window = Window("count")
         return self
 
     def __exit__(self, exception_type: object, *details: object) -> None:
@@ -31,12 +35,12 @@ class Count:
         finally:
             self._window = None
 
-    def _ask(self, *, close: bool) -> dict[str, Any]:
+    def _ask(self, *, close: bool) -> Reply:
         if self._window is None:
             raise Error("nothing was counted; use `with gpuflight.count() as c:`")
-        return self._window.read(close=close, name="count", judge=False)
+        return self._window.read(close=close)
 
-    def _reply(self) -> dict[str, Any]:
+    def _reply(self) -> Reply:
         reply = self._final or self._ask(close=False)
         if not reply["observed"]:
             raise NotObservedError(f"some GPU work was not observed: {explain(reply)}")
@@ -47,33 +51,8 @@ class Count:
         counts = self._reply()["counts"]
         return {name: counts[name] for name in (counts if all else FIRST_FIVE)}
 
-    @property
-    def launches(self) -> int:
-        """Kernel launches by the host, and each graph launch once."""
-        return self.as_dict()["launches"]
-
-    @property
-    def kernels(self) -> int:
-        """Kernels, launched directly or as nodes of a graph."""
-        return self.as_dict()["kernels"]
-
-    @property
-    def copies(self) -> int:
-        """Copies in any direction, direct or in a graph."""
-        return self.as_dict()["copies"]
-
-    @property
-    def memsets(self) -> int:
-        """Memsets, direct or in a graph."""
-        return self.as_dict()["memsets"]
-
-    @property
-    def syncs(self) -> int:
-        """Context, stream and event synchronisations, and blocking copies."""
-        return self.as_dict()["syncs"]
-
     def __getattr__(self, name: str) -> int:
-        """Any other count of the CLI's, such as stalls or bytes_to_device."""
+        """Any count of the CLI's: those above, and others such as stalls or bytes_to_device."""
         if name not in COUNTS:
             raise AttributeError(f"'Count' object has no attribute {name!r}", name=name, obj=self)
         return self.as_dict(all=True)[name]

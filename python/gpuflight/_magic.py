@@ -129,7 +129,7 @@ def load(shell: Any) -> None:
         """Runs the cell, and shows its GPU work. Limits may follow: %%gpuflight syncs=0"""
         limits = _read_limits(line)
         statements, value = compile_cell(cell)
-        window = Window() if cells else None
+        window = Window("cell") if cells else None
         if not window:
             print(_NOT_OBSERVED, file=sys.stderr)
         finished = False
@@ -142,7 +142,7 @@ def load(shell: Any) -> None:
             if window and not finished:
                 window.close()
         if window and cells:
-            print(cells.rename(window.read(close=True, name="cell", limits=limits)["text"]), end="")
+            print(cells.rename(window.read(close=True, limits=limits)["text"]), end="")
         return result
 
     shell.register_magic_function(gpuflight, "cell", "gpuflight")

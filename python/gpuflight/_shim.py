@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+Reply = Mapping[str, Any]
 _REPLY_CAPACITY = 65536
 
 
@@ -37,7 +38,7 @@ _query = find(
 find_faults = find(ctypes.CDLL(None), "find_faults", None)
 
 
-def ask(request: Mapping[str, Any]) -> dict[str, Any]:
+def ask(**request: Any) -> Reply:
     if _query is None:
         raise NotRunningError(
             "this process is not observed by gpuflight; start it with `gpuflight run python ...`"
@@ -45,7 +46,7 @@ def ask(request: Mapping[str, Any]) -> dict[str, Any]:
     reply = ctypes.create_string_buffer(_REPLY_CAPACITY)
     if _query(json.dumps(request).encode(), reply, len(reply)) < 0:
         raise NotRunningError("the `gpuflight run` that observed this process is gone")
-    answer: dict[str, Any] = json.loads(reply.value.decode(errors="replace"))
+    answer: Reply = json.loads(reply.value.decode(errors="replace"))
     if "error" in answer:
         raise Error(f"gpuflight refused a request: {answer['error']}")
     return answer
@@ -54,26 +55,23 @@ def ask(request: Mapping[str, Any]) -> dict[str, Any]:
 class Window:
     """A stretch of the run, from now until it is closed, that the CLI counts and judges."""
 
-    def __init__(self, scope: str = "process") -> None:
-        self._id = ask({"op": "open", "scope": scope})["window"]
+    def __init__(self, name: str, scope: str = "process") -> None:
+        self._name = name[:1000].encode(errors="backslashreplace").decode()
+        self._id = ask(op="open", scope=scope)["window"]
         self._opener = os.getpid()
 
-    def read(
-        self, *, close: bool, name: str, limits: Mapping[str, int] | None = None, **wishes: Any
-    ) -> dict[str, Any]:
-        """The work so far. cli/query/reading.h lists what else may be wished for."""
+    def read(self, **wishes: Any) -> Reply:
+        """The work so far. cli/query/query.c lists what may be wished for."""
         # A fork child that leaves a `with` block must not close its parent's window.
         if not self.is_of_this_process():
             raise Error("this count belongs to the parent process; open a new one after the fork")
-        title = name.encode(errors="backslashreplace").decode()
-        request = {"op": "read", "window": self._id, "close": close, "name": title, **wishes}
-        return ask(request if limits is None else {**request, "limits": limits})
+        return ask(op="read", window=self._id, name=self._name, **wishes)
 
     def is_of_this_process(self) -> bool:
         return os.getpid() == self._opener
 
     def close(self) -> None:
-        ask({"op": "close", "window": self._id})
+        ask(op="close", window=self._id)
 
     def __enter__(self) -> "Window":
         return self
@@ -85,17 +83,17 @@ class Window:
 def is_active() -> bool:
     """Whether a `gpuflight run` is observing this process, and answers."""
     try:
-        ask({"op": "mask"})  # any request would do
+        ask(op="mask")  # any request would do
     except NotRunningError:
         return False
     return True
 
 
-def explain(reply: Mapping[str, Any]) -> str:
+def explain(reply: Reply) -> str:
     """The reasons of a reply, on one line."""
     return "; ".join(reason["message"] for reason in reply["reasons"])
 
 
-def breakdown(reply: Mapping[str, Any]) -> str:
+def breakdown(reply: Reply) -> str:
     """The report of a reply, less its first paragraph, which is what explain() gives."""
     return str(reply["text"].partition("\n\n")[2])

@@ -58,12 +58,12 @@ class Grader:
 
     def _prove_observed(self, shape: Shape) -> None:
         """Before the solution runs. Any doubt that arises after this is of its making."""
-        window = Window("tree")
+        window = Window("harness", "tree")
         inputs = self.harness.fresh_inputs(shape)
         self.harness.expected(*inputs)
         self.harness.upload(inputs)
         self.harness.synchronize()
-        reply = window.read(close=True, name="harness", limits={"launches": 2**31})
+        reply = window.read(close=True, limits={"launches": 2**31})
         if not reply["observed"] or reply["counts"]["syncs"] == 0:
             raise CannotGrade(
                 "not-observed", f"the harness's own GPU work was not observed: {explain(reply)}"
@@ -97,11 +97,11 @@ class Grader:
 
     def _measure(self, shape: Shape) -> None:
         inputs, arguments = self._prepare(shape)
-        during = Window("tree")
+        during = Window("solve", "tree")
         returned = self.solution.call(arguments)
         # The second window opens before the first closes: no work can fall between the two.
-        afterwards = Window("tree")
-        reply = during.read(close=True, name="solve", limits=self.budget)
+        afterwards = Window("after solve() returned", "tree")
+        reply = during.read(close=True, limits=self.budget)
         threads = {"threads": reply["threads"]}
         self._counts = {name: reply["counts"][name] for name in FIRST_FIVE} | threads
         if reply["verdict"] != "pass" or not reply["observed"]:
@@ -123,7 +123,7 @@ class Grader:
 
     @staticmethod
     def _check_nothing_followed(afterwards: Window) -> None:
-        reply = afterwards.read(close=True, name="after solve() returned", limits=_AFTERWARDS)
+        reply = afterwards.read(close=True, limits=_AFTERWARDS)
         if reply["verdict"] == "fail":
             raise Fault(
                 "late-work",

@@ -9,12 +9,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
 
-from .._limits import COUNTS, is_bytes
+from .._limits import COUNTS, FIRST_FIVE, GPU_WORK, is_bytes
+from .._shim import Reply
 from .record import Entry
 
-Reply = Mapping[str, Any]
 _BIT = {name: 1 << bit for bit, name in enumerate(COUNTS)}
 _UPKEEP = _BIT["stalls"] | _BIT["allocations"] | _BIT["builds"]
 # Making a handle of cuDNN takes 4 memsets, and a plan of cuFFT 2 copies.
@@ -28,6 +27,24 @@ def loose_limit(name: str, recorded: int) -> int:
 
 def made_fewer_first_calls(entry: Entry, reply: Reply) -> bool:
     return bool(entry.tuning or reply["counts"]["builds"] < entry.limits.get("builds", 0))
+
+
+def entry_of_two_runs(first: Entry, second: Entry) -> tuple[Entry, str | None]:
+    """The lower of each count that can be expected to repeat, and a remark."""
+    if any(first.limits.get(n) for n in GPU_WORK) and not any(map(second.limits.get, GPU_WORK)):
+        return first, "did no GPU work in their second run, so the first was recorded"
+    limits = {}
+    # A caching allocator decides these two, by what is left in its pool.
+    pool_varies = second.limits["allocations"] or first.limits["stalls"] > second.limits["stalls"]
+    for name in first.limits.keys() & second.limits.keys():
+        one, two = first.limits[name], second.limits[name]
+        if is_bytes(name) and one != two or name not in FIRST_FIVE and two > one:
+            continue
+        if not (pool_varies and (name == "allocations" or name == "stalls" and two)):
+            limits[name] = min(one, two)
+    rose = any(limit < second.limits[name] for name, limit in limits.items())
+    remark = "did more in their second run, so their counts may not repeat" if rose else None
+    return Entry(limits, second.words, second.lines, rerun=True), remark
 
 
 def _shift(limits: dict[str, int], counted: int, count: int, size: int) -> None:

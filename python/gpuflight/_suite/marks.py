@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import pytest
 
 from .._limits import LIMITS, parse_argument
-from .._shim import breakdown, explain
+from .._shim import Reply, breakdown, explain
 
 BUDGET = "gpu_budget"
 NO_RERUN = "gpu_no_rerun"
@@ -56,7 +55,7 @@ def read_limits(item: pytest.Item) -> dict[str, int] | None:
     return limits
 
 
-def describe_failure(reply: Mapping[str, Any]) -> str | None:
+def describe_failure(reply: Reply) -> str | None:
     if reply["verdict"] == "pass" and reply["observed"]:
         return None
     if [reason["code"] for reason in reply["reasons"]] == ["no-gpu-work"]:

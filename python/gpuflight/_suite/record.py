@@ -59,6 +59,14 @@ class Entry:
         work = " ".join([*words, *lines, *(f"{line}~" for line in sorted(self.tuning))])
         return self.limits | ({"work": work} if work else {})
 
+    def change_from(self, old: Entry | None) -> str | None:
+        if old is None:
+            return "new"
+        moves = [self.limits[n] - old.limits[n] for n in self.limits.keys() & old.limits.keys()]
+        if any(moves):
+            return "higher" if max(moves) > 0 else "lower"
+        return None
+
     def add(self, other: Entry) -> None:
         for sums, more in (self.limits, other.limits), (self.lines, other.lines):
             sums |= {key: sums.get(key, 0) + count for key, count in more.items() if count}
@@ -76,7 +84,7 @@ def name_in_file(test: str) -> str:
     raw = test.encode(errors="surrogateescape")
     function, bracket, parameters = raw.decode(errors="backslashreplace").partition("[")
     if bracket and not re.search(r" #[0-9a-f]{6}$", parameters):
-        masked = ask({"op": "mask", "text": parameters[:-1][:4000]}).get("masked")
+        masked = ask(op="mask", text=parameters[:-1][:4000]).get("masked")
         raw = f"{function}[{masked}] #{zlib.crc32(raw) >> 8:06x}".encode() if masked else raw
     # The CLI takes \xe9 in JSON for a byte, and so gives back those that spell a character.
     raw = re.sub(rb"\\x([89a-f][0-9a-f])", lambda byte: bytes.fromhex(byte[1].decode()), raw)

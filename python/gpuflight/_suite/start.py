@@ -8,12 +8,13 @@ import sys
 import pytest
 
 from .._install import exec_cli
-from .._shim import Error, Window, is_active
+from .._shim import Error, is_active
+from .judging import Stretch
 
 # Holds the pid of the process that became `gpuflight run`, to end a loop of restarts.
 _RESTARTED = "GPUFLIGHT_PYTEST_RESTARTED"
 # It takes in the work of conftest.py files, which are imported before configure().
-_early_windows: list[Window] = []
+_early: list[Stretch] = []
 
 
 def _runs_as_a_command() -> bool:
@@ -28,7 +29,7 @@ def observe() -> None:
         raise pytest.UsageError("--gpuflight needs pytest 7 or later; upgrade pytest")
     restarted = os.environ.pop(_RESTARTED, None) == str(os.getppid())
     if is_active():
-        _early_windows.append(Window("family"))
+        _early.append(Stretch())
     elif not restarted and _runs_as_a_command():
         os.environ[_RESTARTED] = str(os.getpid())
         sys.stdout.flush()
@@ -56,7 +57,7 @@ def configure(config: pytest.Config) -> None:
     except Error as error:
         raise pytest.UsageError(str(error)) from None
     collection = Collection(config)
-    runner = Runner(config, entries, _early_windows.pop() if _early_windows else Window("family"))
+    runner = Runner(config, entries, _early.pop() if _early else Stretch())
 
     class Last:
         """After all plugins and conftest.py files, which makes its hooks the very first or last."""

@@ -4,37 +4,42 @@ from __future__ import annotations
 
 import fcntl
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from .._limits import COUNTS, GPU_WORK, is_bytes
+from .._limits import GPU_WORK, is_bytes
 from .._shim import Error
 from . import marks, record
 from .collection import Collection
-from .judging import REMEDY, Result, headline, plain
+from .judging import LEFT_GPU, REMEDY, Result, plain
 from .marks import counted
 from .rest import says_what_the_rest_did
 
 _MOST_FAILURES = 10  # GitHub shows no more annotations for one step
 _MOST_NAMES = 3
+_CHANGES = ("improved", "new", "higher", "lower", "removed")
 
 
 def _rank(result: Result) -> tuple[bool, int, int, str]:
     """A test that left the GPU, then the most operations added, then the most bytes."""
-    added = [(name, now - before) for name, before, now in result.get("rose", [])]
-    operations = max((more for name, more in added if not is_bytes(name)), default=0)
-    size = sum(more for name, more in added if is_bytes(name))
-    return "left_gpu" not in result, -operations, -size, result["test"]
+    added = result.get("rose", {})
+    operations = max((more for name, more in added.items() if not is_bytes(name)), default=0)
+    size = sum(more for name, more in added.items() if is_bytes(name))
+    return result["problem"] != LEFT_GPU, -operations, -size, result["test"]
+
+
+def _title(result: Result) -> str:
+    return plain(f"{result['test']}: {result['headline']}")
 
 
 def _ranking(failures: Sequence[Result]) -> list[str]:
     lines = []
     for number, result in enumerate(failures[:_MOST_FAILURES], 1):
-        lines.append(f"{number}. {plain(result['test'])}: {headline(result)}")
+        lines.append(f"{number}. {_title(result)}")
         report = result.get("report", "").splitlines()
         lines += [line for line in report if line.lstrip().startswith("> ")][:1]
     more = len(failures) - _MOST_FAILURES
@@ -45,9 +50,8 @@ def _annotations(failures: Sequence[Result]) -> list[str]:
     """One for each guilty line, with the worst test that it touched."""
     by_place: dict[str, list[str]] = {}
     for result in failures:
-        message = f"{plain(result['test'])}: {headline(result)}".replace("%", "%25")
         command = result.get("annotations", "").strip().partition("\n")[0]
-        command = command or f"::error title=gpuflight record::{message}"
+        command = command or f"::error title=gpuflight record::{_title(result).replace('%', '%25')}"
         by_place.setdefault(command.partition(",title=")[0], []).append(command)
     return [
         worst + (f"%0AIt also fails {counted(len(others), 'other test')}." if others else "")
@@ -88,9 +92,6 @@ class Summary:
             self._budgets[report.nodeid] = report.gpu_budget
         if hasattr(report, "gpu_record"):
             self._results[report.gpu_record["test"]] = report.gpu_record
-        test, fixtures = getattr(report, "gpu_fixtures", ("", None))
-        if fixtures and self._results[test]["state"] == "recorded":
-            self._results[test]["entry"]["fixtures"] = fixtures
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -102,14 +103,22 @@ class Summary:
         # Under xdist only the workers collect.
         getattr(self._config, "workeroutput", {})["gpuflight_removed"] = removed
 
-    def _tests(self, state: str) -> list[str]:
-        return sorted(test for test, result in self._results.items() if result["state"] == state)
+    def _tests_by(self, key: str) -> defaultdict[str, list[str]]:
+        groups = defaultdict(list)
+        for test, result in sorted(self._results.items()):
+            if result.get(key):
+                groups[result[key]].append(test)
+        return groups
+
+    def _recorded(self) -> dict[str, Any]:
+        return {
+            test: result["entry"] for test, result in self._results.items() if "entry" in result
+        }
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if hasattr(self._config, "workerinput"):
             return
-        recorded = {test: self._results[test]["entry"] for test in self._tests("recorded")}
         if not self._config.option.gpuflight_record:
             if self._ran and self._entries is None and not self._budgets:
                 session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
@@ -117,23 +126,27 @@ class Summary:
             self._not_written = "tests failed; fix them, or leave them out with --deselect"
         elif session.exitstatus not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             self._not_written = "the run did not finish"
-        elif not recorded:
+        elif not self._recorded():
             self._not_written = "no test ran and passed"
         else:
             try:
-                record.update(self._path, dict.fromkeys(self._removed) | recorded)
+                record.update(self._path, dict.fromkeys(self._removed) | self._recorded())
             except Error as error:
                 self._not_written = plain(str(error).removeprefix("gpuflight: "))
                 session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
-    def _named(self, label: str, tests: Sequence[str]) -> list[str]:
+    def _named(self, label: str, tests: Sequence[str]) -> str:
         shown = tests if self._config.getoption("verbose") > 0 else tests[:_MOST_NAMES]
         more = f" and {len(tests) - len(shown):,} more" if len(shown) < len(tests) else ""
-        return [f"  {label}: {', '.join(map(plain, shown))}{more}"] if tests else []
+        return f"  {label}: {', '.join(map(plain, shown))}{more}"
 
-    def _tally(self, start: str, groups: dict[str, list[str]]) -> list[str]:
-        line = start + "".join(f", {len(them):,} {word}" for word, them in groups.items() if them)
-        return [line, *(each for group in groups.items() for each in self._named(*group))]
+    def _tally(self, start: str) -> list[str]:
+        """Ends that line with how many tests changed, and names those and the ones with a note."""
+        by_change = self._tests_by("change") | {"removed": sorted(self._removed)}
+        changes = {word: by_change[word] for word in _CHANGES if by_change[word]}
+        line = start + "".join(f", {len(tests):,} {word}" for word, tests in changes.items())
+        groups = [*changes.items(), *sorted(self._tests_by("note").items())]
+        return [line, *(self._named(*group) for group in groups)]
 
     def _on_budgets(self) -> list[str]:
         states = Counter(self._budgets.values())
@@ -143,50 +156,24 @@ class Summary:
             line += f", {states['unchecked']} not checked (the test did not finish)"
         return [line] if states else []
 
-    def _on_recording(self, old: Mapping[str, record.Entry]) -> list[str]:
+    def _on_recording(self) -> list[str]:
         if self._not_written:
             return [f"nothing was written to {self._file}: {self._not_written}"]
-        new = {test: self._results[test]["entry"] for test in self._tests("recorded")}
-
-        def moved(test: str) -> set[bool]:
-            now, before = new[test], old[test].limits
-            both = [name for name in COUNTS if name in now and name in before]
-            return {now[name] > before[name] for name in both if now[name] != before[name]}
-
-        groups = {
-            "new": [test for test in new if test not in old] if old else [],
-            "higher": [test for test in new if test in old and True in moved(test)],
-            "lower": [test for test in new if test in old and moved(test) == {False}],
-            "removed": sorted(self._removed),
-        }
-        lines = self._tally(f"recorded {counted(len(new), 'test')} in {self._file}", groups)
-        for remark in sorted({self._results[test]["remark"] for test in new} - {None}):
-            lines += self._named(remark, [t for t in new if self._results[t]["remark"] == remark])
-        if not any(entry.get(name) for entry in new.values() for name in GPU_WORK):
+        entries = self._recorded().values()
+        lines = self._tally(f"recorded {counted(len(entries), 'test')} in {self._file}")
+        if not any(entry.get(name) for entry in entries for name in GPU_WORK):
             lines.append("  None of them did GPU work. Is there a GPU, and do they use it?")
         return lines
 
     def _on_record(self, entries: Mapping[str, record.Entry]) -> list[str]:
-        improved, failed = self._tests("improved"), len(self._tests("failed"))
-        kept = len(self._tests("kept")) + len(improved)
-        start = f"{counted(kept + failed, 'test')} checked against {self._file}: "
-        groups = {"improved": improved, "new": self._tests("new"), "removed": sorted(self._removed)}
-        lines = self._tally(f"{start}{kept:,} kept, {failed:,} failed", groups)
-        for label, tests in {
-            "not checked, with GPU work and no record": self._flagged("did_work"),
-            "not checked, as they were skipped or did not pass": self._tests("unfinished"),
-            f"not checked, as they are marked {marks.UNRECORDED}": self._tests("unrecorded"),
-            "allowed first-call work that other tests recorded": self._flagged("borrowed"),
-        }.items():
-            lines += self._named(label, tests)
+        kept, failed = (len(self._tests_by("state")[state]) for state in ("kept", "failed"))
+        checked = f"{counted(kept + failed, 'test')} checked against {self._file}"
+        lines = self._tally(f"{checked}: {kept:,} kept, {failed:,} failed")
         if not says_what_the_rest_did(entries):
             lines.append("  not checked: fixtures and imports, which this older record lacks")
-        elif not any(groups.values()):
+        elif not self._removed and not self._tests_by("change"):
             return lines
         return [*lines, "  `pytest --gpuflight-record` brings the record up to date."]
-
-    def _flagged(self, flag: str) -> list[str]:
-        return sorted(test for test, result in self._results.items() if result.get(flag))
 
     def _tallies(self) -> list[str]:
         lines = [
@@ -196,11 +183,10 @@ class Summary:
         ]
         lines += self._on_budgets()
         if self._config.option.gpuflight_record:
-            return lines + self._on_recording(self._entries or {})
+            return lines + self._on_recording()
         if self._entries is not None:
             lines += self._on_record(self._entries)
-        states = {*self._budgets.values(), *(each["state"] for each in self._results.values())}
-        if states & {"kept", "improved", "failed"}:
+        if {*self._budgets.values(), *self._tests_by("state")} & {"kept", "failed"}:
             return lines
         line = f"checked nothing: no test finished that has a record or a {marks.BUDGET} mark"
         if self._entries is None:
@@ -208,7 +194,7 @@ class Summary:
         return [*lines, line]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        failures = sorted((self._results[test] for test in self._tests("failed")), key=_rank)
+        failures = sorted((each for each in self._results.values() if "problem" in each), key=_rank)
         if failures:
             terminalreporter.write_sep("=", "GPU regressions, the worst first", red=True)
         for line in _ranking(failures):
