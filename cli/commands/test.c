@@ -22,19 +22,6 @@ static struct policy *policy_of(const struct budget *suite, const struct budget_
     return policy;
 }
 
-static void put_entry(struct budget *suite, struct test_name name, const struct budget *of_test)
-{
-    struct budget_entry *entry =
-        name.renames ? &suite->entries[name.entry - suite->entries]
-                     : ARENA_APPEND(suite->memory, suite->entries, suite->entry_count);
-    *entry = of_test->entries[0];
-    entry->name = arena_strdup(suite->memory, name.text);
-    entry->literal = budget_entry_is_glob(entry) || entry->literal;
-    entry->settings.loop_threshold = NO_LIMIT;
-    suite->gpu = of_test->gpu;
-    budget_index(suite);
-}
-
 static void record(const struct options *options, struct report *report)
 {
     struct held_budget held = budget_file_hold(options->budget_path, options->policy->budget);
@@ -45,10 +32,18 @@ static void record(const struct options *options, struct report *report)
     budget_update(policy, report);
     verdict_judge(report, policy);
     if (report->verdict == VERDICT_PASS) {
-        put_entry(held.budget, name, policy->budget);
+        struct budget_entry entry = policy->budget->entries[0];
+        entry.name = name.text;
+        entry.literal |= budget_entry_is_glob(&entry);
+        entry.settings.loop_threshold = NO_LIMIT;
+        if (name.renames)
+            *name.entry = entry;
+        else
+            budget_add(held.budget, &entry);
+        held.budget->gpu = policy->budget->gpu;
+        budget_index(held.budget);
         budget_file_write(&held);
     }
-    free(name.text);
     budget_file_release(&held);
 }
 
@@ -152,7 +147,6 @@ static int launch_test(struct options *options)
         outcome = skip ? TEST_UNFINISHED : outcome;
     }
     suite_tell(outcome, name.entry && outcome != TEST_RECORDED ? name.entry->name : name.text);
-    free(name.text);
     report_free(report);
     if (signal_number)
         end_by_signal(signal_number);

@@ -2,6 +2,7 @@
 
 #include "policy/digest.h"
 #include "util/files.h"
+#include "util/index.h"
 #include "util/memory.h"
 #include "util/secrets.h"
 #include "util/text.h"
@@ -11,90 +12,94 @@
 #include <inttypes.h>
 #include <libgen.h>
 
-/* A folder whose place differs from one checkout to the next. */
-struct root {
-    char *path; /* or NULL */
-    const char *label;
+/* The folders whose places differ from one checkout to the next. Each may be NULL. */
+struct roots {
+    const char *build, *source, *source_as_typed;
 };
 
-enum {
-    BUILD,
-    SOURCE,
-    SOURCE_AS_TYPED,
-    ROOTS
-};
-
-static bool holds(const char *folder, const char *name)
+/* NULL if there is no such file. */
+static char *real_path(struct arena *arena, const char *path)
 {
-    AUTO_FREE char *path = must_format("%s/%s", folder, name);
-    return access(path, F_OK) == 0;
+    AUTO_FREE char *real = realpath(path, NULL);
+    return arena_strdup(arena, real);
 }
 
-/* The build folder that `path` lies in, or NULL. The caller frees it. */
-static char *build_folder_of(const char *path)
+/* The build folder that `path` lies in, or NULL. */
+static const char *build_folder_of(struct arena *arena, const char *path)
 {
-    char *folder = realpath(path, NULL);
+    char *folder = real_path(arena, path);
     for (char *end = folder ? strchr(folder, '\0') : NULL; end > folder;
          end = strrchr(folder, '/')) {
         *end = '\0';
-        if (holds(folder, "CMakeCache.txt") || holds(folder, "meson-private"))
+        if (access(phrase_format(arena, "%s/CMakeCache.txt", folder), F_OK) == 0 ||
+            access(phrase_format(arena, "%s/meson-private", folder), F_OK) == 0)
             return folder;
     }
-    free(folder);
     return NULL;
 }
 
-static size_t root_length(const struct root *root, const char *text)
+/* 0 unless `text` starts with that folder. Either may be NULL. */
+static size_t root_length(const char *root, const char *text)
 {
-    size_t length = root->path ? strlen(root->path) : 0;
-    return length > 1 && strncmp(text, root->path, length) == 0 && strchr("/:;, ", text[length])
-               ? length
-               : 0;
+    size_t length = root && text ? strlen(root) : 0;
+    return length > 1 && starts_with(text, root) && strchr("/:;, ", text[length]) ? length : 0;
 }
 
-/* The longest root wins, as a build folder often lies in the source folder. */
-static void put_text(const struct root *roots, const char *text, FILE *out)
+static bool is_in_project(const struct roots *roots, const char *path)
 {
+    return root_length(roots->build, path) || root_length(roots->source, path);
+}
+
+/* With $BUILD and $SOURCE for the roots. The longer wins, as one often lies in the other. */
+static char *portable(struct arena *arena, const struct roots *roots, const char *text)
+{
+    AUTO_FREE char *result = NULL;
+    size_t size;
+    FILE *out = must_open_memstream(&result, &size);
     while (*text) {
-        const struct root *best = roots;
-        ARRAY_EACH (const struct root, root, roots, ROOTS)
-            if (root_length(root, text) > root_length(best, text))
-                best = root;
-        size_t length = root_length(best, text);
-        if (length)
-            fputs(best->label, out);
+        size_t build = root_length(roots->build, text);
+        size_t source =
+            larger_of(root_length(roots->source, text), root_length(roots->source_as_typed, text));
+        if (build || source) {
+            fputs(build >= source ? "$BUILD" : "$SOURCE", out);
+            text += larger_of(build, source);
+        } else {
+            fputc(*text++, out);
+        }
+    }
+    fclose(out);
+    return arena_strdup(arena, result);
+}
+
+static const char *command_of(struct arena *arena, const struct roots *roots, char *const *argv)
+{
+    AUTO_FREE char *command = NULL;
+    size_t size;
+    FILE *out = must_open_memstream(&command, &size);
+    /* The program's own link is not followed: python3 and python3.12 are one program. */
+    const char *folder =
+        strchr(argv[0], '/') ? real_path(arena, dirname(arena_strdup(arena, argv[0]))) : NULL;
+    size_t built = root_length(roots->build, folder);
+    if (is_in_project(roots, folder) && folder[built])
+        fprintf(out, "%s/", built ? folder + built + 1 : portable(arena, roots, folder));
+    fputs(file_name(argv[0]), out);
+    for (char *const *each = argv + 1; *each; each++) {
+        const char *word = secrets_mask_word(each[-1], arena_strdup(arena, *each));
+        /* Meson gives source files by a path from the build folder. */
+        const char *real = *word == '/' || starts_with(word, "../") ? real_path(arena, word) : NULL;
+        if (is_in_project(roots, real))
+            fprintf(out, " %s", portable(arena, roots, real));
         else
-            fputc(*text, out);
-        text += length ? length : 1;
+            fprintf(out, !*word || strchr(word, ' ') ? " '%s'" : " %s",
+                    portable(arena, roots, word));
     }
-}
-
-/* Meson gives source files by a path from the build folder. */
-static void put_word(const struct root *roots, const char *word, FILE *out)
-{
-    AUTO_FREE char *real =
-        *word == '/' || strncmp(word, "../", 3) == 0 ? realpath(word, NULL) : NULL;
-    bool is_rooted =
-        real && (root_length(&roots[BUILD], real) || root_length(&roots[SOURCE], real));
-    const char *quote = !*word || (!is_rooted && strchr(word, ' ')) ? "'" : "";
-    fputs(quote, out);
-    put_text(roots, is_rooted ? real : word, out);
-    fputs(quote, out);
-}
-
-/* Its link is not followed: python3 and python3.12 are one program. */
-static void put_program(const struct root *roots, const char *program, FILE *out)
-{
-    AUTO_FREE char *copy = must_strdup(program);
-    AUTO_FREE char *folder = strchr(program, '/') ? realpath(dirname(copy), NULL) : NULL;
-    size_t built = folder ? root_length(&roots[BUILD], folder) : 0;
-    if (built && folder[built]) {
-        fprintf(out, "%s/", folder + built + 1);
-    } else if (!built && folder && root_length(&roots[SOURCE], folder)) {
-        put_text(roots, folder, out);
-        fputc('/', out);
-    }
-    fputs(file_name(program), out);
+    /* Left out where a runner picks it by itself: the top of the build, or the program's folder. */
+    const char *here = real_path(arena, ".");
+    if (roots->build && is_in_project(roots, here) && !same_text(here, roots->build) &&
+        !same_text(here, folder))
+        fprintf(out, " (in %s)", portable(arena, roots, here));
+    fclose(out);
+    return secrets_mask(arena_strdup(arena, command));
 }
 
 bool test_is_under_ctest(void)
@@ -124,21 +129,18 @@ struct variables {
     size_t count;
 };
 
-/* What the runner started with, ending with NULL; or NULL if there is no runner. */
-static const char **read_inherited(struct arena *arena)
+/* What the runner started with. It is empty if there is no runner. */
+static struct index read_inherited(void)
 {
+    struct index inherited = {0};
     AUTO_FREE char *path = must_format("/proc/%d/environ", getppid());
     FILE *file = test_is_under_ctest() || getenv("MESON_TEST_ITERATION") ? fopen(path, "re") : NULL;
-    if (!file)
-        return NULL;
-    const char **inherited = NULL;
-    AUTO_FREE char *variable = NULL;
-    size_t count = 0;
-    for (size_t capacity = 0; getdelim(&variable, &capacity, '\0', file) > 0;)
-        *ARENA_APPEND(arena, inherited, count) = arena_strdup(arena, variable);
-    fclose(file);
-    if (inherited)
-        *ARENA_APPEND(arena, inherited, count) = NULL;
+    if (file) {
+        AUTO_FREE char *variable = NULL;
+        for (size_t capacity = 0; getdelim(&variable, &capacity, '\0', file) > 0;)
+            index_add_text(&inherited, variable);
+        fclose(file);
+    }
     return inherited;
 }
 
@@ -165,22 +167,16 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const struct variable *)a)->name, ((const struct variable *)b)->name);
 }
 
-static struct variables read_variables(struct arena *arena, const struct root *roots)
+static struct variables read_variables(struct arena *arena, const struct roots *roots)
 {
-    const char **inherited = read_inherited(arena);
+    AUTO_INDEX struct index inherited = read_inherited();
     struct variables variables = {0};
     for (char **each = environ; *each; each++) {
-        size_t length = strcspn(*each, "="), size;
+        size_t length = strcspn(*each, "=");
         if (!(*each)[length] || is_runners_own(*each))
             continue;
-        AUTO_FREE char *plain = NULL;
-        FILE *out = must_open_memstream(&plain, &size);
-        put_text(roots, *each, out);
-        fclose(out);
-        secrets_mask_word(NULL, plain);
-        bool own = inherited != NULL;
-        for (const char **other = inherited; own && *other; other++)
-            own = strcmp(*other, *each) != 0;
+        const char *plain = secrets_mask_word(NULL, portable(arena, roots, *each));
+        bool own = inherited.count && index_find_text(&inherited, *each) == NOT_INDEXED;
         const char *name = phrase_format(arena, "%.*s=", (int)length, *each);
         *ARENA_APPEND(arena, variables.items, variables.count) = (struct variable){
             name, phrase_format(arena, "%s#%06" PRIx32 " ", name, digest_of(plain)),
@@ -193,97 +189,62 @@ static struct variables read_variables(struct arena *arena, const struct root *r
 
 /* How well an entry's name fits the test: 0 not at all, and more with each variable. It is odd if a
  * search path of the test's own has another value, as it may on another machine. */
-static size_t fit_of(const char *name, const struct variables *variables, const char *command)
+static size_t fit_of(const char *entry, struct variables variables, const char *command)
 {
+    AUTO_FREE char *masked = secrets_mask(must_strdup(entry));
+    const char *name = masked;
     size_t fit = 2;
-    ARRAY_EACH (struct variable, it, variables->items, variables->count) {
+    ARRAY_EACH (struct variable, it, variables.items, variables.count) {
         it->named = starts_with(name, it->name);
-        if (!it->named)
-            continue;
-        if (starts_with(name, it->digested) || starts_with(name, it->plain)) {
-            name += strlen(starts_with(name, it->digested) ? it->digested : it->plain);
+        const char *spelling = starts_with(name, it->digested) ? it->digested : it->plain;
+        if (starts_with(name, spelling)) {
+            name += strlen(spelling);
             fit += 4;
-        } else if (it->own && is_search_path(it->name) && strchr(name, ' ')) {
+        } else if (it->named && it->own && is_search_path(it->name) && strchr(name, ' ')) {
             name = strchr(name, ' ') + 1;
             fit |= 1;
-        } else {
+        } else if (it->named) {
             return 0;
         }
     }
     return strcmp(name, command) == 0 ? fit : 0;
 }
 
-static struct test_name match(const struct budget *suite, const struct variables *variables,
+static struct test_name match(const struct budget *suite, struct variables variables,
                               const char *command)
 {
-    struct test_name name = {0};
-    size_t best = 0, size;
-    ARRAY_EACH (const struct budget_entry, entry, suite->entries, suite->entry_count) {
-        AUTO_FREE char *masked = secrets_mask(must_strdup(entry->name));
-        size_t fit = fit_of(masked, variables, command);
+    struct test_name name = {.text = ""};
+    size_t best = 0;
+    ARRAY_EACH (struct budget_entry, entry, suite->entries, suite->entry_count) {
+        size_t fit = fit_of(entry->name, variables, command);
         if (fit > best)
             name.entry = entry;
         else if (fit == best && fit % 2)
             name.entry = NULL; /* either may be another test's */
         best = larger_of(best, fit);
     }
-    AUTO_FREE char *masked = secrets_mask(must_strdup(name.entry ? name.entry->name : ""));
-    name.renames = fit_of(masked, variables, command) && best % 2 == 0;
-    FILE *out = must_open_memstream(&name.text, &size);
-    ARRAY_EACH (const struct variable, it, variables->items, variables->count) {
+    name.renames = fit_of(name.entry ? name.entry->name : "", variables, command) && best % 2 == 0;
+    ARRAY_EACH (const struct variable, it, variables.items, variables.count) {
         if (it->own || it->named)
-            fputs(it->digested, out);
+            name.text = phrase_format(suite->memory, "%s%s", name.text, it->digested);
         name.renames &= it->named || !it->own;
     }
-    fputs(command, out);
-    fclose(out);
+    name.text = phrase_format(suite->memory, "%s%s", name.text, command);
     return name;
-}
-
-/* Left out where it is what the runner picks by itself: the top of the build, or the program's. */
-static void put_working_folder(const struct root *roots, const char *program, FILE *out)
-{
-    AUTO_FREE char *here = realpath(".", NULL);
-    AUTO_FREE char *copy = must_strdup(program);
-    AUTO_FREE char *beside = strchr(program, '/') ? realpath(dirname(copy), NULL) : NULL;
-    if (!here || strcmp(here, roots[BUILD].path) == 0 || (beside && strcmp(here, beside) == 0) ||
-        !(root_length(&roots[BUILD], here) || root_length(&roots[SOURCE], here)))
-        return;
-    fputs(" (in ", out);
-    put_text(roots, here, out);
-    fputc(')', out);
 }
 
 struct test_name test_name(char *const *argv, const struct budget *suite, const char *path)
 {
+    struct arena *arena = suite->memory;
     const char *given = getenv("GPUFLIGHT_TEST");
     if (given && *given)
-        return match(suite, &(struct variables){0},
-                     secrets_mask(arena_strdup(suite->memory, given)));
-    AUTO_FREE char *copy = must_strdup(path);
-    char *typed = dirname(copy);
-    AUTO_FREE char *source = realpath(typed, NULL);
-    AUTO_FREE char *runners_folder = must_format("/proc/%d/cwd", getppid());
-    AUTO_FREE char *build = build_folder_of(".");
-    if (!build && strchr(argv[0], '/'))
-        build = build_folder_of(argv[0]);
-    if (!build)
-        build = build_folder_of(runners_folder);
-    const struct root roots[ROOTS] = {
-        {build, "$BUILD"}, {source, "$SOURCE"}, {*typed == '/' ? typed : NULL, "$SOURCE"}};
-
-    AUTO_FREE char *command = NULL;
-    size_t size;
-    FILE *out = must_open_memstream(&command, &size);
-    put_program(roots, argv[0], out);
-    for (char *const *word = argv + 1; *word; word++) {
-        AUTO_FREE char *masked = secrets_mask_word(word[-1], must_strdup(*word));
-        fputc(' ', out);
-        put_word(roots, masked, out);
-    }
-    if (build)
-        put_working_folder(roots, argv[0], out);
-    fclose(out);
-    struct variables variables = read_variables(suite->memory, roots);
-    return match(suite, &variables, secrets_mask(command));
+        return match(suite, (struct variables){0}, secrets_mask(arena_strdup(arena, given)));
+    const char *typed = dirname(arena_strdup(arena, path));
+    struct roots roots = {build_folder_of(arena, "."), real_path(arena, typed),
+                          *typed == '/' ? typed : NULL};
+    if (!roots.build && strchr(argv[0], '/'))
+        roots.build = build_folder_of(arena, argv[0]);
+    if (!roots.build)
+        roots.build = build_folder_of(arena, phrase_format(arena, "/proc/%d/cwd", getppid()));
+    return match(suite, read_variables(arena, &roots), command_of(arena, &roots, argv));
 }

@@ -9,10 +9,10 @@
 #include "policy/budget.h"
 
 struct test_name {
-    char *text; /* to record it by; the caller frees it */
+    const char *text; /* to record it by */
     /* The entry that holds it, or NULL. A variable that the shell exports does not show as the
      * test's own, so entries are matched against the whole environment. */
-    const struct budget_entry *entry;
+    struct budget_entry *entry;
     bool renames; /* `text` is that entry's name, as it is now spelt */
 };
 
