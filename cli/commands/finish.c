@@ -2,7 +2,7 @@
 #include "commands/budget_file.h"
 #include "commands/commands.h"
 #include "findings/verdict.h"
-#include "rules/loop_rule.h"
+#include "rules/loops.h"
 #include "util/array.h"
 #include "util/escape.h"
 #include "words/phrases.h"

@@ -149,7 +149,7 @@ struct changes changes_of_counts(struct arena *arena, const struct region_pair *
 
 struct changes changes_of_work(struct arena *arena, const struct region_pair *pair, bool by_line)
 {
-    AUTO_COMPARISON struct comparison comparison = {.sides = SIDES};
+    AUTO_COMPARISON struct comparison comparison = {arena_new(), .sides = SIDES};
     for (int side = BEFORE; side < SIDES; side++)
         for (size_t i = 0; i < pair->sides[side]->work_count; i++)
             comparison_add(&comparison, side, &pair->sides[side]->work[i], NULL);

@@ -2,8 +2,7 @@
 
 #include "findings/allow.h"
 #include "model/work.h"
-#include "rules/loop_table.h"
-#include "rules/rule.h"
+#include "rules/loops.h"
 #include "util/memory.h"
 
 #include <string.h>

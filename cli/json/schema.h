@@ -6,8 +6,6 @@
 
 #include <stddef.h>
 
-#define UNUSED __attribute__((unused))
-
 enum json_kind {
     JSON_AS_CODED, /* by its functions alone; with no `read`, other keys imply it and it is skipped
                     */

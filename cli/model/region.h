@@ -163,6 +163,12 @@ static inline bool region_is_program(const struct region *region)
     return strcmp(region->name, PROGRAM_REGION) == 0;
 }
 
+/* All its visits, if none came after warm-up. */
+static inline const struct region *region_after_warm_up(const struct region *region)
+{
+    return region->steady ? region->steady : region;
+}
+
 static inline bool region_has_one_visit(const struct region *region)
 {
     return region->visits == 1 && !region->skipped;

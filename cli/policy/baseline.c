@@ -1,21 +1,29 @@
-#include "policy/baseline.h"
-
+/* A budget's baseline: the work of a visit at the last update, which explains a regression. */
 #include "model/comparison.h"
+#include "policy/budget.h"
 #include "policy/digest.h"
-#include "util/array.h"
 #include "util/files.h"
 
 struct recording {
     struct arena *memory;
     const struct report *report;
     struct baseline baseline;
-    struct index items;
+    struct index items, paths;
 };
 
-uint16_t baseline_digest(const struct stack *stack)
+/* The paths of one item that have one digest. */
+struct path_sum {
+    struct baseline_path most; /* of any region */
+    size_t item;
+    const struct region *visits; /* that `sum` is of */
+    uint64_t sum;
+};
+
+uint16_t baseline_digest(const struct report *report, const struct path *path)
 {
     uint64_t digest = DIGEST_START;
-    for (; stack; stack = stack->parent) {
+    for (const struct stack *stack = stack_numbered(&report->places, path->stack); stack;
+         stack = stack->parent) {
         const struct frame *frame = stack->frame;
         const struct site *site = frame->site;
         if (frame->kind == FRAME_LOOP && !(frame->traits & LOOP_GUESSED))
@@ -73,8 +81,8 @@ static struct baseline_item *item_of(struct recording *recording, const struct w
 
 static void add_amounts(struct recording *recording, const struct region *visits, bool steady)
 {
-    AUTO_COMPARISON struct comparison counts = {.sides = 1, .by_form = true};
-    AUTO_COMPARISON struct comparison bytes = {.sides = 1, .by_form = true, .in_bytes = true};
+    AUTO_COMPARISON struct comparison counts = {arena_new(), 1, .by_form = true};
+    AUTO_COMPARISON struct comparison bytes = {arena_new(), 1, .by_form = true, .in_bytes = true};
     for (size_t i = 0; i < visits->work_count; i++) {
         comparison_add(&counts, 0, &visits->work[i], NULL);
         comparison_add(&bytes, 0, &visits->work[i], NULL);
@@ -95,46 +103,32 @@ static void add_amounts(struct recording *recording, const struct region *visits
     }
 }
 
-/* Each region's sum for a digest is appended as it grows; keep_largest_paths() picks the last. */
 static void add_paths(struct recording *recording, const struct region *visits, bool steady)
 {
-    AUTO_INDEX struct index numbers = {0};
-    AUTO_FREE uint64_t *sums = must_calloc(visits->path_count, sizeof *sums);
     ARRAY_EACH (const struct path, path, visits->paths, visits->path_count) {
-        struct baseline_item *item = item_of(recording, &visits->work[path->work]);
+        const struct baseline_item *item = item_of(recording, &visits->work[path->work]);
         if (item->steady && !steady)
             continue;
-        uint16_t digest = baseline_digest(stack_numbered(&recording->report->places, path->stack));
-        uint64_t *sum = &sums[index_add_number(
-            &numbers, (uint64_t)(item - recording->baseline.items) << 16 | digest)];
-        *sum = saturating_add(*sum, path->max_per_visit);
-        *ARENA_APPEND(recording->memory, item->paths.items, item->paths.count) =
-            (struct baseline_path){digest, *sum};
+        size_t number = (size_t)(item - recording->baseline.items);
+        uint16_t digest = baseline_digest(recording->report, path);
+        index_key_number(&recording->paths, number << 16 | digest);
+        struct path_sum *paths = index_value(&recording->paths, sizeof *paths);
+        uint64_t sum =
+            saturating_add(paths->visits == visits ? paths->sum : 0, path->max_per_visit);
+        *paths =
+            (struct path_sum){{digest, larger_of(paths->most.count, sum)}, number, visits, sum};
     }
 }
 
-static int by_digest_and_count(const void *a, const void *b)
+static int by_digest(const void *a, const void *b)
 {
-    const struct baseline_path *first = a, *second = b;
-    if (first->digest != second->digest)
-        return first->digest - second->digest;
-    return COMPARE(first->count, second->count);
-}
-
-static void keep_largest_paths(struct baseline_paths *paths)
-{
-    size_t kept = 0;
-    if (paths->items)
-        qsort(paths->items, paths->count, sizeof *paths->items, by_digest_and_count);
-    for (size_t i = 0; paths->items && i < paths->count; i++)
-        if (i + 1 == paths->count || paths->items[i + 1].digest != paths->items[i].digest)
-            paths->items[kept++] = paths->items[i];
-    paths->count = kept;
+    return ((const struct baseline_path *)a)->digest - ((const struct baseline_path *)b)->digest;
 }
 
 static void shorten_item(struct baseline_item *item)
 {
-    keep_largest_paths(&item->paths);
+    if (item->paths.count)
+        qsort(item->paths.items, item->paths.count, sizeof *item->paths.items, by_digest);
     if (item->steady_bytes == item->work.max_bytes || !item->steady)
         item->steady_bytes = AS_IN_ANY_VISIT;
     if (item->steady == item->work.max_per_visit)
@@ -159,15 +153,14 @@ static void drop_plain_sums(struct baseline *baseline)
     }
 }
 
-struct baseline baseline_record(struct budget *budget, const struct report *report,
+struct baseline baseline_record(struct arena *memory, const struct report *report,
                                 struct region *const *regions, size_t region_count)
 {
-    struct recording recording = {.memory = budget->memory, .report = report};
+    struct recording recording = {memory, .report = report};
     bool any_steady = false;
-    for (size_t i = 0; i < region_count; i++)
-        any_steady |= regions[i]->steady != NULL;
     for (size_t i = 0; i < region_count; i++) {
         if (regions[i]->steady) {
+            any_steady = true;
             add_amounts(&recording, regions[i]->steady, true);
             add_paths(&recording, regions[i]->steady, true);
         }
@@ -176,9 +169,14 @@ struct baseline baseline_record(struct budget *budget, const struct report *repo
         add_paths(&recording, regions[i], !any_steady);
         add_amounts(&recording, regions[i], !any_steady);
     }
-    index_clear(&recording.items);
-
     struct baseline baseline = recording.baseline;
+    ARRAY_EACH (const struct path_sum, sum, (struct path_sum *)recording.paths.values,
+                recording.paths.count) {
+        struct baseline_paths *paths = &baseline.items[sum->item].paths;
+        *ARENA_APPEND(memory, paths->items, paths->count) = sum->most;
+    }
+    index_clear(&recording.items);
+    index_clear(&recording.paths);
     if (!baseline.items)
         return baseline;
     qsort(baseline.items, baseline.count, sizeof *baseline.items, in_stable_order);

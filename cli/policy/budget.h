@@ -2,9 +2,6 @@
 #pragma once
 
 #include "policy/policy.h"
-#include "util/index.h"
-
-#include <stdio.h>
 
 #define BUDGET_MAX_MIB 256
 
@@ -118,6 +115,22 @@ struct budget_entry *budget_named(const struct budget *budget, const char *name)
 const struct budget_entry *budget_find(const struct budget *budget, const char *region);
 bool budget_entry_is_glob(const struct budget_entry *entry);
 bool budget_entry_matches(const struct budget_entry *entry, const char *region);
+
+/* Whether the work does not count against this maximum of the entry, which may be NULL. */
+static inline bool entry_allows(const struct budget_entry *entry, const struct work *work,
+                                enum count_kind kind)
+{
+    return entry && kind == COUNT_SYNCS && policy_allows(&entry->allowed_syncs, work);
+}
+
+/* The most that a visit of any of the report's `regions` held. */
+struct baseline baseline_record(struct arena *memory, const struct report *report,
+                                struct region *const *regions, size_t region_count);
+/* The item's work, in any visit or in those after warm-up. */
+struct work baseline_work(const struct baseline_item *item, bool steady);
+/* Of the names of the path's functions, so that it stays the same when lines move. Budgets hold
+ * the result, so it must never change. */
+uint16_t baseline_digest(const struct report *report, const struct path *path);
 
 bool recorded_has_size(const struct recorded *recorded, uint64_t launches);
 /* Whether it has over twice as many visits for each rank. */

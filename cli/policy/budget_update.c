@@ -1,7 +1,5 @@
-#include "policy/baseline.h"
-#include "policy/budget.h"
+/* Makes a budget fit a run. */
 #include "policy/entry_use.h"
-#include "util/array.h"
 
 enum {
     /* A warm-up with this many more launches than later visits may be timing kernels. */
@@ -64,8 +62,7 @@ static uint64_t warm_up_limit(const struct entry_use *use, enum count_kind kind)
 static bool is_steady(const struct entry_use *use, enum count_kind kind)
 {
     for (size_t i = 0; count_table[kind].unit == UNIT_BYTES && i < use->count; i++) {
-        const struct region *later =
-            use->regions[i]->steady ? use->regions[i]->steady : use->regions[i];
+        const struct region *later = region_after_warm_up(use->regions[i]);
         if (later->min.of[kind] != later->max.of[kind])
             return false;
     }
@@ -137,7 +134,7 @@ static void refresh_entry(struct budget *budget, const struct report *report,
     refresh_minimum(update);
     if (update->only_rises && settings_have_same_maxima(&before, &entry->settings))
         return;
-    entry->baseline = baseline_record(budget, report, use->regions, use->count);
+    entry->baseline = baseline_record(budget->memory, report, use->regions, use->count);
     if (update->is_partial)
         return;
     struct counts total = entry->recorded.total;
@@ -161,7 +158,7 @@ static void refresh_rest(struct budget *budget, struct report *report, bool only
                 larger_of(report->rest.total.of[kind], only_rises ? rest->total.of[kind] : 0);
     rest->outside_tuning = only_rises ? (struct counts){0} : rest_outside_tuning(&report->rest);
     rest->stopped_early = report->program.stopped_after;
-    rest->baseline = baseline_record(budget, report, &(struct region *){&report->rest}, 1);
+    rest->baseline = baseline_record(budget->memory, report, &(struct region *){&report->rest}, 1);
 }
 
 /* A region of which nothing was judged needs one if the gate passes only with the flag that saw to

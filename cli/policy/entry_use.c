@@ -1,7 +1,5 @@
 #include "policy/entry_use.h"
 
-#include "util/array.h"
-
 struct region region_outside_compilers(const struct region *region)
 {
     struct region seen = *region;
@@ -20,8 +18,7 @@ static uint64_t work_total(const struct work *work, enum count_kind kind)
 uint64_t entry_counts_work(const struct budget_entry *entry, const struct work *work,
                            enum count_kind kind)
 {
-    bool allowed = kind == COUNT_SYNCS && policy_allows(&entry->allowed_syncs, work);
-    return allowed ? 0 : work_total(work, kind);
+    return entry_allows(entry, work, kind) ? 0 : work_total(work, kind);
 }
 
 static uint64_t count_loops(const struct places *places, const struct region *visits)
@@ -29,9 +26,8 @@ static uint64_t count_loops(const struct places *places, const struct region *vi
     AUTO_INDEX struct index loops = {0};
     ARRAY_EACH (const struct path, path, visits->paths, visits->path_count) {
         const struct stack *stack = stack_numbered(places, path->stack);
-        for (const struct stack *loop = stack ? stack->loop : NULL; loop; loop = loop->loop) {
+        for (const struct stack *loop = stack ? stack->loop : NULL; loop; loop = loop->loop)
             index_add_number(&loops, loop->number);
-        }
     }
     return loops.count;
 }
@@ -44,7 +40,7 @@ static void add_to_run(struct entry_use *use, const struct budget_entry *entry,
     run->visits = saturating_add(run->visits, saturating_add(region->visits, region->skipped));
     run->tuned = saturating_add(run->tuned, region->history.tuned);
     run->ranks = report->rank_count > 1 ? report->rank_count : 0;
-    run->loops = larger_of(run->loops, count_loops(&report->places, steady ? steady : region));
+    run->loops = larger_of(run->loops, count_loops(&report->places, region_after_warm_up(region)));
     if (!steady)
         return;
     run->steady_visits = saturating_add(run->steady_visits, steady->visits);
@@ -87,11 +83,9 @@ struct entry_use *entry_uses(const struct budget *budget, const struct report *r
 struct counts rest_outside_tuning(const struct region *rest)
 {
     AUTO_INDEX struct index tuning = {0};
-    ARRAY_EACH (const struct work, work, rest->work, rest->work_count) {
-        if (is_timing_wait(work) && work->indirect && work->count >= TUNING_WAITS) {
+    ARRAY_EACH (const struct work, work, rest->work, rest->work_count)
+        if (is_timing_wait(work) && work->indirect && work->count >= TUNING_WAITS)
             index_add_number(&tuning, (uintptr_t)work->site);
-        }
-    }
     struct counts counts = {0};
     for (size_t i = 0; tuning.count && i < rest->work_count; i++) {
         bool is_outside = index_find_number(&tuning, (uintptr_t)rest->work[i].site) == NOT_INDEXED;

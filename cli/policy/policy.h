@@ -107,13 +107,6 @@ static inline bool is_timing_wait(const struct work *work)
     return work->kind == WORK_SYNC && strcmp(work->name, "stream sync") != 0;
 }
 
-/* The work that does not count against this maximum, or NULL. */
-static inline const struct allow_list *terms_allowed(const struct terms *terms,
-                                                     enum count_kind kind)
-{
-    return kind == COUNT_SYNCS ? terms->allowed_syncs : NULL;
-}
-
 static inline bool maxima_bound_launches(const int64_t *max, const int64_t *steady_max)
 {
     return max[COUNT_LAUNCHES] != NO_LIMIT || max[COUNT_KERNELS] != NO_LIMIT ||

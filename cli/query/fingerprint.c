@@ -1,8 +1,5 @@
 #include "query/fingerprint.h"
 
-#include "policy/baseline.h"
-#include "util/memory.h"
-
 enum {
     HASH_DIGITS = 4,
     HASHES = 1 << 4 * HASH_DIGITS,
@@ -246,7 +243,7 @@ struct baseline fingerprint_baseline(struct report *report, const char *below, j
         const struct path *path = &region->paths[i];
         add_path(
             report->memory, &baseline.items[numbers[path->work]].paths,
-            (struct baseline_path){baseline_digest(stack_numbered(&report->places, path->stack)),
+            (struct baseline_path){baseline_digest(report, path),
                                    path->count - gain_of(report, path, below, before, beneath)});
     }
     return baseline;

@@ -2,7 +2,6 @@
 #include "policy/entry_use.h"
 #include "rules/regression.h"
 #include "rules/rule.h"
-#include "util/array.h"
 #include "words/phrases.h"
 
 enum {
@@ -36,7 +35,8 @@ static void suggest_tightening(struct report *report, const struct budget_entry 
 static bool warn_of_other_kernels(struct judging *judging, const struct budget_entry *entry,
                                   const struct region *region)
 {
-    struct kernel_change change = regression_compare_kernels(judging->report, entry, region);
+    struct breach steady = breach_after_warm_up(judging->report, region, entry);
+    struct kernel_change change = regression_compare_kernels(&steady);
     uint64_t fewer = smaller_of(change.before, change.now);
     /* A product may be split into two kernels, or no longer be. */
     if (!change.gone || !change.added ||
@@ -45,7 +45,7 @@ static bool warn_of_other_kernels(struct judging *judging, const struct budget_e
     struct finding *finding = judging_add(
         judging, &judging->report->warnings, "kernels-changed", region,
         "about as many kernels as the budget recorded, but other ones, which may be slower");
-    regression_list_kernels(judging->report, finding, entry, region);
+    regression_list(finding, &steady, COUNT_KERNELS);
     return true;
 }
 

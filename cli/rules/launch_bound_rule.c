@@ -3,10 +3,7 @@
 #include "rules/advice.h"
 #include "rules/rule.h"
 #include "rules/savings.h"
-#include "util/array.h"
 #include "words/phrases.h"
-
-#include <inttypes.h>
 
 enum {
     FEWEST_LAUNCHES = 64,
@@ -29,7 +26,7 @@ static struct survey survey_launches(const struct report *report, const struct r
                                      const struct stack *loop)
 {
     struct survey survey = {0};
-    struct index stacks = {0};
+    AUTO_INDEX struct index stacks = {0};
     ARRAY_EACH (const struct path, path, region->paths, region->path_count) {
         struct operation operation = {.is = region->work[path->work]};
         const struct stack *stack = stack_numbered(&report->places, path->stack);
@@ -47,13 +44,10 @@ static struct survey survey_launches(const struct report *report, const struct r
         survey.launches += path->count;
         enum framework framework = advice_framework(&operation.is, stack);
         survey.framework = framework > survey.framework ? framework : survey.framework;
-        if (stacks.count < FEWEST_STACKS) {
-            index_key_number(&stacks, path->stack);
-            index_add(&stacks);
-        }
+        if (stacks.count < FEWEST_STACKS)
+            index_add_number(&stacks, path->stack);
     }
     survey.stacks = stacks.count;
-    index_clear(&stacks);
     return survey;
 }
 
@@ -87,7 +81,7 @@ static void warn_if_launch_bound(struct judging *judging, struct region *region,
     if (!terms->loop_rule || region->max.of[COUNT_LAUNCHES] < FEWEST_MEASURED_LAUNCHES ||
         (!loop && region_is_program(region)) || launches_are_blamed(judging, region))
         return;
-    const struct region *measured = region->steady ? region->steady : region;
+    const struct region *measured = region_after_warm_up(region);
     struct survey survey = survey_launches(report, measured, loop);
     uint64_t launches = loop && report->steps.kind_count
                             ? report->steps.kinds->counts.of[COUNT_LAUNCHES]

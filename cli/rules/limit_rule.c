@@ -1,20 +1,17 @@
 /* Maxima and the minimum, from flags and budgets. */
 #include "policy/entry_use.h"
-#include "rules/culprits.h"
 #include "rules/regression.h"
 #include "rules/rule.h"
-#include "rules/tuned_work.h"
 #include "words/phrases.h"
 
 #include <inttypes.h>
 
-static const struct site *top_site(const struct region *visits, const struct terms *terms,
-                                   enum count_kind kind)
+static const struct site *top_site(const struct breach *breach, enum count_kind kind)
 {
     const struct work *top = NULL;
-    ARRAY_EACH (const struct work, work, visits->work, visits->work_count)
+    ARRAY_EACH (const struct work, work, breach->visits->work, breach->visits->work_count)
         if ((!top || work_most(work, kind) > work_most(top, kind)) && work_counts_as(work, kind) &&
-            !policy_allows(terms_allowed(terms, kind), work))
+            !entry_allows(breach->entry, work, kind))
             top = work;
     return top ? top->site : NULL;
 }
@@ -37,10 +34,9 @@ static const char *word_beside(struct arena *memory, enum count_kind kind, uint6
 
 /* One reason for each count: the maximum after warm-up if that is broken, else the other. */
 static struct finding *fail_maximum(struct judging *judging, const struct breach *breach,
-                                    enum count_kind kind)
+                                    const struct terms *terms, enum count_kind kind)
 {
     struct report *report = judging->report;
-    const struct terms *terms = breach->terms;
     bool steady = exceeds(breach->region->steady, kind, terms->steady_max[kind]);
     const struct region *judged = steady ? breach->region->steady : breach->region;
     uint64_t limit = (uint64_t)(steady ? terms->steady_max : terms->max)[kind];
@@ -54,14 +50,14 @@ static struct finding *fail_maximum(struct judging *judging, const struct breach
         word_beside(report->memory, kind, limit, actual), only_warm_up ? " (only in warm-up)" : "");
     finding_set_limit(finding, limit, actual);
     finding->rank = judged->max_rank[kind];
-    finding->site = top_site(breach->visits, terms, kind);
-    if (!regression_explain(report, finding, breach, kind))
-        culprits_of_count(report, finding, breach->region, kind, terms_allowed(terms, kind));
+    finding->site = top_site(breach, kind);
+    regression_explain(finding, breach, kind);
     return finding;
 }
 
 /* `said` is the first count that failed, or COUNT_KINDS. */
-static void fail_maxima(struct judging *judging, const struct breach *breach, enum count_kind *said)
+static void fail_maxima(struct judging *judging, const struct breach *breach,
+                        const struct terms *terms, enum count_kind *said)
 {
     struct finding *last = NULL;
     for (int kind = 0; kind < COUNT_KINDS; kind++) {
@@ -70,9 +66,9 @@ static void fail_maxima(struct judging *judging, const struct breach *breach, en
         /* Kernels mostly repeat what launches said, and equal details are shown once. */
         bool opens =
             *said == COUNT_KINDS || (last && *said == COUNT_LAUNCHES && kind == COUNT_KERNELS);
-        last = fail_maximum(judging, breach, kind);
+        last = fail_maximum(judging, breach, terms, kind);
         if (opens)
-            regression_say_what_fell(judging->report, last, breach);
+            regression_say_what_fell(last, breach);
         if (*said == COUNT_KINDS)
             *said = kind;
     }
@@ -118,42 +114,65 @@ static void warn_of_short_run(struct judging *judging, const struct region *regi
                     "no visit came after warm-up, so the steady maxima held nothing; run more");
 }
 
-/* A flag's limit is meant exactly. */
+/* Growth that a tuner's other choice of kernels explains. */
+struct excuse {
+    const struct breach *breach; /* or NULL for none */
+    enum count_kind kind;
+    uint64_t limit;
+};
+
+/* A flag's limit is meant exactly. `first` keeps the first growth that was excused. */
 static void note_breach(const struct judging *judging, struct breach *breach, enum count_kind kind,
-                        int64_t limit)
+                        int64_t limit, struct excuse *first)
 {
     uint64_t excess = region_judged_max(breach->visits, kind) - (uint64_t)limit;
-    if (!breach->tuned || judging->policy->flags.max[kind] != NO_LIMIT ||
+    if (judging->policy->flags.max[kind] != NO_LIMIT ||
         !regression_is_tuners_choice(breach, kind, excess))
         breach->broken |= 1U << kind;
+    else if (!first->breach)
+        *first = (struct excuse){breach, kind, (uint64_t)limit};
+}
+
+static void warn_of_tuners_choice(struct judging *judging, struct excuse excuse)
+{
+    struct breach with_tuned = *excuse.breach;
+    with_tuned.without_tuned = false;
+    uint64_t actual = region_judged_max(with_tuned.visits, excuse.kind);
+    struct finding *finding =
+        judging_add(judging, &judging->report->warnings, "kernels-changed", with_tuned.region,
+                    "%" PRIu64 " %s in a visit, over the budget of %" PRIu64
+                    "; only work that a tuner picks grew, so this was taken for its choice",
+                    actual, count_noun(excuse.kind, actual), excuse.limit);
+    finding_set_limit(finding, excuse.limit, actual);
+    regression_list(finding, &with_tuned, excuse.kind);
 }
 
 static void judge_maxima(struct judging *judging, const struct region *region,
                          const struct terms *terms)
 {
-    const struct report *report = judging->report;
     const struct region *steady = region->steady;
     bool is_recorded = terms->entry && terms->entry->recorded.visits;
-    bool may_vary = is_recorded && steady;
-    AUTO_FREE bool *tuned = may_vary ? tuned_work_find(report, region, region) : NULL;
-    AUTO_FREE bool *tuned_later = may_vary ? tuned_work_find(report, region, steady) : NULL;
-    struct breach recurring = {region, steady, terms, .tuned = tuned_later},
-                  other = {region, region, terms, .tuned = tuned};
-    if (region->compiled && is_recorded)
-        other.without_compilers = &report->places;
+    struct breach recurring = {judging->report, region, steady, terms->entry,
+                               .without_tuned = is_recorded && steady};
+    struct breach other = recurring;
+    other.visits = region;
+    other.without_compilers = is_recorded && region->compiled;
+    struct excuse excuse = {0};
     for (int kind = 0; kind < COUNT_KINDS; kind++) {
         if (exceeds(steady, kind, terms->steady_max[kind]))
-            note_breach(judging, &recurring, kind, terms->steady_max[kind]);
+            note_breach(judging, &recurring, kind, terms->steady_max[kind], &excuse);
         bool recurs = steady && region_judged_max(steady, kind) == region_judged_max(region, kind);
         if (!(recurring.broken & 1U << kind) && exceeds(region, kind, terms->max[kind]))
-            note_breach(judging, recurs ? &recurring : &other, kind, terms->max[kind]);
+            note_breach(judging, recurs ? &recurring : &other, kind, terms->max[kind], &excuse);
         if (!((recurring.broken | other.broken) & 1U << kind))
             doubt_maximum(judging, region, terms, kind);
     }
     /* What recurs comes first: a new kernel's first use also loads and allocates. */
     enum count_kind said = COUNT_KINDS;
-    fail_maxima(judging, &recurring, &said);
-    fail_maxima(judging, &other, &said);
+    fail_maxima(judging, &recurring, terms, &said);
+    fail_maxima(judging, &other, terms, &said);
+    if (excuse.breach)
+        warn_of_tuners_choice(judging, excuse);
     warn_of_short_run(judging, region, terms);
 }
 
@@ -174,7 +193,6 @@ static void judge_minimum(struct judging *judging, const struct region *region, 
                               actual, count_noun(COUNT_KERNELS, actual), limit,
                               actual ? "" : "; did the work run on the CPU?");
     finding_set_limit(finding, limit, actual);
-
     finding->rank = region->min_rank;
 }
 

@@ -1,9 +1,32 @@
-#include "rules/loop_rule.h"
-
+/* Judges a region's loops: by the rows of loop_table.c, or in a run with no stacks by their share.
+ * A visit is then a loop when small work that repeats is more than half of its operations. Whole
+ * models repeat small kernels too, which is why it goes by the share. */
 #include "rules/culprits.h"
-#include "rules/share_rule.h"
-#include "util/array.h"
+#include "rules/loops.h"
 #include "words/phrases.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_WARNINGS = 3
+};
+
+static const struct site *share_site(const struct region *region)
+{
+    if (!region->loop.cycle_count || !region->loop.cycles[0].step_count)
+        return NULL;
+    const struct cycle *cycle = &region->loop.cycles[0];
+    ARRAY_EACH (const struct cycle_step, step, cycle->steps, cycle->step_count)
+        if (work_is_operation(&region->work[step->work]))
+            return region->work[step->work].site;
+    return region->work[cycle->steps[0].work].site;
+}
+
+static const char *share_words(struct report *report, const char *what, const struct loop *loop)
+{
+    return report_format(report, "%s (%" PRIu64 " of %" PRIu64 " operations)", what, loop->repeated,
+                         loop->operations);
+}
 
 static enum loop_rule applicable(const struct report *report, enum loop_rule rule)
 {
@@ -18,9 +41,8 @@ struct finding *loop_rule_find(struct report *report, struct findings *list,
     const struct source_loop *loop = region->loop_count ? region->loops : NULL;
     if (by_share ? !loop_is_loop(&region->loop) : !loop || !loop_is_guilty(loop))
         return NULL;
-    const char *words =
-        by_share ? share_words(report->memory, region->loop.repeated, region->loop.operations)
-                 : phrase_loop(report->memory, loop);
+    const char *words = by_share ? share_words(report, "a loop of small launches", &region->loop)
+                                 : phrase_loop(report->memory, loop);
     struct finding *finding = report_add_finding(report, list, code, format, words);
     finding->rule = loop_rule_names[by_share ? LOOP_RULE_SHARE : LOOP_RULE_SOURCE];
     finding->site = by_share ? share_site(region) : loop->site;
@@ -28,29 +50,49 @@ struct finding *loop_rule_find(struct report *report, struct findings *list,
     return finding;
 }
 
+static void judge_by_share(struct judging *judging, const struct region *region)
+{
+    struct report *report = judging->report;
+    const struct loop *loop = &region->loop;
+    if (!loop->repeated)
+        return;
+    struct finding *finding =
+        loop_rule_find(report, &judging->failures, region, LOOP_RULE_SHARE, "loop", "%s");
+    if (finding) {
+        culprits_of_share(report, finding, region);
+    } else {
+        finding = report_add_finding(
+            report, &report->warnings, "repeats", "%s",
+            share_words(report, "small launches repeat, but are no more than half of the work",
+                        loop));
+        finding->site = share_site(region);
+        finding->rank = region->loop_rank;
+    }
+    finding_set_limit(finding_about(region, finding), loop->operations / 2, loop->repeated);
+}
+
 static void fail_loops(struct judging *judging, const struct region *region)
 {
     struct report *report = judging->report;
     struct finding *finding =
-        loop_rule_find(report, &judging->failures, region, region->loop_rule, "loop", "%s");
+        loop_rule_find(report, &judging->failures, region, LOOP_RULE_SOURCE, "loop", "%s");
     if (!finding)
         return;
     finding->region = region->name;
-    if (region->loop_rule == LOOP_RULE_SHARE) {
-        finding_set_limit(finding, region->loop.operations / 2, region->loop.repeated);
-        culprits_of_share(report, finding, region);
-        return;
-    }
     finding->has_actual = true;
     finding->actual = region->loops->operations;
-    culprits_of_loops(report, finding, region);
+    for (size_t i = 0; i < region->loop_count && loop_is_guilty(&region->loops[i]); i++) {
+        const struct source_loop *loop = &region->loops[i];
+        struct culprit *culprit = culprits_add_loop(report, finding, region, loop);
+        culprit->message = phrase_finding(
+            report->memory,
+            &(struct finding){.message = phrase_loop(report->memory, loop), .rank = loop->rank});
+        culprit->operations = loop->operations;
+    }
 }
 
 static void warn_of_loops(struct judging *judging, const struct region *region)
 {
-    enum {
-        MOST_WARNINGS = 3
-    };
     static const char *const reasons[] = {
         [LOOP_CHAIN] = "a launch-bound loop, whose turns may need the last",
         [LOOP_NEAR] = "a loop that is just short of failing",
@@ -79,11 +121,12 @@ static void judge_loops(struct judging *judging, struct region *region, const st
         judging_add(judging, &judging->doubts, "unknown-device", region,
                     "the driver did not tell how many SMs the GPU has, so small launches cannot be "
                     "told from large ones; give --sms");
+    if (region->loop_rule == LOOP_RULE_SHARE) {
+        judge_by_share(judging, region);
+        return;
+    }
     fail_loops(judging, region);
-    if (region->loop_rule == LOOP_RULE_SHARE)
-        share_warn_of_repeats(judging, region);
-    else
-        warn_of_loops(judging, region);
+    warn_of_loops(judging, region);
 }
 
 static void warn_of_outside(struct judging *judging)

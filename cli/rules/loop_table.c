@@ -10,11 +10,7 @@
  *
  * With no markers, a loop that is a tiny part of the run only warns. So does one that nearly fails.
  */
-#include "rules/loop_table.h"
-
-#include "model/loop_tree.h"
-#include "rules/loop_words.h"
-#include "util/array.h"
+#include "rules/loops.h"
 #include "words/phrases.h"
 
 enum {

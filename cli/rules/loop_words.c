@@ -1,6 +1,6 @@
-#include "rules/loop_words.h"
-
+/* Says what a loop holds, which line to change, and how. */
 #include "rules/advice.h"
+#include "rules/loops.h"
 #include "words/phrases.h"
 
 #include <inttypes.h>
@@ -19,7 +19,7 @@ static int earliest_first(const void *left, const void *right)
 {
     const struct tally_entry *a = *(const struct tally_entry *const *)left;
     const struct tally_entry *b = *(const struct tally_entry *const *)right;
-    return a->first != b->first ? (a->first > b->first) - (a->first < b->first) : (a > b) - (a < b);
+    return a->first != b->first ? COMPARE(a->first, b->first) : COMPARE(a, b);
 }
 
 /* The line of the loop's own function that leads to the work. */
@@ -35,22 +35,20 @@ static const struct site *call_in_loop(const struct operation *operation, const 
 static const struct tally_entry *busiest(const struct body *body, bool by_waits,
                                          const struct stack *loop)
 {
-    struct index sites = {0};
-    AUTO_FREE uint64_t *sums = must_calloc(body->count, sizeof *sums);
+    AUTO_INDEX struct index sites = {0};
     const struct tally_entry *best = body->work[0];
     uint64_t most = 0;
     for (size_t i = 0; i < body->count; i++) {
         const struct tally_entry *entry = body->work[i];
         const struct site *site = loop ? call_in_loop(entry->operation, loop) : entry->work.site;
         index_key_number(&sites, (uintptr_t)site);
-        uint64_t *sum = &sums[index_add(&sites)];
+        uint64_t *sum = index_value(&sites, sizeof *sum);
         *sum += by_waits ? entry_waits(entry) : entry->ruled;
         if (*sum > most && site) {
             most = *sum;
             best = entry;
         }
     }
-    index_clear(&sites);
     return best;
 }
 
@@ -59,14 +57,13 @@ static const char *list_parts(struct arena *memory, const struct body *body, uin
 {
     /* Kernels of one name are one part, whatever their shapes; unless each turn has them at several
      * lines, which may be a chain. */
-    AUTO_FREE struct work *parts = must_calloc(body->count, sizeof *parts);
-    struct index numbers = {0};
+    AUTO_INDEX struct index numbers = {0};
     for (size_t i = 0; i < body->count; i++) {
         const struct work *work = &body->work[i]->work;
         index_key_number(&numbers, 2 * work->count > turns ? (uintptr_t)work->site : 0);
         index_key_number(&numbers, work->direction);
         index_key_text(&numbers, work->name);
-        struct work *part = &parts[index_add(&numbers)];
+        struct work *part = index_value(&numbers, sizeof *part);
         /* A batch of copies is one call. */
         uint64_t calls = part->max_per_visit + body->work[i]->calls;
         if (part->count)
@@ -75,6 +72,7 @@ static const char *list_parts(struct arena *memory, const struct body *body, uin
             *part = *work;
         part->max_per_visit = calls;
     }
+    const struct work *parts = numbers.values;
     const char *list = NULL;
     size_t listed = 0;
     for (size_t i = 0; i < numbers.count && listed <= MOST_BODY_PARTS; i++) {
@@ -86,7 +84,6 @@ static const char *list_parts(struct arena *memory, const struct body *body, uin
             phrase_step(memory, &parts[i], (calls + turns / 2) / turns, parts[i].count / calls));
         listed++;
     }
-    index_clear(&numbers);
     return listed <= MOST_BODY_PARTS ? list : NULL;
 }
 

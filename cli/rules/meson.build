@@ -1,10 +1,8 @@
 cli_sources += files(
   'advice.c',
   'budget_rule.c',
-  'copy_rule.c',
   'culprits.c',
   'graph_advice_rule.c',
-  'growth.c',
   'growth_rule.c',
   'idle_rule.c',
   'incident_rule.c',
@@ -17,10 +15,7 @@ cli_sources += files(
   'regression.c',
   'savings.c',
   'shape_rule.c',
-  'share_rule.c',
   'total_rule.c',
-  'tuned_work.c',
-  'upkeep_rule.c',
   'visit_rule.c',
-  'work_warning.c',
+  'work_rule.c',
 )

@@ -31,8 +31,7 @@ struct rule {
     RULE(loop)                                                                                     \
     RULE(growth)                                                                                   \
     RULE(visit)                                                                                    \
-    RULE(upkeep)                                                                                   \
-    RULE(copy)                                                                                     \
+    RULE(work)                                                                                     \
     RULE(launch_bound)                                                                             \
     RULE(idle)                                                                                     \
     RULE(shape)                                                                                    \

@@ -4,7 +4,6 @@
 #include "rules/culprits.h"
 #include "rules/regression.h"
 #include "rules/rule.h"
-#include "util/array.h"
 #include "words/phrases.h"
 
 #include <inttypes.h>
@@ -100,8 +99,7 @@ static uint64_t visits_of_new_sizes(const struct recorded *recorded, const struc
 }
 
 /* What tells the many more visits from a longer run of the same ones, or NULL. */
-static const char *sign_of_other_visits(const struct report *report,
-                                        const struct budget_entry *entry,
+static const char *sign_of_other_visits(struct report *report, const struct budget_entry *entry,
                                         const struct entry_use *use)
 {
     const struct recorded *recorded = &entry->recorded;
@@ -111,14 +109,15 @@ static const char *sign_of_other_visits(const struct report *report,
         return "most are of a size that it never saw, as when a new inner loop cuts each one apart";
     if (use->run.loops > recorded->loops)
         return "they come from a loop that it never saw";
-    struct kernel_change change = regression_compare_kernels(report, entry, use->regions[0]);
+    struct breach steady = breach_after_warm_up(report, use->regions[0], entry);
+    struct kernel_change change = regression_compare_kernels(&steady);
     return change.new_runs > change.known_runs ? "they mostly run kernels that it never saw" : NULL;
 }
 
 static void judge_length(struct judging *judging, const struct budget_entry *entry,
                          const struct entry_use *use)
 {
-    const struct report *report = judging->report;
+    struct report *report = judging->report;
     const struct recorded *recorded = &entry->recorded;
     if (recorded_is_twice(recorded, use->run.visits, use->run.ranks) &&
         shows_only_by_work(&report->cuts, entry->name) && !report->program.stopped_after &&
@@ -148,7 +147,7 @@ static bool hold_rest(struct judging *judging, const struct counts *now,
     const struct region *region = &report->rest;
     const struct budget_entry entry = {NO_SETTINGS, .recorded.visits = 1,
                                        .baseline = rest->baseline};
-    struct breach breach = {region, region, .terms = &(struct terms){.entry = &entry}};
+    struct breach breach = {report, region, region, .entry = &entry};
     for (int kind = 0; kind < COUNT_KINDS; kind++)
         if (now->of[kind] > limit_for(kind, recorded->of[kind], lengths) &&
             rest->total.of[kind] != COUNT_UNKNOWN)
@@ -165,8 +164,7 @@ static bool hold_rest(struct judging *judging, const struct counts *now,
         struct finding *finding =
             fail_total(judging, region, where, kind, now->of[kind], recorded->of[kind],
                        limit_for(kind, recorded->of[kind], lengths));
-        if (!regression_explain(report, finding, &breach, kind))
-            culprits_of_count(report, finding, region, kind, NULL);
+        regression_explain(finding, &breach, kind);
     }
     return !breach.broken;
 }

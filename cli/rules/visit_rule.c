@@ -4,9 +4,8 @@
 #include <inttypes.h>
 
 static void doubt_unfinished(struct judging *judging, struct region *region,
-                             const struct terms *terms)
+                             UNUSED const struct terms *terms)
 {
-    (void)terms;
     if (region->unfinished)
         judging_add(judging, &judging->doubts, "unfinished-visit", region,
                     "%" PRIu64 " of %" PRIu64 " visits %s cut short, so the counts may be too low",

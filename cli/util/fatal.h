@@ -1,6 +1,7 @@
 /* Errors that end gpuflight with exit 2. */
 #pragma once
 
+#define UNUSED __attribute__((unused))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* Prints "gpuflight: MESSAGE" as one line and exits. The message gives cause and remedy. */

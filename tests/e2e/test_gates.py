@@ -248,7 +248,8 @@ def test_a_library_that_times_kernels_may_choose_others(cut):
     choice = "fastest(n, '{}')".format
     cut(UPDATE, inside=choice("a " * 8))
     other = choice("b c " * 5)
-    assert cut(inside=other).status == PASS
+    result = cut(inside=other)
+    assert result.status == PASS and "kernels-changed" in warnings(result)
     assert cut(inside=other + "; launch()").status == FAIL
     assert cut(inside=choice("b c " * 10)).status == FAIL
     assert cut(inside=other.replace("(n,", "(1,")).status == FAIL
@@ -259,6 +260,16 @@ def test_a_compiler_may_pad_a_matrix_product_or_not(cut):
     cut(UPDATE, inside="many(5)")
     assert cut(inside="many(5); many(2, 'triton_poi_fused_addmm_t_1')").status == PASS
     assert cut(inside="many(5); many(2, 'triton_poi_fused_gelu_1')").status == FAIL
+
+
+def test_growth_that_is_taken_for_a_tuners_choice_gets_a_warning(cut):
+    cut(UPDATE, inside="many(5)")
+    assert "kernels-changed" not in warnings(cut(inside="many(5)"))
+    result = cut(inside="many(5); many(2, 'triton_poi_fused_addmm_t_1')")
+    changed = warnings(result)["kernels-changed"]
+    assert (result.status, changed["limit"], changed["actual"]) == (PASS, 8, 10)
+    assert is_marked(changed) and changed["details"][0].startswith("+2 triton_poi_fused_addmm")
+    assert result.stderr.count("[kernels-changed]") == 1
 
 
 def test_cold_and_warm_caches_agree(cut):
