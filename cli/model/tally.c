@@ -2,7 +2,7 @@
 
 /* This runs for every event, so it is a flat table of its own rather than uthash, which allocates
  * for each item. It has two slots for each entry that there is room for. */
-static uint32_t *slot_of(const struct tally *tally, const struct operation *operation)
+static inline uint32_t *slot_of(const struct tally *tally, const struct operation *operation)
 {
     for (uint32_t at = (uint32_t)((uintptr_t)operation * 0x9e3779b97f4a7c15ULL >> 32);; at++) {
         uint32_t *slot = &tally->slots[at & (2 * tally->capacity - 1)];
@@ -11,7 +11,7 @@ static uint32_t *slot_of(const struct tally *tally, const struct operation *oper
     }
 }
 
-struct tally_entry *tally_find(const struct tally *tally, const struct operation *operation)
+inline struct tally_entry *tally_find(const struct tally *tally, const struct operation *operation)
 {
     uint32_t position = tally->count ? *slot_of(tally, operation) : 0;
     return position ? &tally->entries[position - 1] : NULL;
