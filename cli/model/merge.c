@@ -64,16 +64,16 @@ static void merge_timing(struct merger *merger, struct gpu_timing *timing,
 }
 
 /* Ends the key of a part, and gives where that is in its region's list: `count` for a new one. */
-static size_t part_position(struct merger *merger, size_t region, size_t count)
+static size_t part_position(struct merger *merger, const struct region *sum, size_t count)
 {
-    index_key_number(&merger->parts, region);
+    /* Regions move, but each has a copy of its name that does not. */
+    index_key_number(&merger->parts, (uintptr_t)sum->name);
     size_t *position = index_value(&merger->parts, sizeof *position);
     return merger->parts.was_new ? *position = count : *position;
 }
 
 /* Gives the work's position in the merged region. */
-static size_t merge_work(struct merger *merger, struct region *sum, size_t number,
-                         const struct work *work)
+static size_t merge_work(struct merger *merger, struct region *sum, const struct work *work)
 {
     struct index *index = &merger->parts;
     struct places *places = &merger->report->places;
@@ -83,7 +83,7 @@ static size_t merge_work(struct merger *merger, struct region *sum, size_t numbe
     index_key_number(index, (uint64_t)work->geometry.block[0] << 32 | work->geometry.block[1]);
     index_key_number(index, (uint64_t)work->geometry.block[2] << 32 | work->geometry.shared_bytes);
     index_key_number(index, (uint64_t)work->geometry.sms << 32 | work->geometry.blocks_per_sm);
-    size_t at = part_position(merger, number, sum->work_count);
+    size_t at = part_position(merger, sum, sum->work_count);
     if (at < sum->work_count)
         work_add(&sum->work[at], work);
     else
@@ -91,14 +91,14 @@ static size_t merge_work(struct merger *merger, struct region *sum, size_t numbe
     return at;
 }
 
-static void merge_path(struct merger *merger, struct region *sum, size_t number, struct path path,
+static void merge_path(struct merger *merger, struct region *sum, struct path path,
                        const size_t *work_positions)
 {
     path.work = work_positions[path.work];
     path.stack = adopt_stack(merger, path.stack);
     index_key_number(&merger->parts, path.stack);
     index_key_number(&merger->parts, path.work);
-    size_t at = part_position(merger, number, sum->path_count);
+    size_t at = part_position(merger, sum, sum->path_count);
     if (at == sum->path_count) {
         *ARENA_APPEND(merger->report->memory, sum->paths, sum->path_count) = path;
         return;
@@ -118,13 +118,12 @@ static bool is_worse(const struct source_loop *a, const struct source_loop *b)
     return takes_blame(COMPARE(a->operations, b->operations), a->rank, b->rank);
 }
 
-static void merge_source_loop(struct merger *merger, struct region *sum, size_t number,
-                              struct source_loop loop)
+static void merge_source_loop(struct merger *merger, struct region *sum, struct source_loop loop)
 {
     struct report *report = merger->report;
     loop.stack = adopt_stack(merger, loop.stack);
     index_key_number(&merger->parts, (uint64_t)loop.stack << 1 | (loop.kind == LOOP_UNEXPLAINED));
-    size_t at = part_position(merger, number, sum->loop_count);
+    size_t at = part_position(merger, sum, sum->loop_count);
     if (at == sum->loop_count)
         (void)ARENA_APPEND(report->memory, sum->loops, sum->loop_count);
     else if (!is_worse(&loop, &sum->loops[at]))
@@ -137,22 +136,18 @@ static void merge_source_loop(struct merger *merger, struct region *sum, size_t 
     sum->loops[at] = loop;
 }
 
-static struct region empty_like(struct report *report, const struct region *region)
+/* `sum` starts as all zeros. */
+static void merge_region(struct merger *merger, struct region *sum, const struct region *more)
 {
-    struct region empty = empty_region;
-    empty.name = report_strdup(report, region->name);
-    empty.folded = region->folded;
-    return empty;
-}
-
-/* `number` is even, and the next is that of its steady part. */
-static void merge_region(struct merger *merger, struct region *sum, size_t number,
-                         const struct region *more)
-{
+    if (!sum->name) {
+        *sum = empty_region;
+        sum->name = report_strdup(merger->report, more->name);
+        sum->folded = more->folded;
+    }
     bool worse = region_add(sum, more);
     AUTO_FREE size_t *positions = must_calloc(more->work_count, sizeof *positions);
     for (size_t i = 0; i < more->work_count; i++)
-        positions[i] = merge_work(merger, sum, number, &more->work[i]);
+        positions[i] = merge_work(merger, sum, &more->work[i]);
     if (worse) {
         ADOPT_ARRAY(merger, sum->loop.sequence, sum->loop.sequence_length);
         ADOPT_ARRAY(merger, sum->loop.cycles, sum->loop.cycle_count);
@@ -161,17 +156,15 @@ static void merge_region(struct merger *merger, struct region *sum, size_t numbe
         loop_renumber(&sum->loop, positions);
     }
     for (size_t i = 0; i < more->path_count; i++)
-        merge_path(merger, sum, number, more->paths[i], positions);
+        merge_path(merger, sum, more->paths[i], positions);
     for (size_t i = 0; i < more->loop_count; i++)
-        merge_source_loop(merger, sum, number, more->loops[i]);
+        merge_source_loop(merger, sum, more->loops[i]);
     merge_timing(merger, &sum->timing, &more->timing);
     history_merge(&sum->history, merger->report->memory, &more->history);
-    if (more->steady && !sum->steady) {
+    if (more->steady && !sum->steady)
         sum->steady = report_alloc(merger->report, 1, sizeof *sum);
-        *sum->steady = empty_like(merger->report, sum);
-    }
     if (more->steady)
-        merge_region(merger, sum->steady, number + 1, more->steady);
+        merge_region(merger, sum->steady, more->steady);
 }
 
 static char *merge_regions(struct merger *merger, const struct report *other)
@@ -180,8 +173,8 @@ static char *merge_regions(struct merger *merger, const struct report *other)
     ARRAY_EACH (const struct region, more, other->regions, other->region_count) {
         size_t number = index_add_text(&merger->regions, more->name);
         if (number == report->region_count)
-            *ARENA_APPEND(report->memory, report->regions, report->region_count) =
-                empty_like(report, more);
+            ARENA_APPEND(report->memory, report->regions, report->region_count)->folded =
+                more->folded;
         struct region *sum = &report->regions[number];
         if (sum->folded.skip != more->folded.skip || sum->folded.scope != more->folded.scope ||
             sum->folded.loop_threshold != more->folded.loop_threshold ||
@@ -189,18 +182,14 @@ static char *merge_regions(struct merger *merger, const struct report *other)
             return must_format("it counted '%s' with another skip, scope, threshold or allow-list; "
                                "run all with the same options",
                                more->name);
-        merge_region(merger, sum, 2 * number + 2, more);
+        merge_region(merger, sum, more);
         if (region_has_one_visit(more))
             history_add(&sum->history, report->memory, 0,
                         &(struct bucket){1, .warm_up = 1, more->max, more->host_ns});
     }
-    if (merger->files == 0)
-        report->outside = empty_like(report, &other->outside);
-    merge_region(merger, &report->outside, 0, &other->outside);
-    if (other->rest.visits && !report->rest.visits)
-        report->rest = empty_like(report, &other->rest);
+    merge_region(merger, &report->outside, &other->outside);
     if (other->rest.visits)
-        merge_region(merger, &report->rest, SIZE_MAX - 1, &other->rest);
+        merge_region(merger, &report->rest, &other->rest);
     return NULL;
 }
 
@@ -307,6 +296,7 @@ struct merger *merge_begin(void)
 {
     struct merger *merger = must_calloc(1, sizeof *merger);
     merger->report = report_new();
+    merger->report->outside = (struct region){0};
     return merger;
 }
 
