@@ -27,7 +27,7 @@ def test_it_lists_the_keys_that_the_code_writes(command):
 def test_a_new_key_gets_a_row_that_needs_a_meaning(command, tmp_path):
     for folder in "cli", "preload", "scripts", "docs":
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    table = tmp_path / "cli/json/excerpt_json.c"
+    table = tmp_path / "cli/json/site_json.c"
     table.write_text(table.read_text().replace('"first_line"', '"start"'))
     script = [sys.executable, "scripts/describe-json"]
     assert "run scripts/describe-json" in command([*script, "--check"]).stderr
