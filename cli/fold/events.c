@@ -1,6 +1,5 @@
 /* Checks each event, and hands it to the part that it concerns. */
 #include "fold/arguments.h"
-#include "fold/gpu_time.h"
 #include "fold/incidents.h"
 #include "fold/parts.h"
 

@@ -1,8 +1,7 @@
 /* The life of a fold, of its processes, of their images and of their threads. */
 #include "fold/arguments.h"
-#include "fold/gpu_time.h"
-#include "fold/graphs.h"
 #include "fold/incidents.h"
+#include "fold/parts.h"
 #include "fold/steps.h"
 #include "fold/windows.h"
 

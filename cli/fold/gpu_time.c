@@ -1,5 +1,5 @@
-#include "fold/gpu_time.h"
-
+/* Under --verify: pairs CUPTI's records, which come late, with their launches and visits. */
+#include "fold/parts.h"
 #include "util/intervals.h"
 
 #include <inttypes.h>
@@ -167,8 +167,7 @@ void gpu_time_end_image(struct image *image)
         fold_doubt(fold, "device-launch",
                    "a graph was made for kernels to launch, and neither the host nor CUPTI sees "
                    "such launches");
-    if (image->kernels_run == counted ||
-        findings_find(&fold->report->doubts, "verify-unavailable"))
+    if (image->kernels_run == counted || findings_find(&fold->report->doubts, "verify-unavailable"))
         return;
     fold_doubt(fold, "verify-mismatch",
                "CUPTI recorded %" PRIu64 " kernels in process %d, and %" PRIu64 " were counted: %s",

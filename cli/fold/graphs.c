@@ -1,6 +1,6 @@
-#include "fold/graphs.h"
-
+/* What each executable graph of a process image would run now. */
 #include "fold/definitions.h"
+#include "fold/parts.h"
 
 /* Each copy of a batch is a node, and all of them have one handle. */
 struct node {

@@ -58,3 +58,29 @@ void stopping_reach(struct image *image, const struct progress *progress, const 
 void stopping_count_visit(struct image *image, const struct visit *visit);
 /* Says what --stop-after left unjudged. */
 void stopping_finish(struct fold *fold);
+
+/* graphs.c */
+
+struct graph_content {
+    struct tally work;
+    uint64_t kernels;
+    bool starts_step;
+};
+
+/* False when the event makes no sense. */
+bool graphs_change(struct image *image, const struct graph_event *event);
+/* NULL for a graph that was never described. It holds until the next call of either function. */
+const struct graph_content *graphs_content(struct image *image, uint64_t handle,
+                                           const struct site *site);
+void graphs_release(struct image *image);
+
+/* gpu_time.c */
+
+/* For each operation. `graph` is NULL unless it launches one. */
+void gpu_time_expect(struct image *image, const struct work_event *event,
+                     const struct operation *operation, const struct graph_content *graph);
+void gpu_time_record(struct image *image, const struct ran_event *event);
+/* For a visit with a clock. `time` is 0 for one that no marker closes. */
+void gpu_time_close_visit(struct visit *visit, uint64_t time);
+/* Compares the kernels that ran with those counted. */
+void gpu_time_end_image(struct image *image);

@@ -178,10 +178,10 @@ static struct step_lanes draw(const struct image *image, const struct pace *typi
     struct report *report = image->fold->report;
     struct step_lanes lanes = {(uint32_t)fold_image_pid(image), span->began, .ended = span->ended};
     uint64_t visible = (lanes.ended - lanes.began) / SLICES, longest = 0;
-    struct slice *slice = NULL;
+    struct charge *slice = NULL;
     ARRAY_EACH (const struct piece, piece, image->samples.pieces + span->first, span->count) {
         uint64_t ns = piece_ns(piece);
-        if (!slice || ns > visible || slice->length_ns > visible) {
+        if (!slice || ns > visible || slice->host_ns > visible) {
             slice = ARENA_APPEND(report->memory, lanes.slices, lanes.count);
             longest = 0;
         }
@@ -191,10 +191,10 @@ static struct step_lanes draw(const struct image *image, const struct pace *typi
             slice->bytes = doing_is_transfer(piece->at.doing) ? piece->size : 0;
         }
         slice->calls++;
-        slice->length_ns += ns;
-        slice->idle_ns = smaller_of(slice->idle_ns + piece->idle_ns, slice->length_ns);
+        slice->host_ns += ns;
+        slice->idle_ns = smaller_of(slice->idle_ns + piece->idle_ns, slice->host_ns);
     }
-    ARRAY_EACH (struct slice, each, lanes.slices, lanes.count)
+    ARRAY_EACH (struct charge, each, lanes.slices, lanes.count)
         each->at = sights_divide(&report->places, typical, each->at).of->at;
     return lanes;
 }

@@ -1,6 +1,6 @@
 /* Finds graphs whose kernels the program went on to launch one by one. */
-#include "fold/graphs.h"
 #include "fold/incidents.h"
+#include "fold/parts.h"
 
 enum {
     GRAPHS_KEPT = 64,

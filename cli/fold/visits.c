@@ -1,5 +1,4 @@
 /* Opens and closes visits, and hands each thread's work to those that are open. */
-#include "fold/gpu_time.h"
 #include "fold/parts.h"
 #include "fold/windows.h"
 

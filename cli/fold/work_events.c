@@ -1,8 +1,6 @@
 /* Folds the events of work: what it is, where it came from, and the host's time. */
 #include "fold/arguments.h"
 #include "fold/definitions.h"
-#include "fold/gpu_time.h"
-#include "fold/graphs.h"
 #include "fold/incidents.h"
 #include "fold/parts.h"
 

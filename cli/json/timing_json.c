@@ -24,14 +24,12 @@ static const struct json_field charge_fields[] = {
     {0},
 };
 static const struct json_shape json_charge = {OBJECT(charge_fields), .one_line = true};
-#undef THIS
 
-#define THIS struct slice
 static const struct json_field slice_fields[] = {
     WHEREABOUTS,
     REQUIRED("calls", calls, json_u64),
     OPTIONAL("bytes", bytes, json_u64),
-    REQUIRED("length_ns", length_ns, json_u64),
+    REQUIRED("length_ns", host_ns, json_u64),
     OPTIONAL("idle_ns", idle_ns, json_u64),
     {0},
 };

@@ -38,19 +38,17 @@ static uint32_t adopt_stack(struct merger *merger, uint32_t number)
     return stack_number(copies[number]);
 }
 
-static void adopt_whereabouts(struct merger *merger, struct whereabouts *at)
+static struct charge *adopt_charges(struct merger *merger, struct charge *charges, size_t count)
 {
-    uint32_t *stacks[] = {&at->stack, &at->before, &at->after, &at->seen, &at->statement};
-    for (size_t i = 0; i < COUNT_OF(stacks); i++)
-        *stacks[i] = adopt_stack(merger, *stacks[i]);
+    ADOPT_ARRAY(merger, charges, count);
+    ARRAY_EACH (struct charge, charge, charges, count) {
+        struct whereabouts *at = &charge->at;
+        uint32_t *stacks[] = {&at->stack, &at->before, &at->after, &at->seen, &at->statement};
+        for (size_t i = 0; i < COUNT_OF(stacks); i++)
+            *stacks[i] = adopt_stack(merger, *stacks[i]);
+    }
+    return charges;
 }
-
-#define ADOPT_ALL(merger, items, count)                                                            \
-    do {                                                                                           \
-        ADOPT_ARRAY(merger, items, count);                                                         \
-        for (size_t i = 0; i < (count); i++)                                                       \
-            adopt_whereabouts(merger, &(items)[i].at);                                             \
-    } while (0)
 
 static void merge_timing(struct merger *merger, struct gpu_timing *timing,
                          const struct gpu_timing *more)
@@ -58,9 +56,9 @@ static void merge_timing(struct merger *merger, struct gpu_timing *timing,
     if (!timing_is_idler(more, timing))
         return;
     *timing = *more;
-    ADOPT_ALL(merger, timing->charges, timing->charge_count);
-    ADOPT_ALL(merger, timing->slow.charges, timing->slow.charge_count);
-    ADOPT_ALL(merger, timing->lanes.slices, timing->lanes.count);
+    timing->charges = adopt_charges(merger, more->charges, more->charge_count);
+    timing->slow.charges = adopt_charges(merger, more->slow.charges, more->slow.charge_count);
+    timing->lanes.slices = adopt_charges(merger, more->lanes.slices, more->lanes.count);
 }
 
 /* Ends the key of a part, and gives where that is in its region's list: `count` for a new one. */

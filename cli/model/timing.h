@@ -43,18 +43,12 @@ struct charge {
     uint64_t refill_ns;
 };
 
-/* A part of one real step. */
-struct slice {
-    struct whereabouts at;
-    uint64_t calls; /* with one, the GPU idles at the end; with more, all through */
-    uint64_t bytes; /* of the longest */
-    uint64_t length_ns, idle_ns;
-};
-
 struct step_lanes {
     uint32_t pid;
     uint64_t began, ended; /* on the trace's clock; the slices leave out the probes' own time */
-    struct slice *slices;
+    /* The parts of one real step, each `host_ns` long, with the bytes of its longest call. With one
+     * call, the GPU idles at the end; with more, all through. */
+    struct charge *slices;
     size_t count;
 };
 

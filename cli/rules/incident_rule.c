@@ -111,29 +111,28 @@ static void say_where_it_began(struct report *report, struct finding *finding,
 
 static void judge_escape(struct judging *judging, const struct incident *escape)
 {
-    static const char *const streams[STREAM_KINDS] = {
-        [STREAM_CREATED] = "on a stream that had not joined the capture",
-        [STREAM_LEGACY] = "on the default stream",
-        [STREAM_PER_THREAD] = "on the thread's default stream",
-        [STREAM_NONE] = "through a call that takes no stream"};
-    static const char *const remedies[STREAM_KINDS] = {
-        [STREAM_CREATED] =
-            "Join the side stream: have it wait for the capturing stream before this "
-            "work, and that one wait for it afterwards. Or use the capturing stream.",
-        [STREAM_LEGACY] = "Pass the current stream, the one being captured, to this launch, or to "
-                          "the library that makes it.",
-        [STREAM_PER_THREAD] = "Pass the current stream, the one being captured, to this launch, or "
-                              "to the library that makes it.",
-        [STREAM_NONE] = "Use the call's Async form on the current stream, or move it before the "
-                        "capture if it is to run only once."};
+    static const char pass_it[] = "Pass the current stream, the one being captured, to this "
+                                  "launch, or to the library that makes it.";
+    static const struct {
+        const char *where, *remedy;
+    } streams[STREAM_KINDS] = {
+        [STREAM_CREATED] = {"on a stream that had not joined the capture",
+                            "Join the side stream: have it wait for the capturing stream before "
+                            "this work, and that one wait for it afterwards. Or use the capturing "
+                            "stream."},
+        [STREAM_LEGACY] = {"on the default stream", pass_it},
+        [STREAM_PER_THREAD] = {"on the thread's default stream", pass_it},
+        [STREAM_NONE] = {"through a call that takes no stream",
+                         "Use the call's Async form on the current stream, or move it before the "
+                         "capture if it is to run only once."}};
     struct report *report = judging->report;
     struct finding *finding =
         add(report, &judging->failures, "escapes-capture", escape,
             report_format(report, "a CUDA graph lacks %s, so its replays give wrong results",
                           escape->work ? escape->work : "some work"),
-            remedies[escape->stream]);
+            streams[escape->stream].remedy);
     report_add_detail(report, finding, "It ran once, %s, and %s went without it.",
-                      streams[escape->stream],
+                      streams[escape->stream].where,
                       phrase_amount(report->memory, escape->count, "replay", "replays"));
     say_where_it_began(report, finding, escape);
 }

@@ -102,8 +102,12 @@ void *index_at(const struct index *index, const void *key, size_t key_size, size
 
 void *index_get(struct index *index, const void *key, size_t key_size, size_t size)
 {
-    append(index, key, key_size);
-    return memmove(index_value(index, size), key, key_size);
+    size_t number = add(index, key, key_size);
+    if (index->was_new) {
+        index->values = memory_grow(index->values, number, size);
+        memcpy((char *)index->values + number * size, key, key_size);
+    }
+    return (char *)index->values + number * size;
 }
 
 size_t index_add_text(struct index *index, const char *text)

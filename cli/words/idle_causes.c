@@ -120,7 +120,7 @@ struct idle_place idle_place_of(const struct places *places, const struct wherea
 }
 
 static struct named_slice name_slice(struct arena *arena, const struct places *places,
-                                     const struct slice *slice)
+                                     const struct charge *slice)
 {
     struct idle_place place = idle_place_of(places, &slice->at, slice->bytes);
     const struct site *site = place.line ? place.line->frame->site : NULL;
@@ -132,8 +132,8 @@ static struct named_slice name_slice(struct arena *arena, const struct places *p
     return (struct named_slice){place.cause,
                                 site,
                                 label,
-                                .length_ns = slice->length_ns,
-                                .idle_ns = smaller_of(slice->idle_ns, slice->length_ns),
+                                .length_ns = slice->host_ns,
+                                .idle_ns = smaller_of(slice->idle_ns, slice->host_ns),
                                 .is_mixed = slice->calls > 1};
 }
 
