@@ -30,7 +30,7 @@ struct capture {
     struct index outside;
     /* The first error that only captures cause; the first work of its own threads that failed. */
     struct incident breaker, suspect;
-    struct capture *prev, *next;
+    struct capture *next;
 };
 
 /* What a graph, or an executable one, lacks. */
@@ -42,7 +42,6 @@ struct losses {
 
 struct captures {
     struct capture *open; /* the newest first */
-    size_t open_count;
     struct index losses;
     uint32_t *makers; /* for each id of a forward line's stack, the last thread that ran it */
     size_t maker_count;
@@ -71,8 +70,7 @@ static void add_loss(struct captures *all, uint64_t graph, struct incident escap
 
 static void close_capture(struct captures *all, struct capture *capture)
 {
-    DL_DELETE(all->open, capture);
-    all->open_count--;
+    LL_DELETE(all->open, capture);
     index_clear(&capture->threads);
     index_clear(&capture->outside);
     free(capture);
@@ -89,22 +87,24 @@ static void begin(struct thread *thread, const struct capture_event *event)
 {
     struct captures *all = thread->image->captures;
     /* A stream that is destroyed in mid-capture leaves that open. */
-    if (all->open_count == MAX_OPEN_CAPTURES)
-        close_capture(all, all->open->prev);
+    struct capture *oldest = all->open;
+    for (int count = 1; oldest && count < MAX_OPEN_CAPTURES; count++)
+        oldest = oldest->next;
+    if (oldest)
+        close_capture(all, oldest);
     struct capture *capture = must_calloc(1, sizeof *capture);
     *capture = (struct capture){event->capture, event->stream,
                                 incident_of_call(thread->image, INCIDENT_BROKEN, event->place).site,
                                 .beginning_thread = thread->id};
     index_add_number(&capture->threads, thread->id);
-    DL_PREPEND(all->open, capture);
-    all->open_count++;
+    LL_PREPEND(all->open, capture);
 }
 
 /* The one whose end the thread has asked for, or NULL. */
 static struct capture *ending_capture(const struct thread *thread)
 {
     struct capture *capture;
-    DL_SEARCH_SCALAR(thread->image->captures->open, capture, ending_thread, thread->id);
+    LL_SEARCH_SCALAR(thread->image->captures->open, capture, ending_thread, thread->id);
     return capture;
 }
 
