@@ -1,6 +1,5 @@
 #include "commands/budget_file.h"
 #include "commands/commands.h"
-#include "commands/files.h"
 #include "util/array.h"
 #include "util/spelling.h"
 

@@ -1,6 +1,6 @@
 #include "commands/budget_file.h"
 
-#include "commands/files.h"
+#include "commands/commands.h"
 #include "util/files.h"
 #include "util/memory.h"
 #include "words/phrases.h"
@@ -10,26 +10,24 @@
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
+#include <sys/file.h>
 
 /* The file that a link leads to is the one to replace, even where it does not exist yet. */
-static char *follow_links(const char *path)
+static char *follow_links(struct arena *memory, const char *path)
 {
-    char *followed = must_strdup(path);
     char target[PATH_MAX];
     ssize_t length;
-    for (int hops = 0; hops < 40 && (length = readlink(followed, target, sizeof target)) > 0;
-         hops++) {
-        AUTO_FREE char *link = followed;
-        followed = target[0] == '/' ? must_format("%.*s", (int)length, target)
-                                    : must_format("%s/%.*s", dirname(link), (int)length, target);
+    for (int hops = 0; hops < 40 && (length = readlink(path, target, sizeof target)) > 0; hops++) {
+        int folder = target[0] == '/' ? 0 : (int)(file_name(path) - path);
+        path = phrase_format(memory, "%.*s%.*s", folder, path, (int)length, target);
     }
-    return followed;
+    return arena_strdup(memory, path);
 }
 
-static void check_writable(const char *path)
+static void check_writable(struct arena *memory, const char *path)
 {
     struct stat status;
-    AUTO_FREE char *target = follow_links(path);
+    char *target = follow_links(memory, path);
     bool exists = stat(target, &status) == 0;
     if (exists && !S_ISREG(status.st_mode))
         fatal("cannot update the budget '%s': it is no regular file; give the path of one", path);
@@ -69,7 +67,7 @@ struct budget *budget_file_load(struct arena *memory, const char *path, bool for
                                 bool of_tests)
 {
     if (for_update)
-        check_writable(path);
+        check_writable(memory, path);
     AUTO_CLOSE int fd = open_locked(path, O_RDONLY, LOCK_SH);
     if (fd < 0 && !(errno == ENOENT && for_update))
         fatal("cannot read the budget '%s': %s; check the path, or add --update to create it", path,
@@ -86,7 +84,7 @@ static _Noreturn void refuse(struct held_budget *held, const char *cause)
 
 struct held_budget budget_file_hold(const char *path, const struct budget *loaded)
 {
-    struct held_budget held = {.path = path, .target = follow_links(path)};
+    struct held_budget held = {.path = path, .target = follow_links(loaded->memory, path)};
     bool existed = access(held.target, F_OK) == 0;
     held.fd = open_locked(held.target, O_RDWR | O_CREAT, LOCK_EX);
     if (held.fd < 0)
@@ -148,7 +146,7 @@ static void overwrite(struct held_budget *held, const struct stat *old, const ch
               strerror(errno));
 }
 
-void budget_file_write(struct held_budget *held)
+static void write_budget(struct held_budget *held)
 {
     signal(SIGXFSZ, SIG_IGN);
     AUTO_FREE char *text = NULL;
@@ -166,13 +164,13 @@ void budget_file_write(struct held_budget *held)
                                    BUDGET_MAX_MIB));
     if (!replace(held, &old, text, size))
         overwrite(held, &old, text, size);
-    held->created = false;
 }
 
-void budget_file_release(struct held_budget *held)
+void budget_file_release(struct held_budget *held, bool changed)
 {
-    if (held->created)
+    if (changed)
+        write_budget(held);
+    else if (held->created)
         unlink(held->target);
     close(held->fd);
-    free(held->target);
 }

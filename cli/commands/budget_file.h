@@ -20,5 +20,5 @@ struct held_budget {
 /* Entries whose limits have changed since `loaded` was read come back `contested`, and those
  * that are new `excused` too. */
 struct held_budget budget_file_hold(const char *path, const struct budget *loaded);
-void budget_file_write(struct held_budget *held);
-void budget_file_release(struct held_budget *held);
+/* Writes its budget first, if that has `changed`. */
+void budget_file_release(struct held_budget *held, bool changed);

@@ -72,6 +72,14 @@ void flags_print_help(const struct command *command);
 /* Digits only, up to INT64_MAX. */
 bool flags_parse_number(const char *text, uint64_t *number);
 
+/* "-" is stdin. A failure is fatal(), and so is a saved error. */
+struct report *files_load_report(const char *path);
+/* `what` names the kind of file in errors, which are fatal(). The caller frees the result. */
+char *files_read_whole(const char *what, const char *path, int fd, size_t most_mib, size_t *size);
+/* As flock(). False only when LOCK_NB met another's lock; a file system may have no locks. */
+bool files_lock(int fd, int operation);
+void files_flush_stdout(void);
+
 /* From now on no output holds an earlier result: each says "error" until outputs_write() has
  * succeeded, and again after any fatal(). A path that cannot be used is fatal(). */
 void outputs_open(const struct options *options);
@@ -87,9 +95,6 @@ bool outputs_write_comparison(const struct compared_reports *compared);
 const char *precious_content(const char *path, enum output_format format,
                              const struct options *options);
 
-/* As observe_program(), with gpuflight's own rank where the program named none, and a doubt for
- * steps that never came. `trace` may be NULL. */
-struct report *observe_as_rank(struct observe_request request, FILE *trace);
 /* Updates the budget if asked, writes every output, frees the judged report, and gives the exit
  * status. */
 int finish_command(struct options *options, struct report *report);

@@ -1,5 +1,4 @@
 #include "commands/commands.h"
-#include "commands/files.h"
 #include "render/render.h"
 
 static int diff(struct options *options)

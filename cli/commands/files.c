@@ -1,13 +1,13 @@
-#include "commands/files.h"
-
+/* Reads reports and other whole files from disk. */
+#include "util/files.h"
+#include "commands/commands.h"
 #include "record/recording.h"
 #include "resolve/repository.h"
-#include "util/files.h"
 #include "util/memory.h"
-#include "util/text.h"
 #include "json/report_json.h"
 
 #include <errno.h>
+#include <sys/file.h>
 
 char *files_read_whole(const char *what, const char *path, int fd, size_t most_mib, size_t *size)
 {
@@ -60,10 +60,7 @@ struct report *files_load_report(const char *path)
 
 bool files_lock(int fd, int operation)
 {
-    while (flock(fd, operation) != 0)
-        if (errno != EINTR)
-            return errno != EWOULDBLOCK;
-    return true;
+    return TEMP_FAILURE_RETRY(flock(fd, operation)) == 0 || errno != EWOULDBLOCK;
 }
 
 void files_flush_stdout(void)

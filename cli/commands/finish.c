@@ -102,14 +102,12 @@ static bool update_budget(const struct options *options, struct report *report)
         require_ranks_for_minimum(report, policy);
     verdict_judge(report, policy);
     bool passed = report->verdict == VERDICT_PASS;
-    if (passed) {
-        budget_file_write(&held);
+    budget_file_release(&held, passed);
+    if (passed)
         warn_of_recorded_loops(policy, report);
-        for (size_t i = 0; i < report->region_count; i++)
-            if (report->regions[i].verdict != VERDICT_NOT_JUDGED)
-                warn_if_counts_vary(report, &report->regions[i]);
-    }
-    budget_file_release(&held);
+    for (size_t i = 0; passed && i < report->region_count; i++)
+        if (report->regions[i].verdict != VERDICT_NOT_JUDGED)
+            warn_if_counts_vary(report, &report->regions[i]);
     return passed;
 }
 

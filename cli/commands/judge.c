@@ -1,5 +1,4 @@
 #include "commands/commands.h"
-#include "commands/files.h"
 #include "exercises/exercise.h"
 #include "exercises/grade.h"
 #include "observe/signals.h"

@@ -1,6 +1,5 @@
 /* The files that a command writes. */
 #include "commands/commands.h"
-#include "commands/files.h"
 #include "protocol/rank.h"
 #include "render/render.h"
 #include "util/files.h"
@@ -11,6 +10,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
+#include <sys/file.h>
 
 #define FOR_WRITING (O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY)
 

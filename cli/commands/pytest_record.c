@@ -20,8 +20,7 @@ static void update(const char *path, const struct budget *loaded)
         place->reason = reason;
     }
     budget_index(record);
-    budget_file_write(&held);
-    budget_file_release(&held);
+    budget_file_release(&held, true);
 }
 
 int command_pytest_record(int argc, char **argv)

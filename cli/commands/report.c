@@ -1,11 +1,9 @@
 #include "commands/commands.h"
-#include "commands/files.h"
 #include "findings/verdict.h"
 #include "model/merge.h"
 #include "json/policy_json.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #define UNMARKED_REGION "(unmarked)"
@@ -119,10 +117,7 @@ static void refuse_repeated_file(struct index *seen, const char *path)
 static void doubt_idle_rank(struct report *report, const struct policy *policy, const char *path)
 {
     if (counts_hold_work(&report->total) || policy->flags.min_kernels == 0 ||
-        !program_ended_well(&report->program))
-        return;
-    verdict_judge(report, policy);
-    if (report->verdict == VERDICT_PASS)
+        !program_ended_well(&report->program) || report->verdict == VERDICT_PASS)
         return;
     /* A visit that breaks a limit here breaks it in the merged report too. */
     for (size_t i = 0; i < report->region_count; i++)
@@ -134,9 +129,8 @@ static void doubt_idle_rank(struct report *report, const struct policy *policy, 
 
 /* Beside a report with markers the whole program is not judged, so the runs that were judged as a
  * whole keep a region of their own. False if this is not one. */
-static bool add_unmarked_region(struct report *report, const struct policy *policy)
+static bool add_unmarked_region(struct report *report)
 {
-    verdict_judge(report, policy);
     for (size_t i = 0; report->judged_program_instead && i < report->region_count; i++) {
         struct region whole = report->regions[i];
         if (!region_is_program(&whole) || !counts_hold_work(&whole.total))
@@ -170,8 +164,9 @@ static struct report *merge_all(const struct options *options, struct report **f
         refuse_repeated_file(&seen, *path);
         struct report *report = files_load_report(*path);
         struct policy *policy = policy_for(options, *path, report);
+        verdict_judge(report, policy);
         doubt_idle_rank(report, policy, *path);
-        if (!add_unmarked_region(report, policy))
+        if (!add_unmarked_region(report))
             any_marked |= !report->judged_program_instead;
         char *error = merge_add(merger, report);
         if (error)

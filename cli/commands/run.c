@@ -1,54 +1,14 @@
 /* Judges one run, live or recorded. */
 #include "commands/commands.h"
 #include "render/trace.h"
-#include "resolve/origin.h"
 
 #include <errno.h>
-
-/* Otherwise the whole program would be judged in place of the steps, and might pass. */
-static void require_steps(struct report *report, const char *step_kernel)
-{
-    for (size_t i = 0; i < report->region_count; i++)
-        if (strcmp(report->regions[i].name, STEP_REGION) == 0)
-            return;
-    report_add_finding(
-        report, &report->doubts, "no-match",
-        "--step-kernel '%s' matches no kernel that was launched; the report lists their names",
-        step_kernel);
-}
-
-static void add_own_rank(struct report *report)
-{
-    int rank = report->launcher.rank;
-    /* Ranks that the program named come from this launcher, or from one nearer to the GPU. */
-    if (rank == NO_RANK || report->rank_count)
-        return;
-    report->ranks = arena_copy(report->memory, &rank, 1, sizeof rank);
-    report->rank_count = 1;
-    report->world_size = report->launcher.world_size;
-    report_name_only_rank(report);
-}
-
-static struct report *complete(struct report *report, struct timeline *timeline)
-{
-    trace_close(timeline, report);
-    if (report->cuts.step_kernel)
-        require_steps(report, report->cuts.step_kernel);
-    add_own_rank(report);
-    return report;
-}
-
-struct report *observe_as_rank(struct observe_request request, FILE *trace)
-{
-    origin_note_command(request.argv);
-    request.fold.timeline = trace_open(trace);
-    return complete(observe_program(&request), request.fold.timeline);
-}
 
 static int run(struct options *options)
 {
     options->request.record = outputs_stream(OUTPUT_RECORD);
-    return finish_run(options, observe_as_rank(options->request, outputs_stream(OUTPUT_TRACE)));
+    options->request.trace = outputs_stream(OUTPUT_TRACE);
+    return finish_run(options, observe_program(&options->request));
 }
 
 static int replay(struct options *options)
@@ -67,7 +27,8 @@ static int replay(struct options *options)
     if (!report)
         fatal("'%s' %s", path, problem);
     fclose(in);
-    return finish_run(options, complete(report, fold.timeline));
+    trace_close(fold.timeline, report);
+    return finish_run(options, report);
 }
 
 const struct command command_run = {

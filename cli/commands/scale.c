@@ -49,7 +49,8 @@ static struct report *run_at_size(const struct options *options, uint64_t size, 
     request.argv = argv;
     request.environment =
         (const char *[]){phrase_format(options->memory, "GPUFLIGHT_N=%" PRIu64, size), NULL};
-    struct report *report = observe_as_rank(request, trace);
+    request.trace = trace;
+    struct report *report = observe_program(&request);
     verdict_judge(report, options->policy);
     return report;
 }

@@ -3,7 +3,6 @@
 
 #include "commands/budget_file.h"
 #include "commands/commands.h"
-#include "commands/files.h"
 #include "util/escape.h"
 #include "util/memory.h"
 #include "words/phrases.h"
@@ -124,7 +123,7 @@ static int run_suite(struct options *options)
     AUTO_FREE char *address = must_format(JOURNAL_VARIABLE "=/proc/%d/fd/%d", getpid(), fd);
     options->request.environment =
         (const char *[]){address, options->update ? "GPUFLIGHT_UPDATE=1" : NULL, NULL};
-    struct report *runner = observe_as_rank(options->request, NULL);
+    struct report *runner = observe_program(&options->request);
 
     size_t size;
     AUTO_FREE char *journal = files_read_whole("list of tests", address, fd, BUDGET_MAX_MIB, &size);

@@ -42,9 +42,8 @@ static void record(const struct options *options, struct report *report)
             budget_add(held.budget, &entry);
         held.budget->gpu = policy->budget->gpu;
         budget_index(held.budget);
-        budget_file_write(&held);
     }
-    budget_file_release(&held);
+    budget_file_release(&held, report->verdict == VERDICT_PASS);
 }
 
 /* So that a suite with no GPU work yet can be checked too. */
@@ -53,8 +52,7 @@ static void create_record(const struct options *options)
     if (access(options->budget_path, F_OK) == 0)
         return;
     struct held_budget held = budget_file_hold(options->budget_path, options->policy->budget);
-    budget_file_write(&held);
-    budget_file_release(&held);
+    budget_file_release(&held, true);
 }
 
 static void tell(const char *before, const char *name, const char *after)
@@ -130,7 +128,7 @@ static int launch_test(struct options *options)
     options->request.fold.policy = policy;
     if (name.entry)
         test_output_watch();
-    struct report *report = observe_as_rank(options->request, NULL);
+    struct report *report = observe_program(&options->request);
     enum skip_sign skip = test_output_end();
     skip = counts_hold_work(&report->total) ? SKIP_NONE : skip;
 

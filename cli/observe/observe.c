@@ -6,6 +6,8 @@
 #include "protocol/executable.h"
 #include "protocol/futex.h"
 #include "protocol/rank.h"
+#include "render/trace.h"
+#include "resolve/origin.h"
 #include "resolve/repository.h"
 #include "util/memory.h"
 
@@ -210,8 +212,10 @@ static void run_and_watch(struct run *run)
     free(run->strangers.items);
 }
 
-struct report *observe_program(const struct observe_request *request)
+struct report *observe_program(struct observe_request *request)
 {
+    origin_note_command(request->argv);
+    request->fold.timeline = trace_open(request->trace);
     struct report *report = report_new();
     struct program *program = &report->program;
     report_set_argv(report, request->argv);
@@ -236,5 +240,6 @@ struct report *observe_program(const struct observe_request *request)
     RECORDING_WRITE_NUMBERS(writer, RECORD_END, program->exit_code, program->signal,
                             program->stopped, program->timed_out);
     recording_finish(writer);
+    trace_close(request->fold.timeline, report);
     return report;
 }

@@ -9,15 +9,14 @@ struct observe_request {
     char *const *argv; /* ends with NULL */
     struct fold_options fold;
     const char *const *environment; /* "NAME=value" to add, ending with NULL; or NULL */
-    FILE *record;                   /* or NULL */
+    FILE *record, *trace;           /* or NULL */
     bool allow_stop, no_probes;
     double timeout_seconds; /* or 0 */
     int output_fd;          /* becomes the program's stdout and stderr; 0 leaves them alone */
 };
 
-/* The report is not judged yet. Its ranks are those that the program's processes named. A program
- * that cannot be started is fatal(). */
-struct report *observe_program(const struct observe_request *request);
+/* The report is not judged yet. A program that cannot be started is fatal(). */
+struct report *observe_program(struct observe_request *request);
 
 /* What its run would have given with these options. NULL if the file cannot be used: `*problem`
  * then completes the sentence "the file ...". */

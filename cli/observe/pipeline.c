@@ -106,12 +106,39 @@ void pipeline_tell(struct pipeline *pipeline, enum record_type type, const char 
                                (struct fields){(const char *[]){code, added->message}, 2});
 }
 
+/* Otherwise the whole program would be judged in place of the steps, and might pass. */
+static void require_steps(struct report *report)
+{
+    bool missing = report->cuts.step_kernel;
+    for (size_t i = 0; missing && i < report->region_count; i++)
+        missing = strcmp(report->regions[i].name, STEP_REGION) != 0;
+    if (missing)
+        report_add_finding(
+            report, &report->doubts, "no-match",
+            "--step-kernel '%s' matches no kernel that was launched; the report lists their names",
+            report->cuts.step_kernel);
+}
+
+static void add_own_rank(struct report *report)
+{
+    int rank = report->launcher.rank;
+    /* Ranks that the program named come from this launcher, or from one nearer to the GPU. */
+    if (rank == NO_RANK || report->rank_count)
+        return;
+    report->ranks = arena_copy(report->memory, &rank, 1, sizeof rank);
+    report->rank_count = 1;
+    report->world_size = report->launcher.world_size;
+    report_name_only_rank(report);
+}
+
 void pipeline_finish(struct pipeline *pipeline)
 {
     for (size_t ring = 0; ring < COUNT_OF(pipeline->feeds); ring++)
         feed_end_image(&pipeline->feeds[ring], IMAGE_CUT_SHORT);
     fold_finish(pipeline->fold);
     quotation_fill(pipeline->report, pipeline->resolver.lookups);
+    require_steps(pipeline->report);
+    add_own_rank(pipeline->report);
     resolver_release(&pipeline->resolver);
     lookups_free(pipeline->resolver.lookups);
     for (size_t i = 0; i < COUNT_OF(pipeline->clean_names); i++)

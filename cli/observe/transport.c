@@ -177,7 +177,7 @@ static int by_ticket(const void *left, const void *right)
 {
     uint32_t a = ((const struct link *)left)->reader.ring->ticket;
     uint32_t b = ((const struct link *)right)->reader.ring->ticket;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static void link_new_rings(struct transport *transport)
