@@ -302,8 +302,9 @@ FILE *outputs_write(const struct report *report)
 
 bool outputs_write_comparison(const struct compared_reports *compared)
 {
-    if (outputs[OUTPUT_HTML].path)
-        survive_failed_writes();
+    if (!outputs[OUTPUT_HTML].path)
+        return false;
+    survive_failed_writes();
     comparison = compared;
     must_write(&outputs[OUTPUT_HTML], NULL);
     fatal_set_hook(NULL);

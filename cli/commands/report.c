@@ -76,17 +76,14 @@ static struct policy *policy_for(const struct options *options, const char *path
     return policy;
 }
 
-static bool judges_anew(const struct options *options)
-{
-    return !policy_equal(options->policy, policy_new(options->policy->memory));
-}
-
 /* Judging again gives the saved verdict, unless the file has only some of the keys, or reasons from
  * a later release. Then what it says stands, if that is no pass. */
 static struct report *show_one(const struct options *options, const char *path)
 {
     struct report *report = files_load_report(path);
-    bool keep = !judges_anew(options) && report->verdict != VERDICT_PASS;
+    bool anew = !policy_equal(options->policy, policy_new(options->memory));
+    report->derived |= anew;
+    bool keep = !anew && report->verdict != VERDICT_PASS;
     if (keep && !report->policy)
         return report;
     enum verdict saved = report->verdict;
@@ -102,21 +99,23 @@ static struct report *show_one(const struct options *options, const char *path)
     return report;
 }
 
-static void refuse_repeated_file(struct index *seen, const char *path)
+static void refuse_repeated_files(char *const *paths)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return;
-    index_key_number(seen, status.st_dev);
-    index_add_number(seen, status.st_ino);
-    if (!seen->was_new)
-        fatal("'%s' is given twice; name each report once", path);
+    AUTO_INDEX struct index seen = {0};
+    for (struct stat status; *paths; paths++) {
+        if (stat(*paths, &status) != 0)
+            continue;
+        index_key_number(&seen, status.st_dev);
+        index_add_number(&seen, status.st_ino);
+        if (!seen.was_new)
+            fatal("'%s' is given twice; name each report once", *paths);
+    }
 }
 
 /* A rank that fell back to the CPU does not pass alone, and the others must not cover for it. */
-static void doubt_idle_rank(struct report *report, const struct policy *policy, const char *path)
+static void doubt_idle_rank(struct report *report, const char *path)
 {
-    if (counts_hold_work(&report->total) || policy->flags.min_kernels == 0 ||
+    if (counts_hold_work(&report->total) || report->policy->flags.min_kernels == 0 ||
         !program_ended_well(&report->program) || report->verdict == VERDICT_PASS)
         return;
     /* A visit that breaks a limit here breaks it in the merged report too. */
@@ -154,48 +153,46 @@ static void drop_unmarked_region(struct report *report)
     report->region_count = kept;
 }
 
-/* The result borrows its policy from `*first`. */
-static struct report *merge_all(const struct options *options, struct report **first)
+/* Takes the report at `path` into the merger, and gives it, judged on its own. */
+static struct report *merge_one(const struct options *options, struct merger *merger,
+                                const char *path, bool *any_marked)
 {
-    struct merger *merger = merge_begin();
-    AUTO_INDEX struct index seen = {0};
-    bool any_marked = false;
-    for (char **path = options->operands; *path; path++) {
-        refuse_repeated_file(&seen, *path);
-        struct report *report = files_load_report(*path);
-        struct policy *policy = policy_for(options, *path, report);
-        verdict_judge(report, policy);
-        doubt_idle_rank(report, policy, *path);
-        if (!add_unmarked_region(report))
-            any_marked |= !report->judged_program_instead;
-        char *error = merge_add(merger, report);
-        if (error)
-            fatal("cannot merge '%s': %s", *path, error);
-        if (*first && !policy_equal((*first)->policy, policy))
-            fatal("cannot merge '%s': it was saved under other limits than '%s'; give the limits "
-                  "or a --budget here",
-                  *path, options->operands[0]);
-        if (*first)
-            report_free(report);
-        else
-            *first = report;
-    }
-    struct report *report = merge_end(merger);
-    if (!any_marked)
-        drop_unmarked_region(report);
-    report_require_all_ranks(report);
-    verdict_judge(report, (*first)->policy);
+    struct report *report = files_load_report(path);
+    verdict_judge(report, policy_for(options, path, report));
+    doubt_idle_rank(report, path);
+    if (!add_unmarked_region(report))
+        *any_marked |= !report->judged_program_instead;
+    char *error = merge_add(merger, report);
+    if (error)
+        fatal("cannot merge '%s': %s", path, error);
     return report;
 }
 
 static int show_reports(struct options *options)
 {
-    struct report *first = NULL;
-    struct report *report = options->operand_count == 1 ? show_one(options, options->operands[0])
-                                                        : merge_all(options, &first);
-    report->derived |= options->operand_count > 1 || judges_anew(options);
+    char **paths = options->operands;
+    if (options->operand_count == 1)
+        return finish_command(options, show_one(options, paths[0]));
+    refuse_repeated_files(paths);
+    struct merger *merger = merge_begin();
+    bool any_marked = false;
+    struct report *first = merge_one(options, merger, paths[0], &any_marked);
+    for (char **path = paths + 1; *path; path++) {
+        struct report *other = merge_one(options, merger, *path, &any_marked);
+        if (!policy_equal(first->policy, other->policy))
+            fatal("cannot merge '%s': it was saved under other limits than '%s'; give the limits "
+                  "or a --budget here",
+                  *path, paths[0]);
+        report_free(other);
+    }
+    struct report *report = merge_end(merger);
+    if (!any_marked)
+        drop_unmarked_region(report);
+    report_require_all_ranks(report);
+    verdict_judge(report, first->policy);
+    report->derived = true;
     int status = finish_command(options, report);
-    report_free(first);
+    report_free(first); /* the merged report borrowed its policy */
     return status;
 }
 
