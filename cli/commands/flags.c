@@ -260,7 +260,7 @@ void flags_print_help(const struct command *command)
     for (const struct flag *flag = flags; flag->help; flag++) {
         if (!flag->name)
             heading = flag->help;
-        if (!(flag->commands & command->id))
+        if (!flag->name || !(flag->commands & command->id))
             continue;
         if (heading)
             printf("\n%s:\n", heading);

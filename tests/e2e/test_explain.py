@@ -6,7 +6,9 @@ from harness import ERROR, ROOT
 
 CODE = r'"([a-z]+(?:-[a-z]+)*)"'
 HYPHENATED = r'"([a-z]+(?:-[a-z]+)+)"'
-MAKERS = r"report_add_finding|judging_add|\w+_(?:doubt|note|tell)|loop_rule_find|add_reason|\w+_give_up"
+MAKERS = (
+    r"report_add_finding|judging_add|\w+_(?:doubt|note|tell)|loop_rule_find|add_reason|\w+_give_up"
+)
 
 
 def found_in(pattern, *globs):

@@ -208,6 +208,7 @@ def test_records_of_a_later_release_are_skipped(run, replay, tmp_path):
     records = records_of(tmp_path / "run.gfr")
     event = struct.pack("<BBHI", 200, 0, 8, 1)
     unknown = struct.pack("<I", 3 << 8 | 200) + b"new" + struct.pack("<I", 8 << 8 | 6) + event
+    unknown += struct.pack("<I", 1_000_000 << 8 | 201) + random.Random(1).randbytes(1_000_000)
     write_records(tmp_path / "run.gfr", records[:-12] + unknown + records[-12:])
     assert replay().json == live.json
 
