@@ -1,6 +1,5 @@
 #include "observe/pipeline.h"
 
-#include "resolve/quotation.h"
 #include "util/hash.h"
 #include "util/secrets.h"
 

@@ -1,95 +1,21 @@
-#include "resolve/call_site.h"
-
-#include "protocol/module_kinds.h"
+/* Names the functions of a native stack, and picks the user's own line out of it. */
 #include "resolve/names.h"
 #include "resolve/origin.h"
-#include "util/hash.h"
+#include "resolve/resolver.h"
+#include "util/text.h"
 
-struct described_address {
-    uint64_t address;
-    struct source_frame *frames; /* with readable function names */
-    size_t count;
-    UT_hash_handle hh;
-};
-
-struct code_module {
-    char *path;
-    enum module_kind kind;
-    struct lookups *lookups;
-    struct described_address *addresses;
-    UT_hash_handle hh;
-};
-
-struct code_module *call_site_module(struct code_module **modules, struct lookups *lookups,
-                                     const char *path)
+static const char *readable_name(struct resolver *resolver, const char *symbol)
 {
-    struct code_module *module;
-    HASH_FIND_STR(*modules, path, module);
-    if (module)
-        return module;
-    module = must_calloc(1, sizeof *module);
-    module->path = must_strdup(path);
-    module->lookups = lookups;
-    module->kind = module_kind_of(path);
-    HASH_ADD_KEYPTR(hh, *modules, module->path, strlen(path), module);
-    return module;
-}
-
-static bool is_library_source(const char *file)
-{
-    enum origin origin;
-    return origin_is_overridden(file, &origin) ? origin == ORIGIN_LIBRARY
-                                               : frameworks_roles(OF_NATIVE_FILE, file) != 0;
-}
-
-static void release_address(struct described_address *described)
-{
-    for (size_t i = 0; i < described->count; i++)
-        free(described->frames[i].function);
-    free(described->frames);
-    free(described);
-}
-
-static void release_module(struct code_module *module)
-{
-    HASH_RELEASE(module->addresses, release_address);
-    free(module->path);
-    free(module);
-}
-
-void call_site_release_modules(struct code_module **modules)
-{
-    HASH_RELEASE(*modules, release_module);
-}
-
-/* An inlined function may have no symbol, only a name such as "scale<float>". */
-static char *readable_name(const char *symbol)
-{
+    index_key_text(&resolver->functions, symbol);
+    const char **name = index_value(&resolver->functions, sizeof *name);
+    if (*name || !symbol)
+        return *name;
     AUTO_FREE char *full_name = names_demangle(symbol);
-    if (strcmp(full_name, symbol) == 0 && strncmp(symbol, "operator", 8) != 0)
+    /* An inlined function may have no symbol, only a name such as "scale<float>". */
+    if (strcmp(full_name, symbol) == 0 && !starts_with(symbol, "operator"))
         full_name[strcspn(full_name, "<")] = '\0';
-    return names_function(full_name);
-}
-
-static const struct described_address *describe(const struct native_frame *frame)
-{
-    struct code_module *module = frame->module;
-    /* A return address can belong to the next line, or the next function. */
-    uint64_t address = frame->return_address - 1;
-    struct described_address *described;
-    HASH_FIND(hh, module->addresses, &address, sizeof address, described);
-    if (described)
-        return described;
-
-    described = must_calloc(1, sizeof *described);
-    described->address = address;
-    described->frames = lookups_address(module->lookups, module->path, address, &described->count);
-    for (size_t i = 0; i < described->count; i++) {
-        const char *symbol = described->frames[i].function;
-        described->frames[i].function = symbol ? readable_name(symbol) : NULL;
-    }
-    HASH_ADD(hh, module->addresses, address, sizeof address, described);
-    return described;
+    AUTO_FREE char *function = names_function(full_name);
+    return *name = report_strdup(resolver->report, function);
 }
 
 static const char *unqualified(const char *function)
@@ -111,45 +37,35 @@ static bool is_host_stub(const struct source_frame *source, const char *kernel)
             strcmp(unqualified(source->function), unqualified(name)) == 0);
 }
 
-static struct site address_site(const struct native_frame *frame, const struct source_frame *source)
+static bool is_users(const struct source_frame *source)
 {
-    bool named = source && source->function && source->function_start;
-    return (struct site){SITE_ADDRESS, .function = named ? source->function : NULL,
-                         .module = frame->module->path,
-                         .offset = frame->return_address - (named ? source->function_start : 0)};
+    enum origin origin;
+    if (!source->file)
+        return !frameworks_roles(OF_NATIVE_FUNCTION, source->function);
+    return origin_is_overridden(source->file, &origin)
+               ? origin != ORIGIN_LIBRARY
+               : !frameworks_roles(OF_NATIVE_FILE, source->file);
 }
 
-enum caller call_site_caller(const struct native_frame *frames, size_t count)
+static void add_source(struct native_function *function, const struct source_frame *source)
 {
-    while (count && frames->module->kind == MODULE_CUDA)
-        frames++, count--;
-    if (!count || frames->module->kind == MODULE_USERS)
-        return CALLER_USERS;
-    return module_is_nvidias(frames->module->path) ? CALLER_NVIDIAS : CALLER_INSTALLED;
-}
-
-/* `source` is NULL in a library's module. Those are not opened at all: some are gigabytes. */
-static struct native_function function_of(const struct native_frame *frame,
-                                          const struct source_frame *source)
-{
-    struct native_function function = {address_site(frame, source), ORIGIN_LIBRARY,
-                                       .module = frame->module->path, .in_library_module = !source};
-    if (!source)
-        return function;
-    bool is_users = source->file ? !is_library_source(source->file)
-                                 : !frameworks_roles(OF_NATIVE_FUNCTION, source->function);
-    if (source->file && source->line)
-        function.site =
+    function->name = source->function;
+    if (source->file && source->line) {
+        function->site =
             (struct site){SITE_SOURCE, source->file, source->line, .function = source->function};
-    function.name = source->function;
-    function.origin = frame->module->kind == MODULE_GENERATED ? ORIGIN_GENERATED
-                      : is_users                              ? ORIGIN_USER
-                                                              : ORIGIN_LIBRARY;
-    function.can_stand_for_stack = is_users && (!source->file || source->line);
-    return function;
+    } else if (source->function && source->function_start) {
+        function->site.function = source->function;
+        function->site.offset -= source->function_start;
+    }
+    bool users = is_users(source);
+    function->origin = users ? ORIGIN_USER : ORIGIN_LIBRARY;
+    if (function->module->kind == MODULE_GENERATED)
+        function->origin = ORIGIN_GENERATED;
+    function->can_stand_for_stack = users && (!source->file || source->line);
 }
 
-struct native_function *call_site_functions(const struct native_frame *frames, size_t frame_count,
+struct native_function *call_site_functions(struct resolver *resolver,
+                                            const struct native_frame *frames, size_t frame_count,
                                             const char *kernel, size_t *count)
 {
     struct native_function *functions = NULL;
@@ -158,15 +74,25 @@ struct native_function *call_site_functions(const struct native_frame *frames, s
     bool follows_entry = true;
     *count = 0;
     ARRAY_EACH (const struct native_frame, frame, frames, frame_count) {
-        if (frame->module->kind >= MODULE_LIBRARY) {
-            *APPEND(functions, *count) = function_of(frame, NULL);
-            follows_entry |= frame->module->kind == MODULE_CUDA;
-            cudas = frame->module->kind == MODULE_CUDA ? *count : cudas;
+        const struct code_module *module = frame->module;
+        const struct site address = {SITE_ADDRESS, .module = module->path,
+                                     .offset = frame->return_address};
+        const struct native_function unknown = {address, ORIGIN_LIBRARY, .module = module};
+        /* Libraries are not opened at all: some are gigabytes. */
+        if (module->kind >= MODULE_LIBRARY) {
+            *APPEND(functions, *count) = unknown;
+            follows_entry |= module->kind == MODULE_CUDA;
+            cudas = module->kind == MODULE_CUDA ? *count : cudas;
             continue;
         }
-        const struct described_address *described = describe(frame);
-        ARRAY_EACH (const struct source_frame, source, described->frames, described->count) {
-            *APPEND(functions, *count) = function_of(frame, source);
+        /* A return address can belong to the next line, or the next function. */
+        size_t source_count;
+        AUTO_FREE struct source_frame *sources = lookups_address(
+            resolver->lookups, module->path, frame->return_address - 1, &source_count);
+        ARRAY_EACH (struct source_frame, source, sources, source_count) {
+            source->function = readable_name(resolver, source->function);
+            *APPEND(functions, *count) = unknown;
+            add_source(&functions[*count - 1], source);
             bool is_entry = frameworks_roles(OF_NATIVE_FUNCTION, source->function) & ROLE_ENTRY;
             cudas = is_entry || (follows_entry && is_host_stub(source, kernel)) ? *count : cudas;
             follows_entry = is_entry;
@@ -179,25 +105,18 @@ struct native_function *call_site_functions(const struct native_frame *frames, s
     return functions;
 }
 
-bool call_site_choose(const struct native_frame *frames, size_t count, const char *kernel,
-                      struct site *site)
+const struct site *call_site_choose(const struct native_function *functions, size_t count)
 {
-    size_t function_count;
-    AUTO_FREE struct native_function *functions =
-        call_site_functions(frames, count, kernel, &function_count);
     /* A line further out says more than an address further in, but not in another module. */
     const struct native_function *chosen = NULL;
-    ARRAY_EACH (const struct native_function, function, functions, function_count) {
-        if (chosen && (chosen->site.file ||
-                       (!function->in_library_module && function->module != chosen->module)))
+    ARRAY_EACH (const struct native_function, function, functions, count) {
+        if (chosen && function->module->kind < MODULE_LIBRARY &&
+            strcmp(function->module->path, chosen->module->path) != 0)
             break;
-        if (function->can_stand_for_stack && (!chosen || function->site.file))
+        if (function->can_stand_for_stack && function->site.file)
+            return &function->site;
+        if (function->can_stand_for_stack && !chosen)
             chosen = function;
     }
-    while (count && frames->module->kind == MODULE_CUDA)
-        frames++, count--;
-    *site = chosen  ? chosen->site
-            : count ? address_site(frames, NULL)
-                    : (struct site){.kind = SITE_NOT_SAMPLED};
-    return chosen;
+    return chosen ? &chosen->site : NULL;
 }

@@ -8,8 +8,7 @@
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
-#include <stdbool.h>
-#include <stdio.h>
+#include <inttypes.h>
 
 enum {
     MAX_INLINE_DEPTH = 64,
@@ -90,35 +89,32 @@ static int compare_starts(const void *left, const void *right)
     return COMPARE(a->start, b->start);
 }
 
-struct debug_info *debug_info_open(const char *path)
+static void open_module(struct debug_info *info, const char *path)
 {
     elf_version(EV_CURRENT);
-    Elf *elf = open_elf(path);
-    if (!elf)
-        return NULL;
-    struct debug_info *info = must_calloc(1, sizeof *info);
-    info->elf = elf;
-    info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    if (!info->dwarf && (info->separate = open_separate(elf, path)))
+    if (!(info->elf = open_elf(path)))
+        return;
+    info->dwarf = dwarf_begin_elf(info->elf, DWARF_C_READ, NULL);
+    if (!info->dwarf && (info->separate = open_separate(info->elf, path)))
         info->dwarf = dwarf_begin_elf(info->separate, DWARF_C_READ, NULL);
 
-    add_symbols(info, info->separate ? info->separate : elf, SHT_SYMTAB);
+    add_symbols(info, info->separate ? info->separate : info->elf, SHT_SYMTAB);
     if (!info->symbol_count)
-        add_symbols(info, elf, SHT_DYNSYM);
+        add_symbols(info, info->elf, SHT_DYNSYM);
     if (info->symbol_count)
         qsort(info->symbols, info->symbol_count, sizeof *info->symbols, compare_starts);
-    return info;
 }
 
-void debug_info_close(struct debug_info *info)
+void debug_info_release(struct index *modules)
 {
-    if (!info)
-        return;
-    dwarf_end(info->dwarf);
-    elf_end(info->separate);
-    elf_end(info->elf);
-    free(info->symbols);
-    free(info);
+    struct debug_info *all = modules->values;
+    ARRAY_EACH (struct debug_info, info, all, modules->count) {
+        dwarf_end(info->dwarf);
+        elf_end(info->separate);
+        elf_end(info->elf);
+        free(info->symbols);
+    }
+    index_clear(modules);
 }
 
 static int compare_address(const void *address, const void *element)
@@ -168,79 +164,59 @@ static bool find_functions(Dwarf_Die *parent, uint64_t address, struct function_
     return false;
 }
 
-static char *name_of(Dwarf_Die *function)
+static const char *name_of(Dwarf_Die *function)
 {
     Dwarf_Attribute attribute;
     const char *name =
         dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
-    name = name ? name : dwarf_diename(function);
-    return name ? must_strdup(name) : NULL;
+    return name ? name : dwarf_diename(function);
 }
 
-static char *path_in_unit(Dwarf_Die *unit, const char *file)
+/* Writes the file and the line: of the call of `inlined`, or else of the address. libdw takes a
+ * NULL entry for one that has nothing. */
+static void put_place(FILE *answer, Dwarf_Die *unit, uint64_t address, Dwarf_Die *inlined)
 {
     Dwarf_Attribute attribute;
-    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    if (!file)
-        return NULL;
-    char *path = file[0] == '/' || !folder ? must_strdup(file) : must_format("%s/%s", folder, file);
-    char *real = path[0] == '/' ? realpath(path, NULL) : NULL;
-    if (!real)
-        return path;
-    free(path);
-    return real;
-}
-
-static void place_at_address(struct source_frame *frame, Dwarf_Die *unit, uint64_t address)
-{
-    int number;
-    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
-    if (line && dwarf_lineno(line, &number) == 0 && number > 0) {
-        frame->file = path_in_unit(unit, dwarf_linesrc(line, NULL, NULL));
-        frame->line = (uint32_t)number;
-    }
-}
-
-static void place_at_call(struct source_frame *frame, Dwarf_Die *unit, Dwarf_Die *inlined)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word file, line;
+    Dwarf_Word number, call_line;
     Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
-        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) == 0 &&
-        dwarf_getsrcfiles(unit, &files, NULL) == 0) {
-        frame->file = path_in_unit(unit, dwarf_filesrc(files, file, NULL, NULL));
-        frame->line = (uint32_t)line;
+    Dwarf_Line *row = unit && !inlined ? dwarf_getsrc_die(unit, address) : NULL;
+    const char *file = NULL;
+    int line = 0;
+    if (row && dwarf_lineno(row, &line) == 0 && line > 0) {
+        file = dwarf_linesrc(row, NULL, NULL);
+    } else if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &number) == 0 &&
+               dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &call_line) == 0 &&
+               dwarf_getsrcfiles(unit, &files, NULL) == 0) {
+        file = dwarf_filesrc(files, number, NULL, NULL);
+        line = (int)call_line;
     }
+    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    AUTO_FREE char *path = file && *file != '/' && folder ? must_format("%s/%s", folder, file)
+                                                          : must_strdup(file ? file : "");
+    AUTO_FREE char *real = *path == '/' ? realpath(path, NULL) : NULL;
+    fprintf(answer, "%s%c%d%c", real ? real : path, 0, line, 0);
 }
 
-struct source_frame *debug_info_frames(struct debug_info *info, uint64_t address, size_t *count)
+void debug_info_write(struct index *modules, const char *path, uint64_t address, FILE *answer)
 {
-    Dwarf_Die unit;
+    index_key_text(modules, path);
+    struct debug_info *info = index_value(modules, sizeof *info);
+    if (modules->was_new)
+        open_module(info, path);
+    Dwarf_Die found, *unit = info->dwarf && find_unit(info->dwarf, address, &found) ? &found : NULL;
     struct function_chain chain = {.count = 0};
-    bool has_unit = info && info->dwarf && find_unit(info->dwarf, address, &unit);
-    if (has_unit)
-        find_functions(&unit, address, &chain, 0);
+    find_functions(unit, address, &chain, 0);
+    const struct symbol *symbol = NULL;
+    if (info->symbol_count)
+        symbol =
+            bsearch(&address, info->symbols, info->symbol_count, sizeof *symbol, compare_address);
 
-    *count = chain.count ? chain.count : 1;
-    struct source_frame *frames = must_calloc(*count, sizeof *frames);
-    if (has_unit)
-        place_at_address(&frames[0], &unit, address);
-    for (size_t i = 0; i < chain.count; i++) {
-        frames[i].function = name_of(&chain.functions[chain.count - 1 - i]);
-        if (i > 0)
-            place_at_call(&frames[i], &unit, &chain.functions[chain.count - i]);
+    for (size_t i = chain.count ? chain.count : 1; i-- > 0;) {
+        bool by_symbol = symbol && i == 0;
+        const char *name =
+            by_symbol ? symbol->name : name_of(chain.count ? &chain.functions[i] : NULL);
+        fprintf(answer, "%s%c", name ? name : "", 0);
+        put_place(answer, unit, address, i + 1 < chain.count ? &chain.functions[i + 1] : NULL);
+        fprintf(answer, "%" PRId64 "%c", by_symbol ? (int64_t)symbol->start : 0, 0);
     }
-
-    const struct symbol *symbol =
-        info && info->symbol_count
-            ? bsearch(&address, info->symbols, info->symbol_count, sizeof *symbol, compare_address)
-            : NULL;
-    struct source_frame *outermost = &frames[*count - 1];
-    if (symbol) {
-        free(outermost->function);
-        outermost->function = must_strdup(symbol->name);
-        outermost->function_start = symbol->start;
-    }
-    return frames;
 }

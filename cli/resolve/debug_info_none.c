@@ -1,22 +1,12 @@
 /* For builds without libdw: a native site is its module and offset. */
 #include "resolve/debug_info.h"
 
-#include "util/memory.h"
-
-struct debug_info *debug_info_open(const char *path)
+void debug_info_write(struct index *modules, const char *path, uint64_t address, FILE *answer)
 {
-    (void)path;
-    return NULL;
+    (void)modules, (void)path, (void)address, (void)answer;
 }
 
-void debug_info_close(struct debug_info *info)
+void debug_info_release(struct index *modules)
 {
-    (void)info;
-}
-
-struct source_frame *debug_info_frames(struct debug_info *info, uint64_t address, size_t *count)
-{
-    (void)info, (void)address;
-    *count = 1;
-    return must_calloc(1, sizeof(struct source_frame));
+    (void)modules;
 }

@@ -1,10 +1,11 @@
-#include "resolve/distributions.h"
+/* What pip and its kin have installed into a folder or a zip archive, from the .dist-info folders
+ * that they leave there. Each thing is read when it is first needed, and kept for good. */
+#include "resolve/origin.h"
 
 #include "util/files.h"
-#include "util/memory.h"
+#include "util/text.h"
 
 #include <dirent.h>
-#include <fnmatch.h>
 #include <libiberty/safe-ctype.h>
 #include <limits.h>
 #include <minizip/unzip.h>
@@ -13,10 +14,32 @@ enum {
     MAX_METADATA_BYTES = 16 << 20
 };
 
-static char *read_member(unzFile archive, const char *name)
+struct distribution {
+    char *info;    /* "torch-2.11.0.dist-info" */
+    char *name;    /* in lower case, with _ for - and . */
+    bool is_local; /* built from a folder, as by `pip install .` */
+    bool is_started, files_read;
+    struct index files;
+};
+
+struct installation {
+    char *path;
+    unzFile archive; /* if the path is one */
+    struct distribution *distributions;
+    size_t count, requirements_read;
+    struct index required; /* by those that are not local */
+};
+
+/* A file of a .dist-info folder, or NULL. */
+static char *read_metadata(const struct installation *installation, const char *info,
+                           const char *file)
 {
+    AUTO_FREE char *path = must_format("%s/%s/%s", installation->path, info, file);
+    unzFile archive = installation->archive;
+    if (!archive)
+        return read_regular_file(path, MAX_METADATA_BYTES, &(size_t){0});
     unz_file_info64 member;
-    if (unzLocateFile(archive, name, true) != UNZ_OK ||
+    if (unzLocateFile(archive, path + strlen(installation->path) + 1, true) != UNZ_OK ||
         unzGetCurrentFileInfo64(archive, &member, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK ||
         member.uncompressed_size > MAX_METADATA_BYTES || unzOpenCurrentFile(archive) != UNZ_OK)
         return NULL;
@@ -24,17 +47,6 @@ static char *read_member(unzFile archive, const char *name)
     unzReadCurrentFile(archive, text, (unsigned)member.uncompressed_size);
     unzCloseCurrentFile(archive);
     return text;
-}
-
-/* A file of a .dist-info folder, or NULL. */
-static char *read_metadata(const struct installation *installation, const char *info,
-                           const char *file)
-{
-    AUTO_FREE char *name = must_format("%s/%s", info, file);
-    if (installation->archive)
-        return read_member(installation->archive, name);
-    AUTO_FREE char *path = must_format("%s/%s", installation->path, name);
-    return read_regular_file(path, MAX_METADATA_BYTES, &(size_t){0});
 }
 
 static char *normal_name(const char *text, const char *ends)
@@ -55,81 +67,49 @@ static bool is_local(const struct installation *installation, const char *info)
     return !installer || strncmp(installer, "conda", strlen("conda")) != 0;
 }
 
-static void add_distribution(struct installation *installation, const char *info)
-{
-    *APPEND(installation->distributions, installation->count) = (struct distribution){
-        normal_name(info, "-"), is_local(installation, info), .info = must_strdup(info)};
-}
-
-static int is_info_folder(const struct dirent *entry)
-{
-    return fnmatch("*.dist-info", entry->d_name, 0) == 0;
-}
-
-static void list_folder(struct installation *installation)
+static void list_distributions(struct installation *in)
 {
     struct dirent **entries = NULL;
-    int count = scandir(installation->path, &entries, is_info_folder, alphasort);
-    for (int i = 0; i < count; i++) {
-        add_distribution(installation, entries[i]->d_name);
-        free(entries[i]);
+    int count = scandir(in->path, &entries, NULL, alphasort);
+    for (int i = 0; i < count; free(entries[i++])) {
+        if (fnmatch("*.dist-info", entries[i]->d_name, 0) == 0)
+            APPEND(in->distributions, in->count)->info = must_strdup(entries[i]->d_name);
     }
     free(entries);
-}
 
-static void list_archive(struct installation *installation)
-{
-    AUTO_CLOSE int fd = open_regular_file(installation->path);
-    unzFile archive = installation->archive = fd < 0 ? NULL : unzOpen64(installation->path);
+    AUTO_CLOSE int fd = open_regular_file(in->path);
+    in->archive = fd < 0 ? NULL : unzOpen64(in->path);
     char name[PATH_MAX] = "";
-    for (int status = unzGoToFirstFile(archive); status == UNZ_OK;
-         status = unzGoToNextFile(archive)) {
-        unz64_file_pos place;
-        unzGetCurrentFileInfo64(archive, NULL, name, sizeof name - 1, NULL, 0, NULL, 0);
-        if (fnmatch("*.dist-info/METADATA", name, FNM_PATHNAME) != 0)
-            continue;
-        *strchr(name, '/') = '\0';
-        unzGetFilePos64(archive, &place);
-        add_distribution(installation, name);
-        unzGoToFilePos64(archive, &place);
+    for (int got = unzGoToFirstFile(in->archive); got == UNZ_OK;
+         got = unzGoToNextFile(in->archive)) {
+        unzGetCurrentFileInfo64(in->archive, NULL, name, sizeof name - 1, NULL, 0, NULL, 0);
+        if (fnmatch("*.dist-info/METADATA", name, FNM_PATHNAME) == 0)
+            APPEND(in->distributions, in->count)->info =
+                must_format("%.*s", (int)strcspn(name, "/"), name);
     }
-}
 
-struct installation *installation_at(const char *path)
-{
-    static struct index known;
-    index_key_text(&known, path);
-    struct installation **installation = index_value(&known, sizeof *installation);
-    if (!*installation) {
-        *installation = must_calloc(1, sizeof **installation);
-        (*installation)->path = must_strdup(path);
-        list_folder(*installation);
-        list_archive(*installation);
+    ARRAY_EACH (struct distribution, distribution, in->distributions, in->count) {
+        distribution->name = normal_name(distribution->info, "-");
+        distribution->is_local = is_local(in, distribution->info);
     }
-    return *installation;
 }
 
 /* Each line of a RECORD is "path,hash,size", with quotes round a path that holds a comma. */
-static void read_files(const struct installation *installation, struct distribution *distribution)
+static bool has_file(const struct installation *installation, struct distribution *distribution,
+                     const char *file)
 {
-    AUTO_FREE char *record = read_metadata(installation, distribution->info, "RECORD");
+    AUTO_FREE char *record =
+        distribution->files_read ? NULL : read_metadata(installation, distribution->info, "RECORD");
+    distribution->files_read = true;
     for (char *rest = record, *path; (path = strsep(&rest, "\n"));) {
         bool quoted = *path == '"';
         path += quoted;
         path[strcspn(path, quoted ? "\"" : ",")] = '\0';
-        while (strncmp(path, "../", 3) == 0)
+        while (starts_with(path, "../"))
             path += 3;
-        if (fnmatch("*.py", path, 0) == 0 || strncmp(path, "bin/", 4) == 0)
+        if (fnmatch("*.py", path, 0) == 0 || starts_with(path, "bin/"))
             index_add_text(&distribution->files, path);
     }
-    distribution->files_read = true;
-}
-
-bool distribution_has(const struct installation *installation, struct distribution *distribution,
-                      const char *file)
-{
-    if (!distribution->files_read)
-        read_files(installation, distribution);
     if (distribution->files.count)
         return index_find_text(&distribution->files, file) != NOT_INDEXED;
     /* With no list to read, go by the name. */
@@ -137,25 +117,43 @@ bool distribution_has(const struct installation *installation, struct distributi
     return strcmp(package, distribution->name) == 0;
 }
 
-static void read_requirements(struct installation *installation, const char *info)
+static bool is_required(struct installation *installation, const char *name)
 {
     static const char field[] = "Requires-Dist: ";
-    AUTO_FREE char *metadata = read_metadata(installation, info, "METADATA");
-    for (char *rest = metadata, *line; (line = strsep(&rest, "\n")) && *line;) {
-        if (strncmp(line, field, strlen(field)) != 0 || strstr(line, "extra =="))
-            continue;
-        AUTO_FREE char *name = normal_name(line + strlen(field), " ([<>=!~;@\r");
-        index_add_text(&installation->required, name);
+    while (installation->requirements_read < installation->count) {
+        struct distribution *other =
+            &installation->distributions[installation->requirements_read++];
+        AUTO_FREE char *metadata =
+            other->is_local ? NULL : read_metadata(installation, other->info, "METADATA");
+        for (char *rest = metadata, *line; (line = strsep(&rest, "\n")) && *line;) {
+            if (!starts_with(line, field) || strstr(line, "extra =="))
+                continue;
+            AUTO_FREE char *required = normal_name(line + strlen(field), " ([<>=!~;@\r");
+            index_add_text(&installation->required, required);
+        }
     }
+    return index_find_text(&installation->required, name) != NOT_INDEXED;
 }
 
-bool distribution_is_required(struct installation *installation,
-                              const struct distribution *distribution)
+bool distributions_have(const char *folder, const char *file, bool starts, bool thorough,
+                        enum origin *origin)
 {
-    for (size_t i = 0; i < installation->count && !installation->required_read; i++) {
-        if (!installation->distributions[i].is_local)
-            read_requirements(installation, installation->distributions[i].info);
+    static struct index known;
+    index_key_text(&known, folder);
+    struct installation *installation = index_value(&known, sizeof *installation);
+    if (known.was_new) {
+        installation->path = must_strdup(folder);
+        list_distributions(installation);
     }
-    installation->required_read = true;
-    return index_find_text(&installation->required, distribution->name) != NOT_INDEXED;
+    ARRAY_EACH (struct distribution, each, installation->distributions, installation->count) {
+        bool may_be_users = starts || each->is_local || each->is_started;
+        if (!(thorough || may_be_users) || !has_file(installation, each, file))
+            continue;
+        each->is_started |= starts;
+        bool own = may_be_users && !frameworks_roles(OF_DISTRIBUTION, each->name) &&
+                   !is_required(installation, each->name);
+        *origin = own ? ORIGIN_USER : ORIGIN_LIBRARY;
+        return true;
+    }
+    return false;
 }

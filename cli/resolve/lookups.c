@@ -1,9 +1,9 @@
 #include "resolve/lookups.h"
 
 #include "model/site.h"
-#include "resolve/allow_comments.h"
+#include "resolve/debug_info.h"
 #include "resolve/origin.h"
-#include "util/array.h"
+#include "resolve/source_text.h"
 
 #include <inttypes.h>
 
@@ -24,142 +24,101 @@ struct lookups {
     struct recording_writer *writer;
     bool recorded;
     struct arena *memory;
-    struct index questions;
-    struct fields *answers;
-    struct index modules; /* to their debug_info */
+    struct index answers; /* struct fields, by question */
+    struct index modules;
     struct source_text source;
 };
 
 struct lookups *lookups_new(struct recording_writer *writer, bool recorded)
 {
     struct lookups *lookups = must_calloc(1, sizeof *lookups);
-    *lookups = (struct lookups){writer, recorded, .memory = arena_new()};
+    *lookups = (struct lookups){writer, recorded, arena_new(), .source.memory = arena_new()};
     return lookups;
 }
 
 void lookups_free(struct lookups *lookups)
 {
-    struct debug_info **modules = lookups->modules.values;
-    for (size_t i = 0; i < lookups->modules.count; i++)
-        debug_info_close(modules[i]);
-    free(lookups->answers);
-    index_clear(&lookups->modules);
-    index_clear(&lookups->questions);
-    source_text_release(&lookups->source);
+    debug_info_release(&lookups->modules);
+    index_clear(&lookups->answers);
+    index_clear(&lookups->source.files);
+    arena_free(lookups->source.memory);
     arena_free(lookups->memory);
     free(lookups);
 }
 
-static void put_text(FILE *answer, const char *text)
+/* The answer's count of loops, and then each, from the outermost to `loop`. */
+static void put_loops(FILE *answer, const struct c_loop *loop, unsigned inner)
 {
-    fprintf(answer, "%s%c", text ? text : "", 0);
-}
-
-static void put_number(FILE *answer, uint64_t number)
-{
-    fprintf(answer, "%" PRId64 "%c", (int64_t)number, 0);
-}
-
-static void find_python_file(const char *file, FILE *answer)
-{
-    const char *import_path;
-    put_number(answer, origin_by_place(file, &import_path));
-    put_text(answer, import_path);
-}
-
-static void find_line(struct lookups *lookups, const char *path, uint32_t number, FILE *answer)
-{
-    const struct source_file *file = source_text_file(&lookups->source, path);
-    AUTO_FREE char *line = source_text_line(file, number);
-    AUTO_FREE char *above = source_text_line(file, number - 1);
-    if (!line)
+    if (!loop) {
+        fprintf(answer, "%u%c", inner, 0);
         return;
-    AUTO_FREE char *quoted = source_text_quote(line);
-    AUTO_FREE char *allows = allow_comments_read(line, above);
-    put_text(answer, quoted);
-    put_text(answer, allows);
-}
-
-static void find_loops(struct lookups *lookups, const char *file, uint32_t line, FILE *answer)
-{
-    struct c_nest nest = c_loops_around(&lookups->source, file, line);
-    if (!nest.known)
-        return;
-    put_number(answer, nest.count);
-    ARRAY_EACH (const struct c_loop, loop, nest.loops, nest.count) {
-        put_number(answer, loop->line);
-        put_number(answer, loop->traits);
     }
-    put_number(answer, nest.arm);
-    free(nest.loops);
+    put_loops(answer, loop->parent, inner + !loop->once);
+    if (!loop->once)
+        fprintf(answer, "%u%c%u%c", loop->line, 0, loop->traits, 0);
 }
 
-static void find_address(struct lookups *lookups, const char *module, uint64_t address,
-                         FILE *answer)
+static void find(struct lookups *lookups, enum question question, const char *path, uint64_t number,
+                 FILE *answer)
 {
-    index_key_text(&lookups->modules, module);
-    struct debug_info **info = index_value(&lookups->modules, sizeof *info);
-    if (lookups->modules.was_new)
-        *info = debug_info_open(module);
-    size_t count;
-    AUTO_FREE struct source_frame *frames = debug_info_frames(*info, address, &count);
-    ARRAY_EACH (struct source_frame, frame, frames, count) {
-        put_text(answer, frame->function);
-        put_text(answer, frame->file);
-        put_number(answer, frame->line);
-        put_number(answer, frame->function_start);
-        free(frame->function);
-        free(frame->file);
+    if (question == ABOUT_PYTHON_FILE) {
+        const char *import_path;
+        enum origin origin = origin_by_place(path, &import_path);
+        fprintf(answer, "%d%c%s%c", origin, 0, import_path, 0);
+    } else if (question == ABOUT_LINE) {
+        AUTO_FREE char *quoted = NULL;
+        AUTO_FREE char *allows = NULL;
+        if (source_text_line(&lookups->source, path, number, &quoted, &allows))
+            fprintf(answer, "%s%c%s%c", quoted, 0, allows, 0);
+    } else if (question == ABOUT_LOOPS) {
+        const struct c_line *line = source_text_loops(&lookups->source, path, number);
+        if (line) {
+            put_loops(answer, line->loop, 0);
+            fprintf(answer, "%u%c", line->arm, 0);
+        }
+    } else {
+        debug_info_write(&lookups->modules, path, number, answer);
     }
 }
 
 static struct index *key_of(struct lookups *lookups, uint64_t question, const char *path,
                             uint64_t number)
 {
-    index_key_number(&lookups->questions, question);
-    index_key_text(&lookups->questions, path);
-    index_key_number(&lookups->questions, number);
-    return &lookups->questions;
+    index_key_number(&lookups->answers, question);
+    index_key_text(&lookups->answers, path);
+    index_key_number(&lookups->answers, number);
+    return &lookups->answers;
 }
 
 void lookups_add(struct lookups *lookups, const struct record *answer)
 {
     struct fields all = fields_split(lookups->memory, answer->bytes, answer->length);
-    size_t known = lookups->questions.count;
-    if (all.count >= QUESTION_FIELDS &&
-        index_add(key_of(lookups, (uint64_t)fields_number(all, 0), all.items[1],
-                         (uint64_t)fields_number(all, 2))) == known)
-        *APPEND(lookups->answers, known) =
-            (struct fields){all.items + QUESTION_FIELDS, all.count - QUESTION_FIELDS};
+    if (all.count < QUESTION_FIELDS)
+        return;
+    struct fields *kept = index_value(
+        key_of(lookups, fields_number(all, 0), all.items[1], fields_number(all, 2)), sizeof *kept);
+    if (lookups->answers.was_new)
+        *kept = (struct fields){all.items + QUESTION_FIELDS, all.count - QUESTION_FIELDS};
 }
 
 static struct fields ask(struct lookups *lookups, enum question question, const char *path,
                          uint64_t number)
 {
     size_t at = index_find(key_of(lookups, question, path, number));
-    if (at != NOT_INDEXED || lookups->recorded)
-        return at == NOT_INDEXED ? (struct fields){0} : lookups->answers[at];
-
-    AUTO_FREE char *bytes = NULL;
-    size_t length;
-    FILE *answer = must_open_memstream(&bytes, &length);
-    put_number(answer, question);
-    put_text(answer, path);
-    put_number(answer, number);
-    if (question == ABOUT_PYTHON_FILE)
-        find_python_file(path, answer);
-    else if (question == ABOUT_LINE)
-        find_line(lookups, path, (uint32_t)number, answer);
-    else if (question == ABOUT_LOOPS)
-        find_loops(lookups, path, (uint32_t)number, answer);
-    else
-        find_address(lookups, path, number, answer);
-    fclose(answer);
-    lookups_add(lookups, &(struct record){RECORD_ANSWER, bytes, length});
-    struct fields found = lookups->answers[lookups->questions.count - 1];
-    if (found.count)
-        recording_write(lookups->writer, RECORD_ANSWER, bytes, length);
-    return found;
+    if (at == NOT_INDEXED && !lookups->recorded) {
+        AUTO_FREE char *bytes = NULL;
+        size_t length;
+        FILE *answer = must_open_memstream(&bytes, &length);
+        size_t asked =
+            fprintf(answer, "%d%c%s%c%" PRId64 "%c", question, 0, path, 0, (int64_t)number, 0);
+        find(lookups, question, path, number, answer);
+        fclose(answer);
+        at = lookups->answers.count;
+        lookups_add(lookups, &(struct record){RECORD_ANSWER, bytes, length});
+        if (length > asked)
+            recording_write(lookups->writer, RECORD_ANSWER, bytes, length);
+    }
+    return at == NOT_INDEXED ? (struct fields){0} : ((struct fields *)lookups->answers.values)[at];
 }
 
 static const char *unless_empty(const char *text)
@@ -183,18 +142,19 @@ struct quoted_line lookups_line(struct lookups *lookups, const char *file, uint3
                                 unless_empty(fields_text(answer, 1))};
 }
 
-struct c_nest lookups_loops(struct lookups *lookups, const char *file, uint32_t line)
+struct loop_line *lookups_loops(struct lookups *lookups, const char *file, uint32_t line,
+                                uint32_t *arm)
 {
     struct fields answer = ask(lookups, ABOUT_LOOPS, file, line);
     size_t count = (size_t)fields_number(answer, 0);
     if (!answer.count || count > answer.count / 2)
-        return (struct c_nest){0};
-    struct c_nest nest = {must_calloc(count, sizeof *nest.loops), count,
-                          (uint32_t)fields_number(answer, 2 * count + 1), true};
+        return NULL;
+    struct loop_line *loops = must_calloc(count + 1, sizeof *loops);
     for (size_t i = 0; i < count; i++)
-        nest.loops[i] = (struct c_loop){(uint32_t)fields_number(answer, 2 * i + 1),
-                                        (unsigned)fields_number(answer, 2 * i + 2)};
-    return nest;
+        loops[i] =
+            (struct loop_line){fields_number(answer, 2 * i + 1), fields_number(answer, 2 * i + 2)};
+    *arm = fields_number(answer, 2 * count + 1);
+    return loops;
 }
 
 struct source_frame *lookups_address(struct lookups *lookups, const char *module, uint64_t address,
@@ -204,10 +164,9 @@ struct source_frame *lookups_address(struct lookups *lookups, const char *module
     *count = answer.count < FRAME_FIELDS ? 1 : answer.count / FRAME_FIELDS;
     struct source_frame *frames = must_calloc(*count, sizeof *frames);
     for (size_t i = 0, at = 0; i < *count; i++, at += FRAME_FIELDS)
-        frames[i] = (struct source_frame){(char *)unless_empty(fields_text(answer, at)),
-                                          (char *)unless_empty(fields_text(answer, at + 1)),
-                                          (uint32_t)fields_number(answer, at + 2),
-                                          (uint64_t)fields_number(answer, at + 3)};
+        frames[i] = (struct source_frame){
+            unless_empty(fields_text(answer, at)), unless_empty(fields_text(answer, at + 1)),
+            fields_number(answer, at + 2), fields_number(answer, at + 3)};
     return frames;
 }
 
@@ -226,8 +185,8 @@ void lookups_foresee(struct lookups *lookups, const struct frame *frame)
     foresee_line(lookups, site->file, site->line);
     if (frame->python || frame->kind != FRAME_CALL)
         return;
-    struct c_nest nest = lookups_loops(lookups, site->file, site->line);
-    ARRAY_EACH (const struct c_loop, loop, nest.loops, nest.count)
+    AUTO_FREE struct loop_line *loops =
+        lookups_loops(lookups, site->file, site->line, &(uint32_t){0});
+    for (const struct loop_line *loop = loops; loop && loop->line; loop++)
         foresee_line(lookups, site->file, loop->line);
-    free(nest.loops);
 }

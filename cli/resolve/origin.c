@@ -1,24 +1,20 @@
 #include "resolve/origin.h"
 
-#include "protocol/module_kinds.h"
-#include "resolve/distributions.h"
 #include "util/files.h"
-#include "util/memory.h"
+#include "util/text.h"
+#include "util/tokens.h"
 
-#include <fnmatch.h>
 #include <glob.h>
 
-struct override {
+static struct override {
     char *glob;
     enum origin origin;
-};
-
-static struct override *overrides;
+} * overrides;
 static size_t override_count;
 static struct index started_packages;
 
-static const char *const standard_library[] = {"*/lib/python3.*", "*/lib64/python3.*",
-                                               "*/lib*/python3*.zip/*", "<frozen *", NULL};
+static const char standard_library[] =
+    "*/lib/python3.* */lib64/python3.* */lib*/python3*.zip/* <frozen?*";
 
 void origin_override(const char *glob, enum origin origin)
 {
@@ -68,34 +64,12 @@ static bool is_from_inductor(const char *file)
            name - file >= 4 && name[-4] == '/' && strncmp(name - 3, name + 1, 2) == 0;
 }
 
-static enum origin origin_of_distribution(struct installation *installation,
-                                          const struct distribution *distribution)
-{
-    bool own = (distribution->is_local || distribution->is_started) &&
-               !frameworks_roles(OF_DISTRIBUTION, distribution->name) &&
-               !distribution_is_required(installation, distribution);
-    return own ? ORIGIN_USER : ORIGIN_LIBRARY;
-}
-
-/* False when no distribution has the file. Unless `thorough`, only those that may be the user's are
- * asked, which saves reading the lists of all the others. */
 static bool find_installed(const char *folder, const char *file, bool thorough, enum origin *origin)
 {
-    struct installation *installation = installation_at(folder);
     AUTO_FREE char *package = top_package(file);
-    bool starts = strncmp(file, "bin/", 4) == 0 || strcmp(file_name(file), "__main__.py") == 0 ||
+    bool starts = starts_with(file, "bin/") || strcmp(file_name(file), "__main__.py") == 0 ||
                   index_find_text(&started_packages, package) != NOT_INDEXED;
-    ARRAY_EACH (struct distribution, distribution, installation->distributions,
-                installation->count) {
-        bool worth_asking =
-            thorough || starts || distribution->is_local || distribution->is_started;
-        if (!worth_asking || !distribution_has(installation, distribution, file))
-            continue;
-        distribution->is_started |= starts;
-        *origin = origin_of_distribution(installation, distribution);
-        return true;
-    }
-    return false;
+    return distributions_have(folder, file, starts, thorough, origin);
 }
 
 /* A script in PREFIX/bin belongs to a distribution under PREFIX/lib. */
@@ -142,7 +116,7 @@ enum origin origin_by_place(const char *file, const char **import_path)
         return find_installed(folder, inside, false, &origin) ? origin : ORIGIN_LIBRARY;
     }
     *import_path = inside_source_tree(file);
-    if (matches_any_glob(standard_library, file))
+    if (globs_match(standard_library, file))
         return ORIGIN_LIBRARY;
     /* Any folder or archive round the file may be one that packages were installed into. */
     for (char *slash; (slash = strrchr(folder, '/'));) {
@@ -159,9 +133,9 @@ enum origin origin_by_place(const char *file, const char **import_path)
 
 enum origin origin_of_python(const char *file, enum origin by_place)
 {
-    enum origin origin = file[0] != '<'                             ? by_place
-                         : matches_any_glob(standard_library, file) ? ORIGIN_LIBRARY
-                                                                    : ORIGIN_TYPED;
+    enum origin origin = file[0] != '<'                        ? by_place
+                         : globs_match(standard_library, file) ? ORIGIN_LIBRARY
+                                                               : ORIGIN_TYPED;
     if (origin_is_overridden(file, &origin))
         return origin;
     unsigned roles = frameworks_roles(OF_PYTHON_FILE, file) |

@@ -20,3 +20,9 @@ void origin_override(const char *glob, enum origin origin);
 
 /* Whether an override matches the file, which need not be Python; if so, sets `*origin`. */
 bool origin_is_overridden(const char *file, enum origin *origin);
+
+/* Whether pip or its kin installed `file` into a folder or zip archive; if so, sets `*origin`. A
+ * console script is "bin/NAME". `starts` tells that the user started it. Unless `thorough`, only
+ * what may be the user's is asked, which saves reading the lists of all the rest. */
+bool distributions_have(const char *folder, const char *file, bool starts, bool thorough,
+                        enum origin *origin);

@@ -1,46 +1,35 @@
 /* Runs one turn on symbols, in the order of the source, and notes what it reads and writes. A
- * "place" is a variable, or an attribute or an element of a place, and is known by a hash. */
-#include "resolve/python_loops.h"
+ * "cell" is a variable, or an attribute or an element of a cell, and is known by a hash. */
+#include "resolve/resolver.h"
 
-#include "model/site.h"
-#include "protocol/module_kinds.h"
-#include "util/array.h"
-#include "util/hash.h"
-#include "util/memory.h"
+#include "util/tokens.h"
 
 enum {
     MAX_DEPTH = 256,
     MAX_TERMS = 4
 };
 
-/* clang-format off */
-static const char *const parameter_names[] = {
-    "*parameters*", "*params", "*params_*", "param_list", "*grads", "*gradients", "state_dict",
-    "*_state_dict", "buffers", "*_buffers", "exp_avgs", "trainable_variables", NULL};
-static const char *const parameter_items[] = {"param", "*_param", "parameter", "grad", NULL};
-static const char *const calling_methods[] = {"forward", "__call__", "apply", NULL};
-static const char *const calling_functions[] = {
-    "*checkpoint*", "remat", "functional_call", "partial", "call_*", "run_*", NULL};
-static const char *const module_names[] = {
-    "*layer", "*layers", "*block", "*blocks", "blk", "*module", "stage", "expert", "experts", NULL};
-static const char *const growing_methods[] = {
-    "append", "appendleft", "extend", "insert", "[a-z]*[a-z0-9]_", NULL};
-static const char *const taking_methods[] = {"pop", "popleft", "popitem", NULL};
+static const char parameter_names[] =
+    "*parameters* *params *params_* param_list *grads *gradients "
+    "state_dict *_state_dict buffers *_buffers exp_avgs trainable_variables";
+static const char parameter_items[] = "param *_param parameter grad";
+static const char calling_methods[] = "forward __call__ apply";
+static const char calling_functions[] = "*checkpoint* remat functional_call partial call_* run_*";
+static const char module_names[] = "*layer *layers *block *blocks blk *module stage expert experts";
+static const char growing_methods[] = "append appendleft extend insert [a-z]*[a-z0-9]_";
+static const char taking_methods[] = "pop popleft popitem";
 /* Their functions can be named like methods that work in place. */
-static const char *const namespaces[] = {"torch", "F", "functional", "init", "utils", "aten", NULL};
-static const char *const shape_attributes[] = {
-    "shape", "size", "dtype", "device", "ndim", "dim", "numel", "is_cuda", "new_*", NULL};
-static const char *const summing_functions[] = {"max", "min", "maximum", "minimum", NULL};
-static const char *const clock_functions[] = {
-    "time", "time_ns", "perf_counter*", "monotonic*", "process_time*", "*timer", "now", "clock", NULL};
-static const char *const telling_functions[] = {
-    "print", "format", "write", "str", "log", "info", "debug", "add_scalar*", "set_description*",
-    "set_postfix*", "append", NULL};
-/* clang-format on */
+static const char namespaces[] = "torch F functional init utils aten";
+static const char shape_attributes[] = "shape size dtype device ndim dim numel is_cuda new_*";
+static const char summing_functions[] = "max min maximum minimum";
+static const char clock_functions[] =
+    "time time_ns perf_counter* monotonic* process_time* *timer now clock";
+static const char telling_functions[] =
+    "print format write str log info debug add_scalar* set_description* set_postfix* append";
 
-struct place {
+struct cell {
     uint64_t hash;
-    struct place *container;
+    struct cell *container;
     bool is_element;
     bool varies;  /* it is, or lies in, an element that the loop's item chooses */
     bool written; /* so far in this turn */
@@ -63,18 +52,20 @@ struct value {
         VALUE_NEXT, /* the item, or a part that was unpacked, before it has a name */
     } kind;
     uint64_t hash;
-    struct place *place;
+    struct cell *cell;
     const char *name, *owner_name; /* the last two names of a.b.c; an element has its container's */
     bool from_item, is_attribute;
-    bool is_result;                 /* of a call */
-    const char *repeats;            /* the function, if that call is the same in each turn */
-    struct place *terms[MAX_TERMS]; /* it is a sum of these, and of others */
+    bool is_result;                /* of a call */
+    const char *repeats;           /* the function, if that call is the same in each turn */
+    struct cell *terms[MAX_TERMS]; /* it is a sum of these, and of others */
     bool is_copied;
 };
 
 struct turn {
-    const struct python_loop_code *code;
-    struct place *places;
+    const struct loop_step *first, *end;
+    const char *names; /* followed by a NUL */
+    size_t name_bytes;
+    struct cell *cells;
     struct value stack[MAX_DEPTH + 2];
     bool reads_item, picks_by_item;
     bool tested_item; /* so what follows may be for a few turns only, as a plot of every tenth */
@@ -97,81 +88,81 @@ static uint64_t hash_of_name(uint64_t hash, const char *name)
 
 static const char *name_of(const struct turn *turn, const struct loop_step *step)
 {
-    return step->operand < turn->code->name_bytes ? turn->code->names + step->operand : "";
+    return step->operand < turn->name_bytes ? turn->names + step->operand : "";
 }
 
-static struct place *place_at(struct turn *turn, struct place *container, uint64_t hash)
+static struct cell *cell_at(struct turn *turn, struct cell *container, uint64_t hash)
 {
-    struct place *place;
+    struct cell *cell;
     hash = mix(container ? container->hash : 0, hash);
-    HASH_FIND(hh, turn->places, &hash, sizeof hash, place);
-    if (!place) {
-        place = must_calloc(1, sizeof *place);
-        *place = (struct place){hash, container, .varies = container && container->varies};
-        HASH_ADD(hh, turn->places, hash, sizeof hash, place);
+    HASH_FIND(hh, turn->cells, &hash, sizeof hash, cell);
+    if (!cell) {
+        cell = must_calloc(1, sizeof *cell);
+        *cell = (struct cell){hash, container, .varies = container && container->varies};
+        HASH_ADD(hh, turn->cells, hash, sizeof hash, cell);
     }
-    return place;
+    return cell;
 }
 
-static struct place *named_place(struct turn *turn, struct place *container, const char *name)
+static struct cell *named_cell(struct turn *turn, struct cell *container, const char *name)
 {
-    return place_at(turn, container, hash_of_name(0, name));
+    return cell_at(turn, container, hash_of_name(0, name));
 }
 
-static struct place *element_of(struct turn *turn, struct place *container, struct value index)
+static struct cell *element_of(struct turn *turn, struct cell *container, struct value index)
 {
     if (!container)
         return NULL;
-    struct place *place = place_at(turn, container, index.hash);
-    place->is_element = true;
-    place->varies |= index.from_item;
-    return place;
+    struct cell *cell = cell_at(turn, container, index.hash);
+    cell->is_element = true;
+    cell->varies |= index.from_item;
+    return cell;
 }
 
-static bool is_from_this_turn(const struct place *place)
+static bool is_from_this_turn(const struct cell *cell)
 {
-    while (place && !place->written)
-        place = place->container;
-    return place != NULL;
+    while (cell && !cell->written)
+        cell = cell->container;
+    return cell != NULL;
 }
 
-static struct value read_place(struct place *place, struct value value)
+static struct value read_cell(struct cell *cell, struct value value)
 {
-    value.place = place;
-    if (!place)
+    value.cell = cell;
+    if (!cell)
         return value;
-    place->read_before_written |= !is_from_this_turn(place);
-    place->reads++;
-    place->whole_reads++;
-    if (place->container)
-        place->container->whole_reads--;
-    value.hash = place->hash;
-    value.from_item |= place->holds_item;
-    value.terms[0] = place;
+    cell->read_before_written |= !is_from_this_turn(cell);
+    cell->reads++;
+    cell->whole_reads++;
+    if (cell->container)
+        cell->container->whole_reads--;
+    value.hash = cell->hash;
+    value.from_item |= cell->holds_item;
+    value.terms[0] = cell;
     return value;
 }
 
-static void unread(struct place *place)
+static void unread(struct cell *cell)
 {
-    place->reads--;
-    place->whole_reads--;
+    cell->reads--;
+    cell->whole_reads--;
 }
 
-static void write_place(struct place *place, struct value value)
+static void write_cell(struct cell *cell, struct value value)
 {
-    if (!place)
+    if (!cell)
         return;
-    for (size_t i = 0; i < MAX_TERMS && !value.place; i++) {
-        if (value.terms[i] == place) {
-            unread(place);
+    for (size_t i = 0; i < MAX_TERMS && !value.cell; i++) {
+        if (value.terms[i] == cell) {
+            unread(cell);
             break;
         }
     }
-    if (place->is_element && !is_from_this_turn(place->container))
-        place->container->has_written_element |= place->varies && !place->container->varies;
-    place->written = true;
-    place->writes++;
-    place->holds_item = value.from_item || place->is_counter;
+    if (cell->is_element && !is_from_this_turn(cell->container))
+        cell->container->has_written_element |= cell->varies && !cell->container->varies;
+    cell->written = true;
+    cell->writes++;
+    cell->holds_item = value.from_item || cell->is_counter;
 }
 
 static struct value computed(const struct value *inputs, size_t count)
@@ -195,37 +186,32 @@ static struct value summed(const struct value *inputs, size_t count)
     return value;
 }
 
-static struct value load_variable(struct turn *turn, const char *name)
-{
-    return read_place(named_place(turn, NULL, name), (struct value){.name = name});
-}
-
 static void store_variable(struct turn *turn, const char *name, struct value value)
 {
-    struct place *place = named_place(turn, NULL, name);
-    write_place(place, value);
+    struct cell *cell = named_cell(turn, NULL, name);
+    write_cell(cell, value);
     if (value.kind != VALUE_NEXT)
         return;
-    place->is_item = true;
-    if (matches_any_glob(parameter_items, name))
+    cell->is_item = true;
+    if (globs_match(parameter_items, name))
         turn->is.traits |= LOOP_OVER_PARAMETERS;
 }
 
 static struct value load_attribute(struct turn *turn, struct value owner, const char *name)
 {
-    if (owner.place && owner.place->is_item && strcmp(name, "grad") == 0)
+    if (owner.cell && owner.cell->is_item && strcmp(name, "grad") == 0)
         turn->is.traits |= LOOP_OVER_PARAMETERS;
     struct value value = {.hash = hash_of_name(owner.hash, name),
                           .name = name,
                           .owner_name = owner.name,
                           .from_item = owner.from_item,
                           .is_attribute = true};
-    if (owner.place && matches_any_glob(shape_attributes, name)) {
-        turn->reads_item |= owner.place->is_item;
-        unread(owner.place);
+    if (owner.cell && globs_match(shape_attributes, name)) {
+        turn->reads_item |= owner.cell->is_item;
+        unread(owner.cell);
         return value;
     }
-    return read_place(owner.place ? named_place(turn, owner.place, name) : NULL, value);
+    return read_cell(owner.cell ? named_cell(turn, owner.cell, name) : NULL, value);
 }
 
 static struct value load_item(struct turn *turn, const struct value *inputs, size_t count)
@@ -236,24 +222,23 @@ static struct value load_item(struct turn *turn, const struct value *inputs, siz
     /* kernel[grid](...) is one kernel, whatever the grid. */
     if (value.name && strstr(value.name, "kernel"))
         value.from_item = inputs[0].from_item;
-    return read_place(element_of(turn, inputs[0].place, computed(inputs + 1, count - 1)), value);
+    return read_cell(element_of(turn, inputs[0].cell, computed(inputs + 1, count - 1)), value);
 }
 
 static bool is_chosen_code(const struct value *value)
 {
-    return value->from_item &&
-           (!value->is_attribute || matches_any_glob(calling_methods, value->name) ||
-            matches_any_glob(module_names, value->owner_name));
+    return value->from_item && (!value->is_attribute || globs_match(calling_methods, value->name) ||
+                                globs_match(module_names, value->owner_name));
 }
 
-static void change_in_place(struct place *method)
+static void change_in_place(struct cell *method)
 {
-    struct place *owner = method->container;
+    struct cell *owner = method->container;
     if (is_from_this_turn(owner))
         return;
     owner->reads--;
     if (owner->varies && owner->is_element)
-        write_place(owner, (struct value){.from_item = true});
+        write_cell(owner, (struct value){.from_item = true});
     else
         owner->grown = !owner->varies;
 }
@@ -261,8 +246,8 @@ static void change_in_place(struct place *method)
 static bool is_same_in_each_turn(const struct value *inputs, size_t count)
 {
     ARRAY_EACH (const struct value, input, inputs, count) {
-        bool lasts = input->place ? !input->from_item && !is_from_this_turn(input->place)
-                                  : input->kind == VALUE_CONSTANT || input->kind == VALUE_NULL;
+        bool lasts = input->cell ? !input->from_item && !is_from_this_turn(input->cell)
+                                 : input->kind == VALUE_CONSTANT || input->kind == VALUE_NULL;
         if (!lasts)
             return false;
     }
@@ -287,22 +272,22 @@ static struct value call(struct turn *turn, const struct value *inputs, size_t c
     const char *name = callee->name ? callee->name : "";
 
     if (is_chosen_code(callee) ||
-        (first < end && matches_any_glob(calling_functions, name) && is_chosen_code(first)))
+        (first < end && globs_match(calling_functions, name) && is_chosen_code(first)))
         turn->is.traits |= LOOP_CALLS_ITS_ITEM;
-    turn->clock_reads += first == end && matches_any_glob(clock_functions, name);
+    turn->clock_reads += first == end && globs_match(clock_functions, name);
     turn->picks_by_item |= computed(inputs, count).from_item && !turn->tested_item &&
-                           !matches_any_glob(telling_functions, name);
-    if (first < end && first->place && strcmp(name, "len") == 0 && !first->place->is_item)
-        unread(first->place);
-    if (callee->is_attribute && callee->place && matches_any_glob(growing_methods, name) &&
-        !matches_any_glob(namespaces, callee->owner_name))
-        change_in_place(callee->place);
+                           !globs_match(telling_functions, name);
+    if (first < end && first->cell && strcmp(name, "len") == 0 && !first->cell->is_item)
+        unread(first->cell);
+    if (callee->is_attribute && callee->cell && globs_match(growing_methods, name) &&
+        !globs_match(namespaces, callee->owner_name))
+        change_in_place(callee->cell);
     struct value result =
-        matches_any_glob(summing_functions, name) ? summed(inputs, count) : computed(inputs, count);
+        globs_match(summing_functions, name) ? summed(inputs, count) : computed(inputs, count);
     result.is_result = true;
     /* `while work: row = work.pop()` goes over its items as a `for` does. */
-    if (callee->is_attribute && callee->place && !is_from_this_turn(callee->place) &&
-        matches_any_glob(taking_methods, name)) {
+    if (callee->is_attribute && callee->cell && !is_from_this_turn(callee->cell) &&
+        globs_match(taking_methods, name)) {
         result.kind = VALUE_NEXT;
         result.from_item = true;
     }
@@ -313,10 +298,10 @@ static struct value call(struct turn *turn, const struct value *inputs, size_t c
 static struct value compare(const struct value *inputs, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (inputs[i].place && inputs[i].place->is_counter)
-            unread(inputs[i].place);
-        else if (inputs[i].place)
-            inputs[i].place->whole_reads--; /* `key in cache` takes no element out of it */
+        if (inputs[i].cell && inputs[i].cell->is_counter)
+            unread(inputs[i].cell);
+        else if (inputs[i].cell)
+            inputs[i].cell->whole_reads--; /* `key in cache` takes no element out of it */
     }
     return computed(inputs, count);
 }
@@ -324,7 +309,7 @@ static struct value compare(const struct value *inputs, size_t count)
 static void store_into(struct turn *turn, const struct loop_step *step, struct value *inputs,
                        size_t count)
 {
-    struct place *container = inputs[1].place;
+    struct cell *container = inputs[1].cell;
     if (!container)
         return;
     turn->reads_item |= container->is_item;
@@ -332,10 +317,10 @@ static void store_into(struct turn *turn, const struct loop_step *step, struct v
     /* After `a.b += c` the container has been loaded once, and used for a part already. */
     if (!inputs[1].is_copied)
         unread(container);
-    write_place(step->kind == STEP_STORE_ATTRIBUTE
-                    ? named_place(turn, container, name_of(turn, step))
-                    : element_of(turn, container, computed(inputs + 2, count - 2)),
-                inputs[0]);
+    write_cell(step->kind == STEP_STORE_ATTRIBUTE
+                   ? named_cell(turn, container, name_of(turn, step))
+                   : element_of(turn, container, computed(inputs + 2, count - 2)),
+               inputs[0]);
 }
 
 /* Steps that only move values about. `top` is one past the last. */
@@ -358,83 +343,74 @@ static void shuffle(const struct loop_step *step, struct value *top)
     *other = last;
 }
 
-/* How many values a step takes; it gives that many and its effect. */
-static int inputs_of(const struct loop_step *step)
-{
-    switch (step->kind) {
-    case STEP_CONSTANT:
-    case STEP_NULL:
-    case STEP_LOAD:
-    case STEP_NEXT:
-        return 0;
-    case STEP_LOAD_ATTRIBUTE:
-    case STEP_UNPACK:
-        return 1;
-    case STEP_DISCARD:
-    case STEP_STORE:
-    case STEP_STORE_ATTRIBUTE:
-    case STEP_STORE_ITEM:
-        return step->effect < 0 ? -step->effect : 0;
-    default:
-        return step->effect < 1 ? 1 - step->effect : 0;
-    }
-}
-
+/* What a step gives, if anything. */
 static struct value result_of(struct turn *turn, const struct loop_step *step, struct value *inputs,
                               size_t count)
 {
-    static const uint8_t least_inputs[STEP_KINDS] = {[STEP_STORE] = 1,
-                                                     [STEP_STORE_ATTRIBUTE] = 2,
-                                                     [STEP_LOAD_ITEM] = 2,
-                                                     [STEP_STORE_ITEM] = 3,
-                                                     [STEP_CALL] = 1};
-    if (count < least_inputs[step->kind])
-        return (struct value){0};
+    const char *name = name_of(turn, step);
     switch (step->kind) {
     case STEP_CONSTANT:
         return (struct value){VALUE_CONSTANT, .hash = step->operand};
     case STEP_NULL:
         return (struct value){.kind = VALUE_NULL};
     case STEP_LOAD:
-        return load_variable(turn, name_of(turn, step));
+        return read_cell(named_cell(turn, NULL, name), (struct value){.name = name});
     case STEP_STORE:
-        store_variable(turn, name_of(turn, step), inputs[0]);
-        return (struct value){0};
+        store_variable(turn, name, inputs[0]);
+        break;
     case STEP_LOAD_ATTRIBUTE:
-        return load_attribute(turn, inputs[0], name_of(turn, step));
+        return load_attribute(turn, inputs[0], name);
     case STEP_LOAD_ITEM:
         return load_item(turn, inputs, count);
     case STEP_STORE_ATTRIBUTE:
     case STEP_STORE_ITEM:
         store_into(turn, step, inputs, count);
-        return (struct value){0};
+        break;
     case STEP_ADD:
         return summed(inputs, count);
-    case STEP_COMPARE:
     case STEP_DISCARD: /* as `if` does */
-        if (step->kind == STEP_DISCARD && count && inputs[0].repeats)
+        if (count && inputs[0].repeats)
             note_effect(turn, inputs[0].repeats);
-        turn->tested_item |=
-            step->kind == STEP_DISCARD && count && inputs[0].from_item && !inputs[0].is_result;
+        turn->tested_item |= count && inputs[0].from_item && !inputs[0].is_result;
+        return compare(inputs, count);
+    case STEP_COMPARE:
         return compare(inputs, count);
     case STEP_CALL:
         return call(turn, inputs, count);
     case STEP_NEXT:
-        if (step == &turn->code->steps[turn->code->first_of_turn])
+        if (step == turn->first)
             return (struct value){VALUE_NEXT, .from_item = true};
         /* An inner loop's. The operand says where its iterator is. */
-        return step->operand <= step->depth ? computed(inputs - step->operand, 1)
-                                            : (struct value){0};
+        if (step->operand <= step->depth)
+            return computed(inputs - step->operand, 1);
+        break;
     case STEP_UNPACK:
         return (struct value){inputs[0].kind == VALUE_NEXT ? VALUE_NEXT : VALUE_OTHER,
                               .from_item = inputs[0].from_item};
     default:
         return computed(inputs, count);
     }
+    return (struct value){0};
 }
 
 static void take_step(struct turn *turn, const struct loop_step *step)
 {
+    /* A step takes a fixed number of values, or else as many as its effect on the stack shows. */
+    static const struct {
+        uint8_t least_inputs;
+        bool is_fixed, gives_nothing;
+    } kinds[STEP_KINDS] = {[STEP_CONSTANT] = {0, .is_fixed = true},
+                           [STEP_NULL] = {0, .is_fixed = true},
+                           [STEP_LOAD] = {0, .is_fixed = true},
+                           [STEP_NEXT] = {0, .is_fixed = true},
+                           [STEP_LOAD_ATTRIBUTE] = {1, .is_fixed = true},
+                           [STEP_UNPACK] = {1, .is_fixed = true},
+                           [STEP_DISCARD] = {0, .gives_nothing = true},
+                           [STEP_STORE] = {1, .gives_nothing = true},
+                           [STEP_STORE_ATTRIBUTE] = {2, .gives_nothing = true},
+                           [STEP_STORE_ITEM] = {3, .gives_nothing = true},
+                           [STEP_LOAD_ITEM] = {.least_inputs = 2},
+                           [STEP_CALL] = {.least_inputs = 1}};
     if (step->kind >= STEP_KINDS || step->depth > MAX_DEPTH ||
         step->depth + step->effect > MAX_DEPTH)
         return;
@@ -442,11 +418,14 @@ static void take_step(struct turn *turn, const struct loop_step *step)
         shuffle(step, turn->stack + step->depth);
         return;
     }
-    int count = inputs_of(step);
+    int least = kinds[step->kind].least_inputs;
+    int count =
+        kinds[step->kind].is_fixed ? least : !kinds[step->kind].gives_nothing - step->effect;
+    count = count < 0 ? 0 : count;
     if (count > step->depth)
         return;
     struct value *inputs = turn->stack + step->depth - count;
-    struct value result = result_of(turn, step, inputs, (size_t)count);
+    struct value result = count < least ? (struct value){0} : result_of(turn, step, inputs, count);
     for (int i = 0; i < count + step->effect; i++)
         inputs[i] =
             i == 0 || step->kind == STEP_UNPACK ? result : (struct value){.kind = VALUE_NULL};
@@ -455,71 +434,67 @@ static void take_step(struct turn *turn, const struct loop_step *step)
 /* `i += 1` needs nothing that the last turn computed: it is the loop's variable by other means. */
 static void find_counters(struct turn *turn)
 {
-    const struct python_loop_code *code = turn->code;
-    for (size_t i = code->first_of_turn; i + 3 < code->step_count; i++) {
-        const struct loop_step *step = &code->steps[i];
+    for (const struct loop_step *step = turn->first; turn->end - step > 3; step++) {
         if (step[0].kind == STEP_LOAD && step[1].kind == STEP_CONSTANT &&
             step[2].kind == STEP_ADD && step[3].kind == STEP_STORE &&
             strcmp(name_of(turn, step), name_of(turn, step + 3)) == 0) {
-            struct place *place = named_place(turn, NULL, name_of(turn, step));
-            place->is_counter = place->holds_item = true;
-            place->counts++;
+            struct cell *cell = named_cell(turn, NULL, name_of(turn, step));
+            cell->is_counter = cell->holds_item = true;
+            cell->counts++;
         }
     }
 }
 
-static unsigned traits_of_iterable(const struct turn *turn)
+static bool carries(const struct cell *cell)
 {
-    unsigned traits = 0;
-    for (size_t i = 0; i < turn->code->first_of_turn; i++) {
-        const struct loop_step *step = &turn->code->steps[i];
-        if (step->kind != STEP_LOAD && step->kind != STEP_LOAD_ATTRIBUTE)
-            continue;
-        if (matches_any_glob(parameter_names, name_of(turn, step)))
-            traits |= LOOP_OVER_PARAMETERS;
-    }
-    return traits;
-}
-
-static bool carries(const struct place *place)
-{
-    const struct place *container = place->container;
-    if (place->is_item || (place->is_counter && place->writes == place->counts))
+    const struct cell *container = cell->container;
+    if (cell->is_item || (cell->is_counter && cell->writes == cell->counts))
         return false;
     /* u[t + 1] = f(u[t]), but not x[i] = f(x[i]). */
-    if (place->is_element && place->read_before_written && !place->written &&
+    if (cell->is_element && cell->read_before_written && !cell->written &&
         container->has_written_element)
         return true;
-    if (place->has_written_element && place->whole_reads > 0)
+    if (cell->has_written_element && cell->whole_reads > 0)
         return true;
-    return !place->varies && place->read_before_written && place->reads > 0 &&
-           (place->written || place->grown);
+    return !cell->varies && cell->read_before_written && cell->reads > 0 &&
+           (cell->written || cell->grown);
 }
 
-struct python_loop python_loop_read(const struct python_loop_code *code)
+bool python_loop_read(const struct loop_code_event *event, struct python_loop *loop)
 {
+    const struct loop_step *steps = (const struct loop_step *)(event + 1), *step = steps;
+    size_t code_bytes = sizeof *event + event->step_count * sizeof *steps;
+    if (code_bytes > event->head.bytes || event->first_of_turn > event->step_count)
+        return false;
     AUTO_FREE struct turn *turn = must_calloc(1, sizeof *turn);
-    turn->code = code;
-    find_counters(turn);
-    for (size_t i = code->first_of_turn; i < code->step_count; i++)
-        take_step(turn, &code->steps[i]);
-
-    bool is_for = code->first_of_turn < code->step_count &&
-                  code->steps[code->first_of_turn].kind == STEP_NEXT;
-    for (const struct place *place = turn->places; place; place = place->hh.next) {
-        if (carries(place))
-            turn->is.traits |=
-                LOOP_CARRIES | (place->container && !place->is_element ? LOOP_CARRIES_STATE : 0);
-        else if (!place->is_counter && (place->grown || place->has_written_element ||
-                                        (place->written && place->read_before_written)))
-            turn->is.traits |= LOOP_COLLECTS;
-        turn->reads_item |= (place->is_item || (!is_for && place->is_counter)) && place->reads > 0;
+    *turn = (struct turn){steps + event->first_of_turn, steps + event->step_count,
+                          (const char *)event + code_bytes,
+                          .name_bytes = event->head.bytes - code_bytes};
+    for (; step < turn->first; step++) {
+        if ((step->kind == STEP_LOAD || step->kind == STEP_LOAD_ATTRIBUTE) &&
+            globs_match(parameter_names, name_of(turn, step)))
+            turn->is.traits |= LOOP_OVER_PARAMETERS;
     }
-    HASH_RELEASE(turn->places, free);
+    find_counters(turn);
+    for (; step < turn->end; step++)
+        take_step(turn, step);
+
+    bool is_for = turn->first < turn->end && turn->first->kind == STEP_NEXT;
+    for (const struct cell *cell = turn->cells; cell; cell = cell->hh.next) {
+        if (carries(cell))
+            turn->is.traits |=
+                LOOP_CARRIES | (cell->container && !cell->is_element ? LOOP_CARRIES_STATE : 0);
+        else if (!cell->is_counter && (cell->grown || cell->has_written_element ||
+                                       (cell->written && cell->read_before_written)))
+            turn->is.traits |= LOOP_COLLECTS;
+        turn->reads_item |= (cell->is_item || (!is_for && cell->is_counter)) && cell->reads > 0;
+    }
+    HASH_RELEASE(turn->cells, free);
     bool ignores =
         !turn->reads_item || (!is_for && !turn->picks_by_item && !(turn->is.traits & LOOP_CARRIES));
-    turn->is.traits |= traits_of_iterable(turn) | (ignores ? LOOP_IGNORES_ITS_ITEM : 0) |
-                       (is_for ? 0 : LOOP_IS_WHILE) | (turn->picks_by_item ? 0 : LOOP_ONLY_COUNTS) |
+    turn->is.traits |= (ignores ? LOOP_IGNORES_ITS_ITEM : 0) | (is_for ? 0 : LOOP_IS_WHILE) |
+                       (turn->picks_by_item ? 0 : LOOP_ONLY_COUNTS) |
                        (turn->clock_reads > 1 ? LOOP_READS_CLOCK : 0);
-    return turn->is;
+    *loop = turn->is;
+    return true;
 }

@@ -1,6 +1,5 @@
-#include "resolve/quotation.h"
-
-#include "util/memory.h"
+/* Copies the user's source into the report. */
+#include "resolve/resolver.h"
 
 enum {
     WINDOW = 2 * EXCERPT_CONTEXT + 1

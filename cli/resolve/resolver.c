@@ -1,8 +1,7 @@
 #include "resolve/resolver.h"
-#include "protocol/call_events.h"
 
+#include "protocol/call_events.h"
 #include "resolve/names.h"
-#include "resolve/stacks.h"
 #include "util/text.h"
 
 enum {
@@ -14,7 +13,7 @@ void resolver_release(struct resolver *resolver)
 {
     HASH_CLEAR(hh, resolver->names);
     HASH_CLEAR(hh, resolver->kernels);
-    call_site_release_modules(&resolver->modules);
+    index_clear(&resolver->functions);
 }
 
 struct definitions resolver_begin_image(void)
@@ -32,15 +31,9 @@ void resolver_end_image(struct definitions *definitions)
 
 static bool is_step_kernel(const char *glob, const struct kernel_name *kernel)
 {
-    if (!glob)
-        return false;
     AUTO_FREE char *function = names_function(kernel->full_name);
-    const char *const spellings[] = {kernel->name, function, kernel->full_name, kernel->symbol};
-    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        if (pattern_matches(glob, spellings[i]))
-            return true;
-    }
-    return false;
+    return pattern_matches(glob, kernel->name) || pattern_matches(glob, function) ||
+           pattern_matches(glob, kernel->full_name) || pattern_matches(glob, kernel->symbol);
 }
 
 static struct kernel_name *name_of(struct resolver *resolver, const char *symbol)
@@ -58,7 +51,7 @@ static struct kernel_name *name_of(struct resolver *resolver, const char *symbol
     name->name = report_strdup(report, short_name);
     name->known = frameworks_of_kernel(full_name, short_name, resolver->running);
     name->symbol_hash = symbol_hash(symbol);
-    name->starts_step = is_step_kernel(report->cuts.step_kernel, name);
+    name->starts_step = report->cuts.step_kernel && is_step_kernel(report->cuts.step_kernel, name);
     HASH_ADD_KEYPTR(hh, resolver->names, name->symbol, strlen(symbol), name);
     return name;
 }
@@ -122,8 +115,11 @@ static inline void place(struct resolver *resolver, struct definitions *definiti
                          uint32_t kernel)
 {
     struct definition *definition = definition_of(definitions, id);
-    if (id && !definition->place.site && resolver->report->lines)
-        stacks_place(resolver, definition, id, definition_of(definitions, kernel)->kernel);
+    if (definition->place.site || !resolver->report->lines ||
+        (!definition->part && id != ID_NOT_SAMPLED))
+        return;
+    const struct kernel *launched = definition_of(definitions, kernel)->kernel;
+    stacks_place(resolver, definition, launched ? launched->is.name->full_name : NULL);
 }
 
 bool resolver_event(struct resolver *resolver, struct definitions *definitions,
@@ -157,7 +153,8 @@ bool resolver_event(struct resolver *resolver, struct definitions *definitions,
         return defined;
     case EVENT_DEFINE_STACK:
         defined = take_id(definitions, event, sizeof *event + sizeof(uint32_t));
-        return defined && stacks_define(resolver, definitions, defined, event);
+        return defined &&
+               (!resolver->report->lines || stacks_define(resolver, definitions, defined, event));
     default:
         return true;
     }

@@ -35,6 +35,11 @@ void arena_free(struct arena *arena)
     free(arena);
 }
 
+size_t arena_size(struct arena *arena)
+{
+    return (size_t)obstack_memory_used(&arena->stack);
+}
+
 USES_OBSTACK void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
     size_t bytes;

@@ -10,6 +10,7 @@ struct arena;
 
 struct arena *arena_new(void);
 void arena_free(struct arena *arena);
+size_t arena_size(struct arena *arena);
 
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *arena_alloc(struct arena *arena, size_t count, size_t size);

@@ -1,12 +1,9 @@
 #include "util/secrets.h"
 
-#include "util/array.h"
 #include "util/text.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 
 #define DIGITS "0123456789"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -135,21 +132,15 @@ static struct span if_secret(enum secrecy secrecy, struct span value)
 /* What follows a prefix that some service gives its tokens. */
 static struct span known_shape(const char *word)
 {
-    static const char *const prefixes[] = {"hf_",      "api_org_",    "ghp_",
-                                           "gho_",     "ghu_",        "ghs_",
-                                           "ghr_",     "github_pat_", "glpat-",
-                                           "sk-",      "xai-",        "gsk_",
-                                           "r8_",      "sk_live_",    "sk_test_",
-                                           "rk_live_", "xoxb-",       "xoxp-",
-                                           "xoxa-",    "xapp-",       "AKIA",
-                                           "ASIA",     "AIza",        "ya29.",
-                                           "nvapi-",   "pypi-",       "wandb_v1_",
-                                           "npm_",     "dapi",        "dckr_pat_",
-                                           "eyJ",      "Bearer ",     "hooks.slack.com/services/"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (*word != *prefixes[i] || !starts_with(word, prefixes[i]))
+    static const char prefixes[] =
+        "hf_,api_org_,ghp_,gho_,ghu_,ghs_,ghr_,github_pat_,glpat-,sk-,xai-,gsk_,r8_,sk_live_,"
+        "sk_test_,rk_live_,xoxb-,xoxp-,xoxa-,xapp-,AKIA,ASIA,AIza,ya29.,nvapi-,pypi-,wandb_v1_,npm_"
+        ","
+        "dapi,dckr_pat_,eyJ,Bearer ,hooks.slack.com/services/,";
+    for (const char *prefix = prefixes; (prefix = strchr(prefix, *word)); prefix++) {
+        size_t length = strcspn(prefix, ",");
+        if ((prefix > prefixes && prefix[-1] != ',') || strncmp(word, prefix, length) != 0)
             continue;
-        size_t length = strlen(prefixes[i]);
         /* Not hf_hub_download, nor sk-learn-baseline. */
         char joint = word[length - 1];
         const char *body = word + length;

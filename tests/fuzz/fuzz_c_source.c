@@ -1,6 +1,5 @@
 /* Any bytes as a file of C, and as the line of an `add` kernel. */
-#include "resolve/allow_comments.h"
-#include "resolve/c_loops.h"
+#include "resolve/lookups.h"
 #include "util/memory.h"
 #include "words/names_on_line.h"
 
@@ -8,21 +7,18 @@
 
 static void find_loops(const char *path)
 {
-    struct source_text text = {0};
-    const struct source_file *file = source_text_file(&text, path);
-    for (uint32_t line = 1; file && line <= file->line_count; line++) {
-        struct c_nest nest = c_loops_around(&text, path, line);
-        AUTO_FREE struct c_loop *loops = nest.loops;
-        for (size_t i = 0; i < nest.count; i++) {
-            if (loops[i].line < (i ? loops[i - 1].line : 1) || loops[i].line > file->line_count)
+    struct lookups *lookups = lookups_new(NULL, false);
+    const char *words;
+    for (uint32_t line = 1; (words = lookups_line(lookups, path, line).text); line++) {
+        AUTO_FREE struct loop_line *loops = lookups_loops(lookups, path, line, &(uint32_t){0});
+        for (size_t i = 0; loops && loops[i].line; i++) {
+            if ((i && loops[i].line < loops[i - 1].line) ||
+                !lookups_line(lookups, path, loops[i].line).text)
                 abort();
         }
-        AUTO_FREE char *words = source_text_line(file, line);
         names_on_line("add", words);
-        free(source_text_quote(words));
-        free(allow_comments_read(words, words));
     }
-    source_text_release(&text);
+    lookups_free(lookups);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -21,6 +21,14 @@ static char *write_file(const char *source, const char *ending)
     return path;
 }
 
+static struct loop_line *loops_around(const char *path, uint32_t line)
+{
+    struct lookups *lookups = lookups_new(NULL, false);
+    struct loop_line *loops = lookups_loops(lookups, path, line, &(uint32_t){0});
+    lookups_free(lookups);
+    return loops;
+}
+
 /* The loops round the line that holds HERE, as "1 3", or "?". With `traits`, as "i c ic -". */
 static void check(const struct example *examples, size_t count, bool traits)
 {
@@ -29,15 +37,13 @@ static void check(const struct example *examples, size_t count, bool traits)
         for (const char *at = example->source; strncmp(at, "HERE", 4) != 0; at++)
             line += *at == '\n';
         AUTO_FREE char *path = write_file(example->source, ".cu");
-        struct source_text text = {0};
-        struct c_nest nest = c_loops_around(&text, path, line);
-        AUTO_FREE struct c_loop *loops = nest.loops;
+        AUTO_FREE struct loop_line *loops = loops_around(path, line);
         unlink(path);
 
         char found[64] = "", *end = found;
-        if (!nest.known)
+        if (!loops)
             found[0] = '?';
-        for (size_t i = 0; i < nest.count && !(loops[i].traits & LOOP_GUESSED); i++) {
+        for (size_t i = 0; loops && loops[i].line && !(loops[i].traits & LOOP_GUESSED); i++) {
             end = stpcpy(end, i ? " " : "");
             if (!traits)
                 end += sprintf(end, "%u", loops[i].line);
@@ -46,7 +52,6 @@ static void check(const struct example *examples, size_t count, bool traits)
                     sprintf(end, "%s%s%s", loops[i].traits & LOOP_IGNORES_ITS_ITEM ? "i" : "",
                             loops[i].traits & LOOP_CARRIES ? "c" : "", loops[i].traits ? "" : "-");
         }
-        source_text_release(&text);
         if (strcmp(found, example->expected) != 0)
             fail_msg("\"%s\", not \"%s\", for\n%s", found, example->expected, example->source);
     }
@@ -129,17 +134,14 @@ static void broken_source_is_refused(void **state)
     check(examples, COUNT_OF(examples), false);
 
     AUTO_FREE char *c = write_file("f();\n", ".c"), *fortran = write_file("call f()\n", ".f90");
-    struct source_text text = {0};
-    struct c_nest plain = c_loops_around(&text, c, 1);
-    assert_true(plain.known && !plain.count);
-    free(plain.loops);
-    assert_false(c_loops_around(&text, c, 0).known);
-    assert_false(c_loops_around(&text, c, 2).known);
-    assert_false(c_loops_around(&text, fortran, 1).known);
-    assert_false(c_loops_around(&text, "/no/such/file.c", 1).known);
+    AUTO_FREE struct loop_line *plain = loops_around(c, 1);
+    assert_true(plain && !plain->line);
+    assert_null(loops_around(c, 0));
+    assert_null(loops_around(c, 2));
+    assert_null(loops_around(fortran, 1));
+    assert_null(loops_around("/no/such/file.c", 1));
     unlink(c);
     unlink(fortran);
-    source_text_release(&text);
 }
 
 #define EACH "for (int i = 0; i < n; i++) "
