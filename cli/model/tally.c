@@ -20,7 +20,7 @@ inline struct tally_entry *tally_find(const struct tally *tally, const struct op
 static __attribute__((noinline)) struct tally_entry *add_entry(struct tally *tally,
                                                                const struct operation *operation)
 {
-    if (tally->count == tally->capacity) {
+    if (!tally->entries || tally->count == tally->capacity) {
         tally->capacity = tally->capacity ? 2 * tally->capacity : 1;
         tally->entries = must_realloc(tally->entries, tally->capacity, sizeof *tally->entries);
         free(tally->slots);
