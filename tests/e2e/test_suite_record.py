@@ -167,6 +167,13 @@ def test_a_partial_run_updates_only_its_own_tests(suite):
     assert expected.keys() - five(suite).keys() == {"test_deleted"}
 
 
+def test_a_recording_names_the_tests_that_it_left_out(suite):
+    text = "def test_one(): standin.launch()\ndef test_skips(): pytest.skip()"
+    output = suite(text, RECORD).stdout
+    assert "not recorded, as they were skipped or did not pass: test_it.py::test_skips" in output
+    assert list(entries(suite)) == ["test_one"]
+
+
 def test_a_group_of_xdist_is_no_part_of_a_name(suite):
     text = "@pytest.mark.xdist_group('gpu')\ndef test_one(): standin.launch()"
     assert suite(text, RECORD, *XDIST, "--dist", "loadgroup").status == 0
