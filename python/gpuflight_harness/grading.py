@@ -58,7 +58,7 @@ class Grader:
 
     def _prove_observed(self, shape: Shape) -> None:
         """Before the solution runs. Any doubt that arises after this is of its making."""
-        window = Window("harness", "tree")
+        window = Window(name="harness", scope="tree")
         inputs = self.harness.fresh_inputs(shape)
         self.harness.expected(*inputs)
         self.harness.upload(inputs)
@@ -97,10 +97,10 @@ class Grader:
 
     def _measure(self, shape: Shape) -> None:
         inputs, arguments = self._prepare(shape)
-        during = Window("solve", "tree")
+        during = Window(name="solve", scope="tree")
         returned = self.solution.call(arguments)
         # The second window opens before the first closes: no work can fall between the two.
-        afterwards = Window("after solve() returned", "tree")
+        afterwards = Window(name="after solve() returned", scope="tree")
         reply = during.read(close=True, limits=self.budget)
         threads = {"threads": reply["threads"]}
         self._counts = {name: reply["counts"][name] for name in FIRST_FIVE} | threads
