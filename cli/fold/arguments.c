@@ -1,4 +1,5 @@
-#include "fold/arguments.h"
+/* Compares the arguments of an operation from each occurrence to the next. */
+#include "fold/parts.h"
 
 enum {
     /* The shim sends at least this many in a row; later ones have gaps between them. */

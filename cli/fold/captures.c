@@ -1,5 +1,5 @@
 /* Follows each stream capture to its end, and its graph to its launches. */
-#include "fold/definitions.h"
+#include "fold/catalog.h"
 #include "fold/incidents.h"
 
 #include <utlist.h>

@@ -1,13 +1,7 @@
 /* The distinct operations of a run, each stored once for all processes. */
 #pragma once
 
-#include "model/definitions.h"
-#include "model/report.h"
-
-enum {
-    MAX_OPERATIONS = 1000000,
-    MAX_PATHS = 100000 /* pairs of operation and stack; later ones keep only their site */
-};
+#include "fold/state.h"
 
 /* Equal keys make one entry of a report. */
 struct operation_key {
@@ -20,21 +14,30 @@ struct operation_key {
     uint16_t zero; /* the key is hashed as bytes, so it has no padding */
 };
 
-struct catalog {
-    struct report *report;
-    struct known_operation *operations;
-    size_t plain_operations, paths;
-    struct index groups;
-};
+/* NULL past the limit, after a doubt. */
+const struct operation *catalog_operation(struct fold *fold, struct operation_key key);
+/* What the event is, and where it came from. It holds until the next call. */
+const struct recent_operation *catalog_recall(struct thread *thread,
+                                              const struct work_event *event);
+void catalog_release(struct fold *fold);
 
-void catalog_release(struct catalog *catalog);
+/* Never NULL: past a limit, a kernel is counted without its name. */
+const struct kernel *definitions_kernel(const struct image *image, uint32_t id);
 
-extern const struct kernel catalog_unknown_kernel;
+/* For the stack of an event of which event_has_stack() holds. */
+static inline struct place definitions_place(const struct image *image, uint32_t id)
+{
+    return definition_of(image->definitions, id)->place;
+}
 
-/* NULL, after a doubt, once there are MAX_OPERATIONS. */
-const struct operation *catalog_operation(struct catalog *catalog, struct operation_key key);
+static inline enum direction direction_of(unsigned copy_detail)
+{
+    if (copy_detail & COPY_FROM_DEVICE)
+        return copy_detail & COPY_TO_DEVICE ? DEVICE_TO_DEVICE : DEVICE_TO_HOST;
+    return copy_detail & COPY_TO_DEVICE ? HOST_TO_DEVICE : HOST_TO_HOST;
+}
 
-/* The operation that stands for a FRAME_LOOP node; NULL for NULL. */
-const struct operation *catalog_loop(struct catalog *catalog, const struct stack *node);
-/* NULL for anything but a kernel. */
-const struct kernel_name *catalog_kernel_of(const struct operation *operation);
+static inline uint64_t blocks_in(const uint32_t grid[3])
+{
+    return (uint64_t)grid[0] * grid[1] * grid[2];
+}

@@ -1,5 +1,4 @@
 /* Checks each event, and hands it to the part that it concerns. */
-#include "fold/arguments.h"
 #include "fold/incidents.h"
 #include "fold/parts.h"
 

@@ -1,5 +1,5 @@
 /* Sorts failed calls into faults, refusals, and those that are no error. */
-#include "fold/definitions.h"
+#include "fold/catalog.h"
 #include "fold/incidents.h"
 
 /* The errors after which a context runs nothing more. The runtime numbers them alike. */

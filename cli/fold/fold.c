@@ -1,9 +1,7 @@
 /* The life of a fold, of its processes, of their images and of their threads. */
-#include "fold/arguments.h"
+#include "fold/catalog.h"
 #include "fold/incidents.h"
-#include "fold/parts.h"
 #include "fold/steps.h"
-#include "fold/windows.h"
 
 #include <utlist.h>
 
@@ -12,7 +10,6 @@ struct fold *fold_new(const struct fold_options *options, struct report *report)
     struct fold *fold = must_calloc(1, sizeof *fold);
     fold->options = options;
     fold->report = report;
-    fold->catalog = (struct catalog){.report = report};
     cuts_adopt_globs(&report->cuts, report->memory, &options->cuts);
     report->pinned_sms = options->pinned_sms;
     report->lines = report->stacks = options->lines;
@@ -268,6 +265,6 @@ void fold_finish(struct fold *fold)
     index_clear(&fold->domains);
     index_clear(&fold->loops_in_function);
     index_clear(&fold->text_numbers);
-    catalog_release(&fold->catalog);
+    catalog_release(fold);
     free(fold);
 }

@@ -57,5 +57,22 @@ bool fold_has_query(const struct image *image);
 /* The image's query, which the caller frees. All work so far is then in the open windows. */
 char *fold_take_query(struct image *image, uint32_t *ticket);
 
+/* A window is a visit without a region, which a process opens and reads while it runs. */
+enum window_scope {
+    WINDOW_PROCESS,
+    WINDOW_FAMILY, /* and the processes that descend from it */
+    WINDOW_TREE    /* every process of the run */
+};
+
+/* Its number, or 0 when too many are open. */
+uint32_t windows_open(struct image *owner, enum window_scope scope);
+/* NULL when the image has no such window open. */
+struct window *windows_find(const struct image *owner, uint64_t number);
+/* As if the window were all that a program did, once as the region `name` and once as a whole. It
+ * is not judged yet, and must be freed before the fold goes on. */
+struct report *windows_report(struct window *window, const char *name, const struct policy *policy,
+                              bool with_compilers);
+void windows_close(struct window *window);
+
 /* Adds a doubt to the report. A repeat is dropped, and so are very many of one code. */
 void fold_doubt(struct fold *fold, const char *code, const char *format, ...) PRINTF_LIKE(3);

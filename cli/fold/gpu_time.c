@@ -118,7 +118,7 @@ void gpu_time_expect(struct image *image, const struct work_event *event,
 static const struct operation *kernel_named(const struct awaited_launch *launch, uint32_t hash)
 {
     for (size_t i = 0; i < launch->kernel_count; i++) {
-        if (catalog_kernel_of(launch->kernels[i])->symbol_hash == hash)
+        if (launch->kernels[i]->kernel->symbol_hash == hash)
             return launch->kernels[i];
     }
     return launch->kernel_count == 1 && !launch->kernels[0]->is.in_graph ? launch->kernels[0]

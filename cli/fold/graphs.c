@@ -1,5 +1,5 @@
 /* What each executable graph of a process image would run now. */
-#include "fold/definitions.h"
+#include "fold/catalog.h"
 #include "fold/parts.h"
 
 /* Each copy of a batch is a node, and all of them have one handle. */
@@ -143,7 +143,7 @@ static void add_to_content(struct image *image, struct graph_content *content,
         key.kind = WORK_COPY;
         key.detail = direction_of(node->copy_detail);
     }
-    const struct operation *operation = definitions_operation(image, key);
+    const struct operation *operation = catalog_operation(image->fold, key);
     if (operation)
         tally_entry_add(tally_entry(&content->work, operation), size, node->grid);
 }

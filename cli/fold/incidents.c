@@ -1,7 +1,7 @@
 #include "fold/incidents.h"
 
-#include "fold/definitions.h"
-#include "fold/windows.h"
+#include "fold/catalog.h"
+#include "fold/parts.h"
 
 void incidents_tell(struct image *image, struct incident incident)
 {

@@ -42,6 +42,28 @@ void loop_turns_leave(struct thread *thread, uint32_t kept, bool finished);
 /* Reports each glob that matched nothing. */
 void calls_finish(struct fold *fold);
 
+/* arguments.c and timers.c fill in the argument_facts of operations. */
+
+void arguments_fold(struct thread *thread, const struct arguments_event *event);
+void arguments_release(struct arguments *all);
+
+void timers_fold(struct thread *thread, const struct timer_event *event);
+/* For each operation, once the image has timers. */
+void timers_follow(struct timers *timers, const struct operation *operation);
+void timers_release(struct image *image);
+
+/* The catalog owns the operation, and others only read it. */
+static inline struct argument_facts *facts_to_fill(const struct operation *operation)
+{
+    return (struct argument_facts *)&operation->arguments;
+}
+
+/* windows.c hands what an image does to the windows that take it in. */
+
+void windows_add(const struct image *image, const struct activity *work);
+void windows_add_incident(const struct image *image, struct incident incident);
+void windows_close_all(struct image *owner);
+
 /* warm_up.c */
 
 /* Whether the visit is in warm-up, and allocates or builds from a stack that is new to that. */

@@ -2,7 +2,6 @@
  * are merged into the visits that are open; a visit that closes is added to its region. */
 #pragma once
 
-#include "fold/catalog.h"
 #include "fold/fold.h"
 #include "fold/region_sum.h"
 #include "fold/spans.h"
@@ -147,20 +146,19 @@ struct image {
     struct awaited_launch *awaited;
     uint64_t kernels_run;
     uint32_t last_python_stack;
-    uint32_t repeated_pass; /* the stack that began the last backward pass, after its loop's first
-                               turn */
+    uint32_t repeated_pass; /* the stack that began the last backward pass, past a first turn */
     char *query;
     uint32_t query_ticket;
     struct recent_operation {
-        uint64_t ids;
-        uint32_t cause;                         /* the stack that it is put beneath, or ID_NONE */
-        uint32_t borrowed_depth, dropped_depth; /* of that stack, and of its own outer frames */
-        uint32_t repeated_pass;
+        struct recent_key {
+            uint32_t stack, kernel, forward, repeated_pass;
+            uint16_t kind_and_detail, by_tuner; /* it is compared as bytes, so it has no padding */
+        } key;
+        uint32_t lender; /* last_python_stack at the time, which it may borrow, or else replace */
+        bool borrows, lends, starts_pass;
+        /* Of the stack that it is put beneath, and of its own outer frames. */
+        uint32_t borrowed_depth, dropped_depth;
         const struct stack *stack;
-        uint16_t kind_and_detail;
-        bool starts_pass;
-        bool borrows, lends; /* last_python_stack */
-        bool by_tuner;
         const struct operation *operation, *loop;
     } recent[RECENT_OPERATIONS];
     struct image *prev, *next;
@@ -169,7 +167,9 @@ struct image {
 struct fold {
     const struct fold_options *options;
     struct report *report;
-    struct catalog catalog;
+    struct known_operation *operations; /* the catalog */
+    size_t plain_operations, paths;
+    struct index groups;
     struct region_sum *regions, *program, *outside;
     /* All work that no limit on a visit holds: what lies in no visit, in a skipped one, or in a
      * region that the budget lacks. It has that of the steps too, until their loop is chosen. */

@@ -1,5 +1,5 @@
-#include "fold/arguments.h"
 #include "fold/incidents.h"
+#include "fold/parts.h"
 
 enum {
     /* Of a longer span, the end is looked at. */

@@ -57,7 +57,7 @@ struct kernel_use {
 
 static struct kernel_use *use_of(struct index *uses, const struct tally_entry *entry)
 {
-    index_key_number(uses, (uintptr_t)catalog_kernel_of(entry->operation));
+    index_key_number(uses, (uintptr_t)entry->operation->kernel);
     return index_value(uses, sizeof(struct kernel_use));
 }
 

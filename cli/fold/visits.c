@@ -1,6 +1,5 @@
 /* Opens and closes visits, and hands each thread's work to those that are open. */
 #include "fold/parts.h"
-#include "fold/windows.h"
 
 #include <utlist.h>
 

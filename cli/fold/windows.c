@@ -1,6 +1,6 @@
-#include "fold/windows.h"
-
+/* Keeps the open windows, and makes a report of one. */
 #include "fold/incidents.h"
+#include "fold/parts.h"
 
 #include <utlist.h>
 

@@ -1,6 +1,5 @@
-/* Folds the events of work: what it is, where it came from, and the host's time. */
-#include "fold/arguments.h"
-#include "fold/definitions.h"
+/* Folds the events of work: their counts, and the host's time. */
+#include "fold/catalog.h"
 #include "fold/incidents.h"
 #include "fold/parts.h"
 
@@ -12,120 +11,6 @@ enum {
     /* A wait costs this much on an idle GPU. The rest of it is earlier work running. */
     ROUND_TRIP_NS = 25000
 };
-
-static struct operation_key key_of(struct image *image, const struct work_event *event)
-{
-    unsigned detail = event->head.detail;
-    switch (event->head.kind) {
-    case EVENT_KERNEL:
-        return (struct operation_key){definitions_kernel(image, event->kernel),
-                                      .kind = WORK_KERNEL};
-    case EVENT_COPY:
-        return (struct operation_key){.kind = WORK_COPY,
-                                      .detail = direction_of(detail),
-                                      .blocking = detail & COPY_BLOCKING,
-                                      .pageable = detail & COPY_PAGEABLE};
-    case EVENT_MEMSET:
-        return (struct operation_key){.kind = WORK_MEMSET};
-    case EVENT_SYNC:
-        return (struct operation_key){.kind = WORK_SYNC, .detail = detail % SYNC_KINDS};
-    case EVENT_MEMORY:
-        detail %= MEMORY_CALLS;
-        return (struct operation_key){.kind = detail < MEMORY_FREE ? WORK_ALLOCATION : WORK_FREE,
-                                      .detail = detail};
-    case EVENT_BUILD:
-        return (struct operation_key){.kind = WORK_BUILD, .detail = detail % BUILD_KINDS};
-    default:
-        return (struct operation_key){.kind = WORK_GRAPH};
-    }
-}
-
-static bool has_no_python(const struct place *place)
-{
-    return place->site && place->site->kind == SITE_THREAD;
-}
-
-/* Puts work beneath the stack that caused it. */
-static void graft(struct places *places, struct place *own, struct place cause, bool backward,
-                  bool rewinds, struct recent_operation *recent)
-{
-    const struct stack *stack = cause.stack;
-    if (backward)
-        stack = stack_push(
-            places, stack,
-            frame_intern(places, &(struct frame){.kind = FRAME_BACKWARD, .ordinal = rewinds}));
-    recent->borrowed_depth = stack->depth;
-    /* A backward pass can run on the thread that asked for it, whose frames say nothing more. */
-    const struct stack *engine = stack_with_role(own->stack, ROLE_STARTS_PASS);
-    recent->dropped_depth = engine ? engine->depth : 0;
-    AUTO_FREE const struct stack **nodes = stack_nodes(has_no_python(own) ? NULL : own->stack);
-    for (const struct stack **node = nodes; *node; node++)
-        if ((*node)->depth > recent->dropped_depth)
-            stack = stack_push(places, stack, (*node)->frame);
-    const struct stack *users = stack_users_call(own->stack);
-    if (!users || users->depth <= recent->dropped_depth)
-        own->site = cause.site;
-    own->stack = stack;
-}
-
-static __attribute__((noinline)) void look_up(struct image *image, const struct work_event *event,
-                                              struct recent_operation *recent)
-{
-    struct catalog *catalog = &image->fold->catalog;
-    struct operation_key key = key_of(image, event);
-    struct place place = definitions_place(image, event->stack);
-    recent->borrows = has_no_python(&place) && !event->forward;
-    recent->lends = place.stack && !has_no_python(&place) && !event->forward;
-    /* A framework's own thread works for whatever Python asked for last. */
-    recent->cause = recent->borrows ? image->last_python_stack : event->forward;
-    struct place cause = definitions_place(image, recent->cause);
-    /* A loop that goes back over the same forward pass again and again is the cause of that work.
-     */
-    struct place pass = definitions_place(image, recent->repeated_pass);
-    bool rewinds = cause.stack && pass.stack && !stack_lies_beneath(cause.stack, pass.stack->loop);
-    if (cause.stack)
-        graft(&catalog->report->places, &place, rewinds ? pass : cause, event->forward, rewinds,
-              recent);
-    if (recent->borrows && recent->by_tuner)
-        place.stack = stack_push(
-            &catalog->report->places, place.stack,
-            frame_intern(&catalog->report->places,
-                         &(struct frame){FRAME_THREAD, ORIGIN_LIBRARY,
-                                         .site = &(struct site){SITE_THREAD, .thread = "autotuner"},
-                                         .ordinal = 1}));
-    recent->starts_pass = recent->lends && place.stack->frame->known.roles & ROLE_STARTS_PASS;
-
-    key.site = place.site;
-    key.stack = recent->stack = place.stack;
-    recent->operation =
-        event->head.kind == EVENT_POSITION ? NULL : definitions_operation(image, key);
-    recent->loop = recent->operation
-                       ? recent->operation->loop
-                       : catalog_loop(catalog, place.stack ? place.stack->loop : NULL);
-}
-
-static const struct recent_operation *recall(struct image *image, const struct work_event *event,
-                                             bool by_tuner)
-{
-    uint64_t ids = (uint64_t)event->stack << 32 | event->kernel;
-    uint16_t kind_and_detail = (uint16_t)(event->head.kind << 8 | event->head.detail);
-    /* Ids count up, so work that comes in the order of its first time reads memory in order too. */
-    uint32_t at = event->stack + 4 * event->kernel + 3 * event->forward + 61 * kind_and_detail;
-    struct recent_operation *recent = &image->recent[at % RECENT_OPERATIONS];
-    uint32_t repeated_pass = event->forward ? image->repeated_pass : ID_NONE;
-    if (recent->ids != ids || recent->repeated_pass != repeated_pass ||
-        recent->kind_and_detail != kind_and_detail || recent->by_tuner != by_tuner ||
-        recent->cause !=
-            (recent->borrows && !event->forward ? image->last_python_stack : event->forward) ||
-        (recent->borrows && event->forward)) {
-        *recent = (struct recent_operation){ids, .kind_and_detail = kind_and_detail,
-                                            .repeated_pass = repeated_pass, .by_tuner = by_tuner};
-        look_up(image, event, recent);
-    }
-    if (recent->lends)
-        image->last_python_stack = event->stack;
-    return recent;
-}
 
 /* The activity to add the thread's work to, which the next marker will take in. */
 static inline struct activity *threads_work(struct image *image, struct thread *thread)
@@ -257,7 +142,7 @@ static bool may_launch_unseen(const struct image *image, const struct kernel_nam
     if (!graph)
         return kernel && (image->device_may_launch || kernel->launches_kernels);
     for (uint32_t i = 0; image->definitions->has_launching_kernel && i < graph->work.count; i++) {
-        const struct kernel_name *node = catalog_kernel_of(graph->work.entries[i].operation);
+        const struct kernel_name *node = graph->work.entries[i].operation->kernel;
         if (node && node->launches_kernels)
             return true;
     }
@@ -337,7 +222,7 @@ static void tell_watchers(struct thread *thread, const struct operation *operati
 void work_events_fold(struct thread *thread, const struct work_event *event)
 {
     struct image *image = thread->image;
-    const struct recent_operation *recent = recall(image, event, thread->is_tuner);
+    const struct recent_operation *recent = catalog_recall(thread, event);
     const struct operation *operation = recent->operation;
     struct timed_event timed = {event, operation, .stack = recent->stack};
     if (!operation) {
@@ -349,7 +234,7 @@ void work_events_fold(struct thread *thread, const struct work_event *event)
     }
 
     enum work_kind kind = operation->is.kind;
-    const struct kernel_name *kernel = catalog_kernel_of(operation);
+    const struct kernel_name *kernel = operation->kernel;
     thread->is_tuner |= recent->borrows && kernel && kernel->known.roles & ROLE_COMPILES;
     const struct graph_content *graph =
         kind == WORK_GRAPH ? launched_graph(image, event, operation->is.site) : NULL;

@@ -17,12 +17,13 @@ struct group {
 
 /* One kind of work from one call stack, or else a loop, stored once for a run. */
 struct operation {
-    struct work is;                /* with no amounts */
-    const struct stack *stack;     /* or NULL; of a loop, its own node */
-    const struct operation *plain; /* the same without its stack */
-    const struct operation *loop;  /* the innermost that it lies in, or NULL */
-    uint32_t loop_depth;           /* how many it lies in */
-    uint32_t counted;              /* a bit for each count that it adds to */
+    struct work is;                   /* with no amounts */
+    const struct kernel_name *kernel; /* or NULL */
+    const struct stack *stack;        /* or NULL; of a loop, its own node */
+    const struct operation *plain;    /* the same without its stack */
+    const struct operation *loop;     /* the innermost that it lies in, or NULL */
+    uint32_t loop_depth;              /* how many it lies in */
+    uint32_t counted;                 /* a bit for each count that it adds to */
     uint64_t small_below; /* in blocks or bytes, for the share rule; 0 for what is never small */
     struct scale {
         double each;        /* the weight of a block or a byte */

@@ -13,7 +13,7 @@
 #include "query/query.h"
 
 #include "findings/verdict.h"
-#include "fold/windows.h"
+#include "fold/fold.h"
 #include "policy/budget.h"
 #include "query/fingerprint.h"
 #include "render/render.h"
