@@ -1,7 +1,7 @@
 #include "commands/budget_file.h"
 #include "commands/commands.h"
 #include "util/array.h"
-#include "util/spelling.h"
+#include "util/text.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,7 +1,6 @@
 /* Prints a section of docs/codes.md, which the build embeds. */
 #include "commands/commands.h"
 #include "render/terminal.h"
-#include "util/spelling.h"
 #include "util/text.h"
 #include "words/codes.h"
 #include "words/phrases.h"

@@ -2,10 +2,9 @@
 #include "commands/commands.h"
 #include "protocol/environment.h"
 #include "resolve/origin.h"
-#include "util/bytes.h"
 #include "util/memory.h"
 #include "util/secrets.h"
-#include "util/spelling.h"
+#include "util/text.h"
 #include "words/phrases.h"
 
 struct flag {

@@ -2,9 +2,7 @@
 
 #include "util/escape.h"
 #include "util/files.h"
-#include "util/install.h"
 #include "util/memory.h"
-#include "util/spelling.h"
 #include "util/text.h"
 #include "words/phrases.h"
 

@@ -2,7 +2,6 @@
 
 #include "findings/ranking.h"
 #include "util/array.h"
-#include "util/spelling.h"
 #include "util/text.h"
 #include "words/codes.h"
 

@@ -1,7 +1,7 @@
 /* --function: makes a visit of each call of a named function, from the stacks alone. */
 #include "fold/parts.h"
 
-#include "util/spelling.h"
+#include "util/text.h"
 
 enum {
     NAMES_SUGGESTED = 3

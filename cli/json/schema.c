@@ -1,8 +1,7 @@
 #include "json/schema.h"
 
-#include "util/bytes.h"
 #include "util/secrets.h"
-#include "util/spelling.h"
+#include "util/text.h"
 
 #include <limits.h>
 #include <string.h>

@@ -94,6 +94,14 @@ const struct frame *frame_intern(struct places *places, const struct frame *fram
     return places->frames[number];
 }
 
+const struct stack *stack_cut(struct places *places, const struct stack *parent)
+{
+    places->stacks_cut = true;
+    if (parent && parent->frame->kind == FRAME_CUT)
+        return parent;
+    return stack_push(places, parent, frame_intern(places, &(struct frame){.kind = FRAME_CUT}));
+}
+
 const struct stack *stack_push(struct places *places, const struct stack *parent,
                                const struct frame *frame)
 {
@@ -106,12 +114,8 @@ const struct stack *stack_push(struct places *places, const struct stack *parent
         return stack;
 
     uint32_t count = HASH_COUNT(places->stacks);
-    if (count >= MAX_STACK_NODES && frame->kind != FRAME_CUT) {
-        places->stacks_cut = true;
-        if (parent && parent->frame->kind == FRAME_CUT)
-            return parent;
-        return stack_push(places, parent, frame_intern(places, &(struct frame){.kind = FRAME_CUT}));
-    }
+    if (count >= MAX_STACK_NODES && frame->kind != FRAME_CUT)
+        return stack_cut(places, parent);
     stack = arena_alloc(places->memory, 1, sizeof *stack);
     *stack =
         (struct stack){parent, frame, .depth = parent ? parent->depth + 1 : 1, .number = count + 1};

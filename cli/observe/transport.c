@@ -3,7 +3,7 @@
 #include "observe/signals.h"
 #include "protocol/futex.h"
 #include "query/query.h"
-#include "util/install.h"
+#include "util/files.h"
 #include "util/memory.h"
 #include "verify/plugin.h"
 

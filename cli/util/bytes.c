@@ -1,9 +1,6 @@
-#include "util/bytes.h"
+#include "util/text.h"
 
 #include "util/memory.h"
-
-#include <string.h>
-#include <strings.h>
 
 const char *bytes_parse(const char *text, uint64_t *bytes)
 {

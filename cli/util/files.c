@@ -1,8 +1,9 @@
 #include "util/files.h"
 
-#include <errno.h>
-
 #include "util/memory.h"
+#include "util/text.h"
+
+#include <errno.h>
 
 char *read_regular_file(const char *path, size_t most, size_t *size)
 {
@@ -47,12 +48,26 @@ const char *path_below(const char *path, const char *folder)
 
 const char *path_in_packages(const char *file)
 {
-    const size_t length = strlen("/site-packages/");
     const char *inside = NULL;
     for (const char *at = file; (at = strchr(at, '/')); at++) {
-        if (strncmp(at, "/site-packages/", length) == 0 ||
-            strncmp(at, "/dist-packages/", length) == 0)
-            inside = at + length;
+        if (starts_with(at, "/site-packages/") || starts_with(at, "/dist-packages/"))
+            inside = strchr(at + 1, '/') + 1;
     }
     return inside;
+}
+
+char *install_find_library(const char *name)
+{
+    static const char *const folders[] = {"preload", "../preload", PRIVATE_LIBDIR_FROM_BINDIR, "."};
+    AUTO_FREE char *home = realpath("/proc/self/exe", NULL);
+    if (!home)
+        fatal("cannot find its own executable; mount /proc");
+    *strrchr(home, '/') = '\0';
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        AUTO_FREE char *candidate = must_format("%s/%s/%s", home, folders[i], name);
+        char *path = realpath(candidate, NULL);
+        if (path)
+            return path;
+    }
+    return NULL;
 }

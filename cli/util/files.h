@@ -45,3 +45,7 @@ const char *path_below(const char *path, const char *folder);
 
 /* The part inside the innermost site-packages or dist-packages, or NULL. */
 const char *path_in_packages(const char *file);
+
+/* The absolute path of a file of gpuflight's own, such as "libgpuflight.so", in a build folder or
+ * installed; or NULL. The caller frees it. */
+char *install_find_library(const char *name);

@@ -5,7 +5,6 @@ cli_sources += files(
   'fatal.c',
   'files.c',
   'index.c',
-  'install.c',
   'intervals.c',
   'memory.c',
   'secrets.c',

@@ -1,17 +1,11 @@
-#include "util/spelling.h"
+#include "util/text.h"
 
 #include <ctype.h>
-#include <stdint.h>
-#include <string.h>
+#include <sys/param.h>
 
 enum {
     LONGEST_WORD = 64
 };
-
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
 
 static size_t edit_distance(const char *a, const char *b)
 {
@@ -24,7 +18,8 @@ static size_t edit_distance(const char *a, const char *b)
         for (size_t j = 0; j < b_length; j++) {
             size_t replaced = diagonal + (tolower((unsigned char)a[i]) != b[j]);
             diagonal = row[j + 1];
-            row[j + 1] = least(replaced, least(row[j], row[j + 1]) + 1);
+            size_t shifted = MIN(row[j], row[j + 1]) + 1;
+            row[j + 1] = MIN(replaced, shifted);
         }
     }
     return row[b_length];

@@ -1,7 +1,7 @@
 #include "judging_models.h"
 
 #include "protocol/rank.h"
-#include "util/spelling.h"
+#include "util/text.h"
 
 static void flags_override_the_entry(void **state)
 {
