@@ -1,5 +1,7 @@
 #include "query/fingerprint.h"
 
+#include "findings/verdict.h"
+
 enum {
     HASH_DIGITS = 4,
     HASHES = 1 << 4 * HASH_DIGITS,
@@ -14,9 +16,17 @@ struct hashes {
 };
 
 struct word {
-    struct hashes id, caller, outermost;
-    uint64_t count, bytes;
+    uint32_t id; /* the hash of its name, and that of its line */
     unsigned counted;
+    uint64_t count, bytes;
+    struct hashes caller, outermost;
+};
+
+/* The run that is described. */
+struct source {
+    const struct report *report;
+    const struct region *region;
+    const char *below;
 };
 
 static unsigned hash_of(const char *text)
@@ -32,54 +42,48 @@ static unsigned hash_of_line(const struct site *site)
     return hash_of(signature ? signature : "");
 }
 
-static struct hashes spell(unsigned hash)
+static struct hashes spell(uint32_t hashes, int count)
 {
     struct hashes spelt;
-    snprintf(spelt.text, sizeof spelt.text, "%04x", hash);
+    snprintf(spelt.text, sizeof spelt.text, "%0*x", count * HASH_DIGITS, hashes);
     return spelt;
 }
 
-static struct word word_of(const struct work *work)
+static unsigned counted_by(const struct work *work)
 {
-    struct word word = {.count = work->count};
-    for (int kind = 0; kind < COUNT_KINDS; kind++) {
-        if (!work_counts_as(work, kind))
-            continue;
-        word.counted |= 1U << kind;
-        word.bytes = count_table[kind].unit == UNIT_BYTES ? work->size_total : word.bytes;
-    }
-    AUTO_FREE char *name = must_format("%x %s", word.counted, work_label(work));
-    snprintf(word.id.text, sizeof word.id.text, "%04x%04x", hash_of(name),
-             hash_of_line(work->site));
-    return word;
+    unsigned counted = 0;
+    for (int kind = 0; kind < COUNT_KINDS; kind++)
+        counted |= (unsigned)work_counts_as(work, kind) << kind;
+    return counted;
 }
 
-/* The first node from this one outwards that is a line of the user's, or NULL. */
-static const struct stack *users_line(const struct stack *node, const char *below)
+static uint32_t id_of(const struct work *work)
 {
-    for (; node; node = node->parent) {
-        const struct frame *frame = node->frame;
-        if (below && frame->function && strcmp(frame->function, below) == 0)
-            return NULL;
+    AUTO_FREE char *name = must_format("%x %s", counted_by(work), work_label(work));
+    return hash_of(name) * HASHES + hash_of_line(work->site);
+}
+
+/* Steps outwards to the path's next line of the user's. `*node` starts as NULL. */
+static bool next_line(const struct source *source, const struct path *path,
+                      const struct stack **node)
+{
+    *node = *node ? (*node)->parent : stack_numbered(&source->report->places, path->stack);
+    for (; *node; *node = (*node)->parent) {
+        const struct frame *frame = (*node)->frame;
+        if (source->below && same_text(frame->function, source->below))
+            return false;
         if (frame->origin <= ORIGIN_TYPED && frame->site && frame->site->kind == SITE_SOURCE)
-            break;
+            return true;
     }
-    return node;
+    return false;
 }
-
-#define USERS_LINES_EACH(node, report, path, below)                                                \
-    for (const struct stack *(node) =                                                              \
-             users_line(stack_numbered(&(report)->places, (path)->stack), below);                  \
-         (node); (node) = users_line((node)->parent, below))
 
 /* By the hash of each line of the user's. The caller frees it. */
-static uint64_t *work_beneath_lines(const struct report *report, const char *below)
+static uint64_t *work_beneath_lines(const struct source *source)
 {
-    const struct region *region = &report->regions[0];
     uint64_t *beneath = must_calloc(HASHES, sizeof *beneath);
-    ARRAY_EACH (const struct path, path, region->paths, region->path_count) {
-        USERS_LINES_EACH(node, report, path, below)
-        {
+    ARRAY_EACH (const struct path, path, source->region->paths, source->region->path_count) {
+        for (const struct stack *node = NULL; next_line(source, path, &node);) {
             uint64_t *sum = &beneath[hash_of_line(node->frame->site)];
             *sum = saturating_add(*sum, path->count);
         }
@@ -87,36 +91,36 @@ static uint64_t *work_beneath_lines(const struct report *report, const char *bel
     return beneath;
 }
 
-static void write_words(const struct report *report, const char *below, struct json_writer *reply)
+static void write_words(const struct source *source, struct json_writer *reply)
 {
-    const struct region *region = &report->regions[0];
-    AUTO_FREE struct word *words = must_calloc(region->work_count, sizeof *words);
-    AUTO_FREE size_t *numbers = must_calloc(region->work_count, sizeof *numbers);
-    AUTO_INDEX struct index ids = {0};
-    for (size_t i = 0; i < region->work_count; i++) {
-        struct word word = word_of(&region->work[i]);
-        struct word *sum = &words[numbers[i] = index_add_text(&ids, word.id.text)];
-        word.count = saturating_add(word.count, sum->count);
-        word.bytes = saturating_add(word.bytes, sum->bytes);
-        *sum = word;
+    const struct region *region = source->region;
+    AUTO_INDEX struct index words = {0};
+    ARRAY_EACH (const struct work, work, region->work, region->work_count) {
+        uint32_t id = id_of(work);
+        struct word *word = INDEX_GET(&words, struct word, id);
+        word->counted = counted_by(work);
+        word->count = saturating_add(word->count, work->count);
+        if (work_counts_as(work, COUNT_BYTES_TO_DEVICE) ||
+            work_counts_as(work, COUNT_BYTES_TO_HOST))
+            word->bytes = saturating_add(word->bytes, work->size_total);
     }
     ARRAY_EACH (const struct path, path, region->paths, region->path_count) {
-        struct word *word = &words[numbers[path->work]];
+        uint32_t id = id_of(&region->work[path->work]);
+        struct word *word = INDEX_GET(&words, struct word, id);
         if (*word->outermost.text)
             continue;
-        USERS_LINES_EACH(node, report, path, below)
-        {
+        for (const struct stack *node = NULL; next_line(source, path, &node);) {
             if (node->frame->kind != FRAME_CALL ||
                 node->frame->site == region->work[path->work].site)
                 continue;
-            word->outermost = spell(hash_of_line(node->frame->site));
+            word->outermost = spell(hash_of_line(node->frame->site), 1);
             word->caller = *word->caller.text ? word->caller : word->outermost;
         }
     }
 
     json_put_open(reply, "words", '{', true);
-    ARRAY_EACH (const struct word, word, words, smaller_of(ids.count, MAX_WORDS)) {
-        json_put_open(reply, word->id.text, '[', true);
+    ARRAY_EACH (const struct word, word, words.values, smaller_of(words.count, MAX_WORDS)) {
+        json_put_open(reply, spell(word->id, 2).text, '[', true);
         json_write_number(reply, word->count);
         json_write_number(reply, word->bytes);
         json_write_number(reply, word->counted);
@@ -131,29 +135,26 @@ static void write_words(const struct report *report, const char *below, struct j
 static void write_tuning(const struct region *region, struct json_writer *reply)
 {
     AUTO_INDEX struct index launching = {0}, lines = {0};
-    ARRAY_EACH (const struct path, path, region->paths, region->path_count) {
-        index_key_number(&launching,
+    ARRAY_EACH (const struct path, path, region->paths, region->path_count)
+        index_add_number(&launching,
                          region->work[path->work].kind == WORK_KERNEL ? path->stack : 0);
-        index_add(&launching);
-    }
     json_put_open(reply, "tuning", '[', true);
     ARRAY_EACH (const struct path, path, region->paths, region->path_count) {
         const struct work *work = &region->work[path->work];
-        struct hashes line = spell(hash_of_line(work->site));
-        size_t known = lines.count;
         if (index_find_number(&launching, path->stack) != NOT_INDEXED &&
             strcmp(work->name, "event sync") == 0 && path->count >= TUNING_WAITS &&
-            index_add_text(&lines, line.text) == known && known < MAX_TUNING_LINES)
-            json_write_text(reply, line.text);
+            index_add_number(&lines, hash_of_line(work->site)) < MAX_TUNING_LINES && lines.was_new)
+            json_write_text(reply, spell(hash_of_line(work->site), 1).text);
     }
     json_write_close(reply, ']');
 }
 
 void fingerprint_write(const struct report *report, const char *below, struct json_writer *reply)
 {
-    write_words(report, below, reply);
-    write_tuning(&report->regions[0], reply);
-    AUTO_FREE uint64_t *beneath = work_beneath_lines(report, below);
+    const struct source source = {report, report->regions, below};
+    write_words(&source, reply);
+    write_tuning(source.region, reply);
+    AUTO_FREE uint64_t *beneath = work_beneath_lines(&source);
     size_t count = 0;
     for (unsigned hash = 0; hash < HASHES; hash++)
         count += beneath[hash] > 0;
@@ -161,7 +162,7 @@ void fingerprint_write(const struct report *report, const char *below, struct js
     /* All or none, as a line that is left out would later seem new. */
     for (unsigned hash = 0; hash < HASHES && count <= MAX_LINES; hash++)
         if (beneath[hash])
-            json_put_number(reply, spell(hash).text, beneath[hash]);
+            json_put_number(reply, spell(hash, 1).text, beneath[hash]);
     json_write_close(reply, '}');
 }
 
@@ -170,23 +171,9 @@ static uint64_t amount_of(json_t *number)
     return json_integer_value(number) > 0 ? (uint64_t)json_integer_value(number) : 0;
 }
 
-static uint64_t was_beneath(json_t *before, const struct site *line)
+static uint64_t was_beneath(json_t *lines, const struct site *line)
 {
-    json_t *lines = json_object_get(before, "lines");
-    return amount_of(json_object_get(lines, spell(hash_of_line(line)).text));
-}
-
-/* The least that any of its lines gained: 0 for a path that is as it was. */
-static uint64_t gain_of(const struct report *report, const struct path *path, const char *below,
-                        json_t *before, const uint64_t *beneath)
-{
-    uint64_t gain = path->count;
-    USERS_LINES_EACH(node, report, path, below)
-    {
-        uint64_t now = beneath[hash_of_line(node->frame->site)];
-        gain = smaller_of(gain, now - smaller_of(now, was_beneath(before, node->frame->site)));
-    }
-    return gain;
+    return amount_of(json_object_get(lines, spell(hash_of_line(line), 1).text));
 }
 
 static struct baseline_item item_like(const struct work *work, json_t *amounts, const char *from)
@@ -201,68 +188,62 @@ static struct baseline_item item_like(const struct work *work, json_t *amounts, 
                                   .from = from};
 }
 
-static void add_path(struct arena *memory, struct baseline_paths *paths, struct baseline_path more)
+/* The baseline that a fingerprint stands for, as far as this run can name its work. */
+static struct baseline baseline_of(const struct source *source, json_t *words, json_t *lines)
 {
-    for (size_t i = 0; i < paths->count; i++) {
-        if (paths->items[i].digest == more.digest) {
-            paths->items[i].count += more.count;
-            return;
-        }
-    }
-    *ARENA_APPEND(memory, paths->items, paths->count) = more;
-}
-
-struct baseline fingerprint_baseline(struct report *report, const char *below, json_t *before)
-{
-    const struct region *region = &report->regions[0];
-    json_t *words = json_object_get(before, "words"), *amounts;
+    struct arena *memory = source->report->memory;
+    const struct region *region = source->region;
     struct baseline baseline = {0};
-    AUTO_FREE size_t *numbers = must_calloc(region->work_count, sizeof *numbers);
     AUTO_FREE const struct work **named = must_calloc(HASHES, sizeof(void *));
     AUTO_INDEX struct index ids = {0};
-    for (size_t i = 0; i < region->work_count; i++) {
-        const struct work *work = &region->work[i];
-        struct hashes id = word_of(work).id;
-        named[strtoul(id.text, NULL, 16) / HASHES] = work;
-        if ((numbers[i] = index_add_text(&ids, id.text)) == baseline.count)
-            *ARENA_APPEND(report->memory, baseline.items, baseline.count) =
-                item_like(work, json_object_get(words, id.text), site_signature(work->site));
+    ARRAY_EACH (const struct work, work, region->work, region->work_count) {
+        uint32_t id = id_of(work);
+        named[id / HASHES] = work;
+        if (index_add_number(&ids, id) == baseline.count)
+            *ARENA_APPEND(memory, baseline.items, baseline.count) = item_like(
+                work, json_object_get(words, spell(id, 2).text), site_signature(work->site));
     }
     /* Work that an edit has moved to another line. */
-    const char *id;
-    json_object_foreach(words, id, amounts)
+    const char *key;
+    json_t *amounts;
+    json_object_foreach(words, key, amounts)
     {
-        const struct work *work = named[strtoul(id, NULL, 16) / HASHES % HASHES];
-        if (work && index_find_text(&ids, id) == NOT_INDEXED)
-            *ARENA_APPEND(report->memory, baseline.items, baseline.count) =
-                item_like(work, amounts, id);
+        uint32_t id = (uint32_t)strtoul(key, NULL, 16);
+        if (named[id / HASHES] && index_find_number(&ids, id) == NOT_INDEXED)
+            *ARENA_APPEND(memory, baseline.items, baseline.count) =
+                item_like(named[id / HASHES], amounts, key);
     }
 
-    AUTO_FREE uint64_t *beneath = work_beneath_lines(report, below);
+    /* A path gained the least that any of its lines did. */
+    AUTO_FREE uint64_t *beneath = work_beneath_lines(source);
     for (size_t i = 0; baseline.items && i < region->path_count; i++) {
         const struct path *path = &region->paths[i];
-        add_path(
-            report->memory, &baseline.items[numbers[path->work]].paths,
-            (struct baseline_path){baseline_digest(report, path),
-                                   path->count - gain_of(report, path, below, before, beneath)});
+        uint64_t gain = path->count;
+        for (const struct stack *node = NULL; next_line(source, path, &node);) {
+            uint64_t now = beneath[hash_of_line(node->frame->site)];
+            gain = smaller_of(gain, now - smaller_of(now, was_beneath(lines, node->frame->site)));
+        }
+        struct baseline_paths *paths =
+            &baseline.items[index_find_number(&ids, id_of(&region->work[path->work]))].paths;
+        *ARENA_APPEND(memory, paths->items, paths->count) =
+            (struct baseline_path){baseline_digest(source->report, path), path->count - gain};
     }
     return baseline;
 }
 
-static void blame_new_call(struct report *report, struct culprit *culprit, const char *below,
-                           json_t *before)
+/* A new call of an old function adds work to that function's line, but the call is to blame. */
+static void blame_new_call(const struct source *source, struct culprit *culprit, json_t *lines)
 {
-    const struct region *region = &report->regions[0];
     const struct site *line = culprit->sites[0];
-    ARRAY_EACH (const struct path, path, region->paths, region->path_count) {
-        USERS_LINES_EACH(node, report, path, below)
-        {
-            const struct site *call = node->frame->site;
-            if (region->work[path->work].site != line || was_beneath(before, call))
+    ARRAY_EACH (const struct path, path, source->region->paths, source->region->path_count) {
+        if (source->region->work[path->work].site != line)
+            continue;
+        for (const struct stack *node = NULL; next_line(source, path, &node);) {
+            const struct site *both[] = {node->frame->site, line};
+            if (was_beneath(lines, both[0]))
                 continue;
-            if (call != line) {
-                const struct site *both[] = {call, line};
-                culprit->sites = arena_copy(report->memory, both, 2, sizeof(void *));
+            if (both[0] != line) {
+                culprit->sites = arena_copy(source->report->memory, both, 2, sizeof(void *));
                 culprit->site_count = 2;
                 culprit->stack = path->stack;
             }
@@ -271,10 +252,15 @@ static void blame_new_call(struct report *report, struct culprit *culprit, const
     }
 }
 
-void fingerprint_blame_new_calls(struct report *report, const char *below, json_t *before)
+void fingerprint_explain(struct report *report, const char *below, json_t *before)
 {
+    const struct source source = {report, report->regions, below};
+    json_t *lines = json_object_get(before, "lines");
+    report->policy->budget->entries[0].baseline =
+        baseline_of(&source, json_object_get(before, "words"), lines);
+    verdict_judge(report, report->policy);
     ARRAY_EACH (struct finding, reason, report->reasons.items, report->reasons.count)
         ARRAY_EACH (struct culprit, culprit, reason->culprits, reason->culprit_count)
-            if (culprit->site_count == 1 && json_object_size(json_object_get(before, "lines")))
-                blame_new_call(report, culprit, below, before);
+            if (culprit->site_count == 1 && json_object_size(lines))
+                blame_new_call(&source, culprit, lines);
 }

@@ -19,7 +19,6 @@
  * not NULL: what lies outside is the test runner's, and differs with how that was started. */
 
 void fingerprint_write(const struct report *report, const char *below, struct json_writer *reply);
-/* The baseline that an earlier fingerprint stands for, as far as this run can name its work. */
-struct baseline fingerprint_baseline(struct report *report, const char *below, json_t *before);
-/* A new call of an old function adds work to that function's line, but the call is to blame. */
-void fingerprint_blame_new_calls(struct report *report, const char *below, json_t *before);
+/* Judges the report again under its policy_of_test(), with an earlier fingerprint as the baseline.
+ */
+void fingerprint_explain(struct report *report, const char *below, json_t *before);

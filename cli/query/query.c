@@ -143,10 +143,7 @@ static void judge(struct report *report, struct policy *policy, const struct wis
 {
     verdict_judge(report, policy);
     if (wishes->before && report->verdict != VERDICT_PASS) {
-        policy->budget->entries[0].baseline =
-            fingerprint_baseline(report, wishes->below, wishes->before);
-        verdict_judge(report, policy);
-        fingerprint_blame_new_calls(report, wishes->below, wishes->before);
+        fingerprint_explain(report, wishes->below, wishes->before);
         repository_note_roots(report);
     }
     if (wishes->before)

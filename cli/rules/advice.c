@@ -1,7 +1,5 @@
 #include "rules/advice.h"
 
-#include "util/array.h"
-
 enum {
     /* Two operators in a row are an ordinary expression; more are a chain. */
     CHAIN_LENGTH = 3,
@@ -14,7 +12,8 @@ struct makeup {
     enum framework framework;
     unsigned roles; /* of any of its kernels */
     uint64_t kernels, elementwise, averaging, copies, reads, memsets, syncs;
-    bool sizes_differ; /* so its items are no rows of one tensor */
+    bool sizes_differ;                          /* so its items are no rows of one tensor */
+    uint64_t backward, rewound, backward_fills; /* calls in all turns */
 };
 
 static void makeup_add(struct makeup *makeup, const struct work *work, struct known known)
@@ -74,12 +73,8 @@ static enum remedy for_parameters(const struct makeup *makeup)
     return makeup->reads ? REMEDY_ALL_TENSORS_AND_READ_ONCE : REMEDY_ALL_TENSORS;
 }
 
-struct backward_work {
-    uint64_t all, rewound, fills;
-};
-
 static enum remedy remedy_for(const struct loop_node *loop, const struct source_loop *figures,
-                              const struct makeup *makeup, struct backward_work backward)
+                              const struct makeup *makeup)
 {
     bool waits = 2 * figures->waits > loop->all_turns;
     if (loop->eager || (loop->uncompiled && figures->steps && loop->turns <= LONG_BODY))
@@ -87,7 +82,7 @@ static enum remedy remedy_for(const struct loop_node *loop, const struct source_
     if (loop->library && figures->kind != LOOP_SOLVER && figures->kind != LOOP_CHAIN)
         return !loop->hidden && loop->operation->facts.optimises_at ? REMEDY_OPTIMISER_LOOP
                                                                     : REMEDY_LIBRARY_LOOP;
-    if (2 * backward.rewound > loop->all_turns)
+    if (2 * makeup->rewound > loop->all_turns)
         return REMEDY_WHOLE_JACOBIAN;
     if (waits && makeup->reads && makeup->roles & ROLE_ASSIGNS && figures->kind == LOOP_WAITS)
         return REMEDY_NO_MASK;
@@ -97,7 +92,8 @@ static enum remedy remedy_for(const struct loop_node *loop, const struct source_
     if (makeup->kernels && frameworks_is_python(makeup->framework) &&
         (loop->traits & LOOP_OVER_PARAMETERS || (averages(makeup) && makeup->sizes_differ)))
         return for_parameters(makeup);
-    if (4 * backward.all > 3 * figures->operations && 2 * backward.fills > loop->all_turns)
+    if (4 * makeup->backward > 3 * figures->operations &&
+        2 * makeup->backward_fills > loop->all_turns)
         return REMEDY_INDEX_ONCE;
     if (figures->kind == LOOP_CHAIN && loop->succession == TURNS_REPEAT)
         return REMEDY_RECURRENCE;
@@ -110,7 +106,6 @@ struct advice advice_for_loop(const struct loop_node *loop, const struct source_
 {
     bool python = loop->stack && loop->stack->frame->python;
     struct makeup makeup = {.framework = python ? FRAMEWORK_PYTHON : FRAMEWORK_NATIVE};
-    struct backward_work backward = {0};
     ARRAY_EACH (const struct tally_entry *const, each, work, count) {
         const struct tally_entry *entry = *each;
         const struct stack_facts *facts = &entry->operation->facts;
@@ -119,9 +114,9 @@ struct advice advice_for_loop(const struct loop_node *loop, const struct source_
         if (!python && loop->stack && frameworks_is_python(known.framework))
             known.framework = FRAMEWORK_NATIVE;
         if (facts->backward) {
-            backward.all += entry->ruled;
-            backward.rewound += facts->rewinds ? entry->ruled : 0;
-            backward.fills +=
+            makeup.backward += entry->ruled;
+            makeup.rewound += facts->rewinds ? entry->ruled : 0;
+            makeup.backward_fills +=
                 entry->work.kind == WORK_MEMSET || known.roles & ROLE_FILLS ? entry->ruled : 0;
             makeup.framework =
                 known.framework > makeup.framework ? known.framework : makeup.framework;
@@ -129,7 +124,7 @@ struct advice advice_for_loop(const struct loop_node *loop, const struct source_
             makeup_add(&makeup, &entry->work, known);
         }
     }
-    enum remedy remedy = remedy_for(loop, figures, &makeup, backward);
+    enum remedy remedy = remedy_for(loop, figures, &makeup);
     const char *own = loop->library && !loop->hidden ? loop->operation->facts.known.advice : NULL;
     return (struct advice){remedy, own ? own : frameworks_advice(makeup.framework, remedy)};
 }
