@@ -14,8 +14,12 @@ struct survey {
     bool judged_any, judged_work, skipped_work, minimum_given;
 };
 
-#define AS_POINTER(name) &name##_rule,
-static const struct rule *const rules[] = {RULES(AS_POINTER)};
+/* In the order of their findings. */
+static region_rule *const region_rules[] = {judge_limits,     judge_loops,  judge_growth,
+                                            doubt_unfinished, warn_of_work, warn_if_launch_bound,
+                                            judge_time,       judge_advice};
+static run_rule *const run_rules[] = {judge_incidents, judge_whole_run, judge_fit,
+                                      warn_of_outside, warn_of_overlap, warn_of_shapes};
 
 static bool marked_regions_hold_work(const struct report *report)
 {
@@ -47,9 +51,8 @@ static void judge_region(struct survey *survey, struct region *region, const str
 {
     struct judging *judging = &survey->judging;
     size_t failures = judging->failures.count, doubts = judging->doubts.count;
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (rules[i]->judge_region)
-            rules[i]->judge_region(judging, region, terms);
+    for (size_t i = 0; i < COUNT_OF(region_rules); i++)
+        region_rules[i](judging, region, terms);
     accept_allowed(judging, failures, doubts);
 
     if (judging->failures.count > failures)
@@ -231,9 +234,8 @@ void verdict_judge(struct report *report, const struct policy *policy)
     loop_table_apply(report);
     judge_regions(&survey);
     require_matches(&survey);
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (rules[i]->judge_run)
-            rules[i]->judge_run(&survey.judging);
+    for (size_t i = 0; i < COUNT_OF(run_rules); i++)
+        run_rules[i](&survey.judging);
     accept_allowed(&survey.judging, 0, 0);
     require_work(&survey);
     allow_accept(report, &report->warnings, 0);

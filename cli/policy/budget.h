@@ -116,13 +116,6 @@ const struct budget_entry *budget_find(const struct budget *budget, const char *
 bool budget_entry_is_glob(const struct budget_entry *entry);
 bool budget_entry_matches(const struct budget_entry *entry, const char *region);
 
-/* Whether the work does not count against this maximum of the entry, which may be NULL. */
-static inline bool entry_allows(const struct budget_entry *entry, const struct work *work,
-                                enum count_kind kind)
-{
-    return entry && kind == COUNT_SYNCS && policy_allows(&entry->allowed_syncs, work);
-}
-
 /* The most that a visit of any of the report's `regions` held. */
 struct baseline baseline_record(struct arena *memory, const struct report *report,
                                 struct region *const *regions, size_t region_count);

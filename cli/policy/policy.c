@@ -228,6 +228,11 @@ bool policy_allows(const struct allow_list *list, const struct work *work)
     return false;
 }
 
+bool entry_allows(const struct budget_entry *entry, const struct work *work, enum count_kind kind)
+{
+    return entry && kind == COUNT_SYNCS && policy_allows(&entry->allowed_syncs, work);
+}
+
 /* A sum, so that the order of the items does not matter. */
 static uint64_t digest_list(const char *purpose, const struct allow_list *list)
 {

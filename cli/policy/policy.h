@@ -97,6 +97,8 @@ bool policy_names_region(const struct policy *policy, const char *region);
 enum loop_rule policy_loop_rule(const struct policy *policy, const struct budget_entry *entry);
 /* The list may be NULL. */
 bool policy_allows(const struct allow_list *list, const struct work *work);
+/* Whether the work does not count against this maximum of the entry, which may be NULL. */
+bool entry_allows(const struct budget_entry *entry, const struct work *work, enum count_kind kind);
 /* What folding under these terms settles for good. */
 struct folding policy_folding(const struct terms *terms);
 

@@ -42,8 +42,8 @@ static bool warn_of_other_kernels(struct judging *judging, const struct budget_e
     if (!change.gone || !change.added ||
         larger_of(change.before, change.now) - fewer > fewer / SAME_NUMBER_WITHIN)
         return false;
-    struct finding *finding = judging_add(
-        judging, &judging->report->warnings, "kernels-changed", region,
+    struct finding *finding = judging_warn(
+        judging, "kernels-changed", region,
         "about as many kernels as the budget recorded, but other ones, which may be slower");
     regression_list(finding, &steady, COUNT_KERNELS);
     return true;
@@ -82,7 +82,7 @@ static bool warn_of_unlisted(struct report *report, const struct budget *budget)
     return any_work;
 }
 
-static void judge_fit(struct judging *judging)
+void judge_fit(struct judging *judging)
 {
     struct report *report = judging->report;
     const struct budget *budget = judging->policy->budget;
@@ -104,5 +104,3 @@ static void judge_fit(struct judging *judging)
             "the budget was recorded on %s, and this ran on %s; libraries may pick other kernels",
             budget->gpu, report->devices[0].name);
 }
-
-const struct rule budget_rule = {.judge_run = judge_fit};

@@ -152,7 +152,7 @@ static void complete_advice(struct report *report, const struct region *region,
     }
 }
 
-static void judge_advice(struct judging *judging, struct region *region, const struct terms *terms)
+void judge_advice(struct judging *judging, struct region *region, const struct terms *terms)
 {
     (void)terms;
     if (!region->path_count)
@@ -160,5 +160,3 @@ static void judge_advice(struct judging *judging, struct region *region, const s
     complete_advice(judging->report, region, &judging->failures);
     complete_advice(judging->report, region, &judging->report->warnings);
 }
-
-const struct rule graph_advice_rule = {.judge_region = judge_advice};

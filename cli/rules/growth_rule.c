@@ -206,8 +206,7 @@ static struct series *series_of(struct growth *growth, const char *region)
     return number == NOT_INDEXED ? NULL : &growth->series[number];
 }
 
-static void judge_growth(struct judging *judging, struct region *region,
-                         UNUSED const struct terms *terms)
+void judge_growth(struct judging *judging, struct region *region, UNUSED const struct terms *terms)
 {
     struct report *report = judging->report;
     struct series *series = series_of(&report->growth, region->name);
@@ -215,9 +214,9 @@ static void judge_growth(struct judging *judging, struct region *region,
         return;
     const struct growth *growth = &report->growth;
     if (region_count_is_lower_bound(region, COUNT_COPIES))
-        judging_add(judging, &judging->doubts, "lower-bound", region,
-                    "a graph decides on the GPU what it runs, so the growth of its copies is not "
-                    "known; limit launches with 'gpuflight run' instead");
+        judging_doubt(judging, "lower-bound", region,
+                      "a graph decides on the GPU what it runs, so the growth of its copies is not "
+                      "known; limit launches with 'gpuflight run' instead");
     for (int kind = 0; kind < COUNT_KINDS; kind++) {
         const uint64_t *counts = counts_at_sizes(report, series->points, kind);
         /* Bytes are meant to grow with the size. */
@@ -239,5 +238,3 @@ static void judge_growth(struct judging *judging, struct region *region,
             culprits_of_count(report, finding, region, kind, NULL);
     }
 }
-
-const struct rule growth_rule = {.judge_region = judge_growth};

@@ -311,7 +311,7 @@ static void warn_of_slow_steps(const struct timed *of)
                                       culprit->what, slow->operations, timing->operations);
 }
 
-static void judge_time(struct judging *judging, struct region *region, const struct terms *terms)
+void judge_time(struct judging *judging, struct region *region, const struct terms *terms)
 {
     (void)terms;
     const struct gpu_timing *timing = timing_of_steps(judging->report, region);
@@ -325,5 +325,3 @@ static void judge_time(struct judging *judging, struct region *region, const str
     warn_of_waits(&of, blames.values, blames.count);
     warn_of_slow_steps(&of);
 }
-
-const struct rule idle_rule = {.judge_region = judge_time};

@@ -191,7 +191,7 @@ static void judge_unused(struct judging *judging, const struct incident *unused)
                           phrase_place(report->memory, unused->other));
 }
 
-static void judge_incidents(struct judging *judging)
+void judge_incidents(struct judging *judging)
 {
     static void (*const judges[])(struct judging *,
                                   const struct incident *) = {[INCIDENT_FAULT] = judge_fault,
@@ -203,5 +203,3 @@ static void judge_incidents(struct judging *judging)
     ARRAY_EACH (const struct incident, incident, all->items, all->count)
         judges[incident->kind](judging, incident);
 }
-
-const struct rule incident_rule = {.judge_run = judge_incidents};

@@ -71,8 +71,7 @@ static bool is_launch_bound(const struct survey *survey, uint64_t launches,
            survey->modest >= survey->launches - survey->launches / 10;
 }
 
-static void warn_if_launch_bound(struct judging *judging, struct region *region,
-                                 const struct terms *terms)
+void warn_if_launch_bound(struct judging *judging, struct region *region, const struct terms *terms)
 {
     struct report *report = judging->report;
     const struct stack *loop =
@@ -94,8 +93,8 @@ static void warn_if_launch_bound(struct judging *judging, struct region *region,
     const struct stack *call = line_of_step(report, &survey);
     const struct stack *line = loop && (!call || loop->frame->origin <= ORIGIN_TYPED) ? loop : call;
     struct finding *finding =
-        judging_add(judging, &report->warnings, "launch-bound", region,
-                    "the step is launch-bound: its launches are too small to keep the GPU busy");
+        judging_warn(judging, "launch-bound", region,
+                     "the step is launch-bound: its launches are too small to keep the GPU busy");
     finding->site = line ? line->frame->site : NULL;
     culprit.what = phrase_amount(report->memory, launches, "launch", "launches");
     culprit.stack = stack_number(line);
@@ -103,5 +102,3 @@ static void warn_if_launch_bound(struct judging *judging, struct region *region,
         *ARENA_APPEND(report->memory, culprit.sites, culprit.site_count) = finding->site;
     *ARENA_APPEND(report->memory, finding->culprits, finding->culprit_count) = culprit;
 }
-
-const struct rule launch_bound_rule = {.judge_region = warn_if_launch_bound};

@@ -43,8 +43,8 @@ static struct finding *fail_maximum(struct judging *judging, const struct breach
     uint64_t actual = region_judged_max(judged, kind);
     bool only_warm_up = judged->steady && !exceeds(judged->steady, kind, (int64_t)limit);
     bool from_budget = judging->policy->flags.max[kind] == NO_LIMIT;
-    struct finding *finding = judging_add(
-        judging, &judging->failures, count_table[kind].limit_code, breach->region,
+    struct finding *finding = judging_fail(
+        judging, count_table[kind].limit_code, breach->region,
         "%s %s in a visit%s, over the %s of %s%s", word_beside(report->memory, kind, actual, limit),
         count_noun(kind, actual), steady ? " after warm-up" : "", from_budget ? "budget" : "limit",
         word_beside(report->memory, kind, limit, actual), only_warm_up ? " (only in warm-up)" : "");
@@ -83,21 +83,22 @@ static void doubt_maximum(struct judging *judging, const struct region *region,
     if (limit == NO_LIMIT)
         return;
     if (actual == COUNT_UNKNOWN) {
-        judging_add(
-            judging, &judging->doubts, INCOMPLETE_REPORT, region,
+        judging_doubt(
+            judging, INCOMPLETE_REPORT, region,
             "the saved report is from a release that did not count %s; run the program again",
             count_name(kind));
     } else if (!knows_warm_up && exceeds(region, kind, terms->steady_max[kind])) {
-        judging_add(judging, &judging->doubts, INCOMPLETE_REPORT, region,
-                    "the saved report is from a release that did not count %s after warm-up apart; "
-                    "run the program again",
-                    count_name(kind));
+        judging_doubt(
+            judging, INCOMPLETE_REPORT, region,
+            "the saved report is from a release that did not count %s after warm-up apart; "
+            "run the program again",
+            count_name(kind));
     } else if (region_count_is_lower_bound(region, kind)) {
         struct finding *finding =
-            judging_add(judging, &judging->doubts, "lower-bound", region,
-                        "%s are only a lower bound (%" PRIu64
-                        "), as a graph decides on the GPU what it runs; limit launches instead",
-                        count_name(kind), actual);
+            judging_doubt(judging, "lower-bound", region,
+                          "%s are only a lower bound (%" PRIu64
+                          "), as a graph decides on the GPU what it runs; limit launches instead",
+                          count_name(kind), actual);
         finding_set_limit(finding, (uint64_t)limit, actual);
         finding->rank = region->max_rank[kind];
     }
@@ -110,8 +111,8 @@ static void warn_of_short_run(struct judging *judging, const struct region *regi
     for (int kind = 0; kind < COUNT_KINDS; kind++)
         matters |= exceeds(region, kind, terms->steady_max[kind]);
     if (matters && !region->steady && region->max.of[COUNT_BUILDS] != COUNT_UNKNOWN)
-        judging_add(judging, &judging->report->warnings, "only-warm-up", region,
-                    "no visit came after warm-up, so the steady maxima held nothing; run more");
+        judging_warn(judging, "only-warm-up", region,
+                     "no visit came after warm-up, so the steady maxima held nothing; run more");
 }
 
 /* Growth that a tuner's other choice of kernels explains. */
@@ -139,10 +140,10 @@ static void warn_of_tuners_choice(struct judging *judging, struct excuse excuse)
     with_tuned.without_tuned = false;
     uint64_t actual = region_judged_max(with_tuned.visits, excuse.kind);
     struct finding *finding =
-        judging_add(judging, &judging->report->warnings, "kernels-changed", with_tuned.region,
-                    "%" PRIu64 " %s in a visit, over the budget of %" PRIu64
-                    "; only work that a tuner picks grew, so this was taken for its choice",
-                    actual, count_noun(excuse.kind, actual), excuse.limit);
+        judging_warn(judging, "kernels-changed", with_tuned.region,
+                     "%" PRIu64 " %s in a visit, over the budget of %" PRIu64
+                     "; only work that a tuner picks grew, so this was taken for its choice",
+                     actual, count_noun(excuse.kind, actual), excuse.limit);
     finding_set_limit(finding, excuse.limit, actual);
     regression_list(finding, &with_tuned, excuse.kind);
 }
@@ -183,15 +184,15 @@ static void judge_minimum(struct judging *judging, const struct region *region, 
         return;
     struct finding *finding;
     if (region->lower_bound || judging->report->doubts.count)
-        finding = judging_add(judging, &judging->doubts, "lower-bound", region,
-                              "%" PRIu64 " %s seen in a visit, under the minimum of %" PRIu64
-                              ", but more may have run",
-                              actual, count_noun(COUNT_KERNELS, actual), limit);
+        finding = judging_doubt(judging, "lower-bound", region,
+                                "%" PRIu64 " %s seen in a visit, under the minimum of %" PRIu64
+                                ", but more may have run",
+                                actual, count_noun(COUNT_KERNELS, actual), limit);
     else
-        finding = judging_add(judging, &judging->failures, "min-kernels", region,
-                              "%" PRIu64 " %s in a visit, under the minimum of %" PRIu64 "%s",
-                              actual, count_noun(COUNT_KERNELS, actual), limit,
-                              actual ? "" : "; did the work run on the CPU?");
+        finding = judging_fail(judging, "min-kernels", region,
+                               "%" PRIu64 " %s in a visit, under the minimum of %" PRIu64 "%s",
+                               actual, count_noun(COUNT_KERNELS, actual), limit,
+                               actual ? "" : "; did the work run on the CPU?");
     finding_set_limit(finding, limit, actual);
     finding->rank = region->min_rank;
 }
@@ -208,7 +209,7 @@ static bool is_cut_otherwise(const struct judging *judging, const struct region 
     return site_is_guessed_loop(loop) ? had_lines : !had_lines && terms->entry->recorded.visits;
 }
 
-static void judge_limits(struct judging *judging, struct region *region, const struct terms *terms)
+void judge_limits(struct judging *judging, struct region *region, const struct terms *terms)
 {
     size_t passed = judging->failures.count;
     struct region seen =
@@ -224,10 +225,8 @@ static void judge_limits(struct judging *judging, struct region *region, const s
     if (judging->failures.count == passed || !is_cut_otherwise(judging, region, terms))
         return;
     judging->failures.count = passed;
-    judging_add(judging, &judging->doubts, "other-steps", region,
-                "%s; but only one of this program and the budget's had source lines, so their "
-                "steps may be cut apart differently; build both with -g, and do not strip them",
-                judging->failures.items[passed].message);
+    judging_doubt(judging, "other-steps", region,
+                  "%s; but only one of this program and the budget's had source lines, so their "
+                  "steps may be cut apart differently; build both with -g, and do not strip them",
+                  judging->failures.items[passed].message);
 }
-
-const struct rule limit_rule = {.judge_region = judge_limits};

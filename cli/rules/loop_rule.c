@@ -103,24 +103,25 @@ static void warn_of_loops(struct judging *judging, const struct region *region)
     ARRAY_EACH (const struct source_loop, loop, region->loops, region->loop_count) {
         if (loop->kind < LOOP_CHAIN || loop_is_guilty(loop) || warned++ >= MOST_WARNINGS)
             continue;
-        struct finding *finding = judging_add(judging, &judging->report->warnings,
-                                              loop->kind == LOOP_CHAIN ? "launch-bound" : "repeats",
-                                              region, "%s", reasons[loop->kind]);
+        struct finding *finding =
+            judging_warn(judging, loop->kind == LOOP_CHAIN ? "launch-bound" : "repeats", region,
+                         "%s", reasons[loop->kind]);
         finding->site = loop->site;
         finding->rank = loop->rank;
         culprits_add_loop(judging->report, finding, region, loop);
     }
 }
 
-static void judge_loops(struct judging *judging, struct region *region, const struct terms *terms)
+void judge_loops(struct judging *judging, struct region *region, const struct terms *terms)
 {
     region->loop_rule = applicable(judging->report, terms->loop_rule);
     if (!region->loop_rule)
         return;
     if (region->loop.size_unknown)
-        judging_add(judging, &judging->doubts, "unknown-device", region,
-                    "the driver did not tell how many SMs the GPU has, so small launches cannot be "
-                    "told from large ones; give --sms");
+        judging_doubt(
+            judging, "unknown-device", region,
+            "the driver did not tell how many SMs the GPU has, so small launches cannot be "
+            "told from large ones; give --sms");
     if (region->loop_rule == LOOP_RULE_SHARE) {
         judge_by_share(judging, region);
         return;
@@ -129,7 +130,7 @@ static void judge_loops(struct judging *judging, struct region *region, const st
     warn_of_loops(judging, region);
 }
 
-static void warn_of_outside(struct judging *judging)
+void warn_of_outside(struct judging *judging)
 {
     struct report *report = judging->report;
     const struct policy *policy = judging->policy;
@@ -142,5 +143,3 @@ static void warn_of_outside(struct judging *judging)
     loop_rule_find(report, &report->warnings, &report->outside, policy_loop_rule(policy, NULL),
                    "loop-outside", "outside all regions, %s is not judged");
 }
-
-const struct rule loop_rule = {judge_loops, warn_of_outside};

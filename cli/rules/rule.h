@@ -14,32 +14,14 @@ struct judging {
     struct findings doubts;   /* each makes it inconclusive */
 };
 
-/* Either may be NULL. */
-struct rule {
-    void (*judge_region)(struct judging *judging, struct region *region, const struct terms *terms);
-    /* Once every judged region has its verdict. */
-    void (*judge_run)(struct judging *judging);
-};
+typedef void region_rule(struct judging *judging, struct region *region, const struct terms *terms);
+region_rule judge_limits, judge_loops, judge_growth, doubt_unfinished;
+region_rule warn_of_work, warn_if_launch_bound, judge_time, judge_advice;
 
-/* Every rule, in the order of their findings. */
-/* clang-format off */
-#define RULES(RULE)                                                                                \
-    RULE(incident)                                                                                 \
-    RULE(limit)                                                                                    \
-    RULE(total)                                                                                    \
-    RULE(budget)                                                                                   \
-    RULE(loop)                                                                                     \
-    RULE(growth)                                                                                   \
-    RULE(visit)                                                                                    \
-    RULE(work)                                                                                     \
-    RULE(launch_bound)                                                                             \
-    RULE(idle)                                                                                     \
-    RULE(shape)                                                                                    \
-    RULE(graph_advice)
-/* clang-format on */
-
-#define AS_DECLARATION(name) extern const struct rule name##_rule;
-RULES(AS_DECLARATION)
+/* These run once every judged region has its verdict. */
+typedef void run_rule(struct judging *judging);
+run_rule judge_incidents, judge_whole_run, judge_fit;
+run_rule warn_of_outside, warn_of_overlap, warn_of_shapes;
 
 static inline struct finding *finding_about(const struct region *region, struct finding *finding)
 {
@@ -50,6 +32,9 @@ static inline struct finding *finding_about(const struct region *region, struct 
 /* Appends a finding about the region, with a message as printf() makes it. */
 #define judging_add(judging, list, code, region, ...)                                              \
     finding_about(region, report_add_finding((judging)->report, list, code, __VA_ARGS__))
+#define judging_fail(judging, ...) judging_add(judging, &(judging)->failures, __VA_ARGS__)
+#define judging_doubt(judging, ...) judging_add(judging, &(judging)->doubts, __VA_ARGS__)
+#define judging_warn(judging, ...) judging_add(judging, &(judging)->report->warnings, __VA_ARGS__)
 
 static inline void finding_set_limit(struct finding *finding, uint64_t limit, uint64_t actual)
 {

@@ -52,7 +52,7 @@ static void sum_up(struct report *report, const struct region *region,
         fault->have, examples);
 }
 
-static void warn_of_shapes(struct judging *judging)
+void warn_of_shapes(struct judging *judging)
 {
     struct report *report = judging->report;
     ARRAY_EACH (struct region, region, report->regions, report->region_count) {
@@ -64,5 +64,3 @@ static void warn_of_shapes(struct judging *judging)
         }
     }
 }
-
-const struct rule shape_rule = {.judge_run = warn_of_shapes};

@@ -27,10 +27,10 @@ static struct finding *fail_total(struct judging *judging, const struct region *
 {
     struct arena *memory = judging->report->memory;
     struct finding *finding =
-        judging_add(judging, &judging->failures, count_table[kind].limit_code, region,
-                    "%s %s %s, where the budget recorded %s and allows %s",
-                    phrase_count(memory, kind, actual), count_noun(kind, actual), where,
-                    phrase_count(memory, kind, recorded), phrase_count(memory, kind, limit));
+        judging_fail(judging, count_table[kind].limit_code, region,
+                     "%s %s %s, where the budget recorded %s and allows %s",
+                     phrase_count(memory, kind, actual), count_noun(kind, actual), where,
+                     phrase_count(memory, kind, recorded), phrase_count(memory, kind, limit));
     finding_set_limit(finding, limit, actual);
     return finding;
 }
@@ -72,8 +72,8 @@ static struct finding *doubt_length(struct judging *judging, const struct budget
 {
     for (size_t i = 0; i < use->count; i++)
         use->regions[i]->verdict = VERDICT_INCONCLUSIVE;
-    struct finding *finding = judging_add(
-        judging, &judging->doubts, code, use->regions[0],
+    struct finding *finding = judging_doubt(
+        judging, code, use->regions[0],
         "%" PRIu64 " %s, where the budget recorded %" PRIu64 "; %s; if that is meant, run --update",
         use->run.visits, use->run.visits == 1 ? "visit" : "visits", entry->recorded.visits, cause);
     finding_set_limit(finding, entry->recorded.visits, use->run.visits);
@@ -131,10 +131,10 @@ static void judge_length(struct judging *judging, const struct budget_entry *ent
             doubt_length(judging, entry, use, "other-steps", sign)->site =
                 region->work_count ? region->work[0].site : NULL;
         else
-            judging_add(judging, &judging->report->warnings, "longer-run", region,
-                        "%" PRIu64 " visits, where the budget recorded %" PRIu64
-                        "; they are like those, so this was taken for a longer run",
-                        use->run.visits, recorded->visits);
+            judging_warn(judging, "longer-run", region,
+                         "%" PRIu64 " visits, where the budget recorded %" PRIu64
+                         "; they are like those, so this was taken for a longer run",
+                         use->run.visits, recorded->visits);
     }
 }
 
@@ -153,9 +153,10 @@ static bool hold_rest(struct judging *judging, const struct counts *now,
             rest->total.of[kind] != COUNT_UNKNOWN)
             breach.broken |= 1U << kind;
     if (breach.broken && rest->stopped_early && lengths.now > lengths.recorded) {
-        judging_add(judging, &judging->doubts, "other-steps", region,
-                    "the budget was recorded with --stop-after, and lacks much that this run went "
-                    "on to do; gate with the same --stop-after, or run --update without it");
+        judging_doubt(
+            judging, "other-steps", region,
+            "the budget was recorded with --stop-after, and lacks much that this run went "
+            "on to do; gate with the same --stop-after, or run --update without it");
         return false;
     }
     for (int kind = 0; kind < COUNT_KINDS; kind++) {
@@ -200,7 +201,7 @@ static void judge_rest(struct judging *judging, struct lengths lengths)
         fail_rest(judging, rest, lengths);
 }
 
-static void judge_whole_run(struct judging *judging)
+void judge_whole_run(struct judging *judging)
 {
     const struct policy *policy = judging->policy;
     if (!policy->budget || policy->updating)
@@ -223,5 +224,3 @@ static void judge_whole_run(struct judging *judging)
         !judging->report->doubts.count)
         judge_rest(judging, lengths);
 }
-
-const struct rule total_rule = {.judge_run = judge_whole_run};

@@ -3,16 +3,17 @@
 
 #include <inttypes.h>
 
-static void doubt_unfinished(struct judging *judging, struct region *region,
-                             UNUSED const struct terms *terms)
+void doubt_unfinished(struct judging *judging, struct region *region,
+                      UNUSED const struct terms *terms)
 {
     if (region->unfinished)
-        judging_add(judging, &judging->doubts, "unfinished-visit", region,
-                    "%" PRIu64 " of %" PRIu64 " visits %s cut short, so the counts may be too low",
-                    region->unfinished, region->visits, region->unfinished == 1 ? "was" : "were");
+        judging_doubt(judging, "unfinished-visit", region,
+                      "%" PRIu64 " of %" PRIu64
+                      " visits %s cut short, so the counts may be too low",
+                      region->unfinished, region->visits, region->unfinished == 1 ? "was" : "were");
 }
 
-static void warn_of_overlap(struct judging *judging)
+void warn_of_overlap(struct judging *judging)
 {
     struct report *report = judging->report;
     if (report->threads_overlap)
@@ -20,5 +21,3 @@ static void warn_of_overlap(struct judging *judging)
                            "visits of different threads overlap, and each counts the work of all; "
                            "--scope thread counts them apart");
 }
-
-const struct rule visit_rule = {doubt_unfinished, warn_of_overlap};

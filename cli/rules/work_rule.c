@@ -164,8 +164,7 @@ static void warn_of_memory(struct report *report, const struct region *region)
          DOING_BIT(DOING_ALLOCATION) | DOING_BIT(DOING_FREE));
 }
 
-static void warn_of_work(struct judging *judging, struct region *region,
-                         UNUSED const struct terms *terms)
+void warn_of_work(struct judging *judging, struct region *region, UNUSED const struct terms *terms)
 {
     static const struct copy_fault {
         bool (*has)(const struct suspects *suspects, const struct work *work);
@@ -187,5 +186,3 @@ static void warn_of_work(struct judging *judging, struct region *region,
                  fault->remedy, 0);
     }
 }
-
-const struct rule work_rule = {.judge_region = warn_of_work};

@@ -29,7 +29,7 @@ static void coloured_text(const struct report *report, FILE *out)
 /* What the rules add to the reasons that a model was given. */
 static void explain(struct report *report)
 {
-    shape_rule.judge_run(&(struct judging){.report = report});
+    warn_of_shapes(&(struct judging){.report = report});
     const struct region *region = report->regions;
     for (size_t i = 0; i < report->reasons.count && report->reasons.items[i].region; i++) {
         struct finding *reason = &report->reasons.items[i];
