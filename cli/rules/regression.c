@@ -153,6 +153,8 @@ static struct shifts shifts_of(struct arena *memory, const struct compared *rows
 /* An edit can move work to another line, so the lines share out only what their name gained. */
 static struct shifts rises_of(const struct comparison *comparison)
 {
+    if (!comparison->names)
+        return (struct shifts){0};
     struct shifts rises =
         shifts_of(comparison->memory, comparison->lines, comparison->line_count, BEFORE, NOW);
     AUTO_FREE uint64_t *given = must_calloc(comparison->name_count, sizeof *given);
