@@ -145,6 +145,7 @@ const struct frame *frame_intern(struct places *places, const struct frame *fram
  * FRAME_CUT. */
 const struct stack *stack_push(struct places *places, const struct stack *parent,
                                const struct frame *frame);
+const struct stack *stack_cut(struct places *places, const struct stack *parent);
 
 /* NULL for 0. */
 static inline const struct stack *stack_numbered(const struct places *places, uint32_t number)

@@ -63,7 +63,9 @@ struct c_context {
         TYPE_OTHER,
         TYPE_REAL,    /* a time or an error, which chooses no data */
         TYPE_INTEGERS /* an array of them, such as offsets */
-    } type;
+    } type : 8;
+    /* Of a name. They are found once, though each loop round it asks. */
+    bool is_variable, is_stepped, reads_clock;
 };
 
 struct c_token {

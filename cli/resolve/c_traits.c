@@ -75,6 +75,29 @@ static enum c_type type_of(const struct c_token *name, enum c_type former)
     return declared ? TYPE_OTHER : former;
 }
 
+static bool is_real(const struct c_token *token)
+{
+    if (token->kind == TOKEN_NUMBER)
+        return holds(token, ".") || holds(token, "e-");
+    return token->context.type == TYPE_REAL || C_READS(token, "dt");
+}
+
+/* As in i++, p += n and p = p->next. */
+static bool is_stepped(const struct c_token *name)
+{
+    return C_READS(name - 1, "++ --") || C_READS(name + 1, "++ -- += -= *= /=") ||
+           C_READS(name + 1, "=", name->text);
+}
+
+static bool reads_clock(const struct c_token *name)
+{
+    if (!C_READS(name + 1, "(") || holds(name, "step") || holds(name, "elapsed"))
+        return false;
+    return C_READS(name, "now tic toc") || holds(name, "time") || holds(name, "clock") ||
+           holds(name, "second") ||
+           (C_READS(name, "start stop Start Stop") && holds(name - 2, "time"));
+}
+
 static void open_call(struct c_token *opener, struct c_context *inside)
 {
     if (prints(opener - 1))
@@ -109,23 +132,13 @@ static void find_contexts(const struct c_source *source)
         else if (C_READS(token, "= += -=") || (C_READS(token, ":") && C_READS(opener - 1, "for")))
             now.target = chain_start(token - 1)->name;
         token->context = now;
-        if (token->name)
-            token->context.type = types[token->name] = type_of(token, types[token->name]);
+        if (!token->name)
+            continue;
+        token->context.type = types[token->name] = type_of(token, types[token->name]);
+        token->context.is_variable = is_variable(token);
+        token->context.is_stepped = is_stepped(token) && !is_real(token);
+        token->context.reads_clock = reads_clock(token);
     }
-}
-
-static bool is_real(const struct c_token *token)
-{
-    if (token->kind == TOKEN_NUMBER)
-        return holds(token, ".") || holds(token, "e-");
-    return token->context.type == TYPE_REAL || C_READS(token, "dt");
-}
-
-/* As in i++, p += n and p = p->next. */
-static bool is_stepped(const struct c_token *name)
-{
-    return C_READS(name - 1, "++ --") || C_READS(name + 1, "++ -- += -= *= /=") ||
-           C_READS(name + 1, "=", name->text);
 }
 
 /* As in `for (auto &[key, x] : all)`, `while (next(&x))` and `while (!queue.empty())`. */
@@ -148,9 +161,9 @@ static bool in_head(const struct c_loop *loop, const struct c_token *token)
 static void find_items(const struct c_loop *loop, unsigned char *uses)
 {
     for (const struct c_token *name = loop->start; name <= loop->end; name++) {
-        if (!is_variable(name))
+        if (!name->context.is_variable)
             continue;
-        bool stepped = is_stepped(name) && !is_real(name);
+        bool stepped = name->context.is_stepped;
         if (in_head(loop, name))
             uses[name->name] |= stepped || takes_items(loop, name) ? USE_ITEM : 0;
         else if (stepped || C_READS(name + 1, "="))
@@ -194,15 +207,6 @@ static bool swaps(const struct c_token *name)
                                     name[6].text, "; ,", name[6].text, "=", name->text));
 }
 
-static bool reads_clock(const struct c_token *name)
-{
-    if (!name->name || !C_READS(name + 1, "(") || holds(name, "step") || holds(name, "elapsed"))
-        return false;
-    return C_READS(name, "now tic toc") || holds(name, "time") || holds(name, "clock") ||
-           holds(name, "second") ||
-           (C_READS(name, "start stop Start Stop") && holds(name - 2, "time"));
-}
-
 static bool is_inside(const struct c_token *token, const struct c_loop *loop)
 {
     return token && token > loop->start;
@@ -215,11 +219,11 @@ static unsigned traits_of(const struct c_loop *loop, unsigned char *uses)
     unsigned clock_reads = 0;
     find_items(loop, uses);
     for (const struct c_token *token = loop->start; token <= loop->end; token++) {
-        clock_reads += reads_clock(token);
+        clock_reads += token->context.reads_clock;
         if (!token->name || is_inside(token->context.aside, loop))
             continue;
         carries |= token->scope->loop == loop && swaps(token);
-        if (in_head(loop, token) || !is_variable(token) || !(uses[token->name] & USE_ITEM))
+        if (in_head(loop, token) || !token->context.is_variable || !(uses[token->name] & USE_ITEM))
             continue;
         carries |= indexes_two_turns(token, uses);
         if (chooses_no_data(token))

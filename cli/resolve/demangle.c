@@ -4,12 +4,11 @@
 #include "resolve/names.h"
 
 #include "util/memory.h"
+#include "util/text.h"
 
 #include <libiberty/demangle.h>
 #include <pthread.h>
 #include <setjmp.h>
-#include <stdbool.h>
-#include <string.h>
 #include <time.h>
 
 enum {
@@ -78,19 +77,6 @@ static bool ran_too_long(pthread_t thread)
            used.tv_sec >= MAX_CPU_SECONDS;
 }
 
-static void await(pthread_t thread)
-{
-    while (!ran_too_long(thread)) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec += 1;
-        if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
-            return;
-    }
-    pthread_cancel(thread);
-    pthread_join(thread, NULL);
-}
-
 static void demangle_on_own_stack(struct job *job)
 {
     size_t stack = stack_needed(job->symbol);
@@ -98,15 +84,18 @@ static void demangle_on_own_stack(struct job *job)
     if (stack > MAX_STACK_BYTES || pthread_attr_init(&attributes) != 0)
         return;
     pthread_t thread;
-    if (pthread_attr_setstacksize(&attributes, stack) == 0 &&
-        pthread_create(&thread, &attributes, demangle_until_cancelled, job) == 0)
-        await(thread);
+    bool runs = pthread_attr_setstacksize(&attributes, stack) == 0 &&
+                pthread_create(&thread, &attributes, demangle_until_cancelled, job) == 0;
     pthread_attr_destroy(&attributes);
+    while (runs && pthread_timedjoin_np(thread, NULL, &(struct timespec){time(NULL) + 1, 0}) != 0) {
+        if (ran_too_long(thread))
+            pthread_cancel(thread);
+    }
 }
 
 char *names_demangle(const char *symbol)
 {
-    if (strncmp(symbol, "_Z", 2) != 0)
+    if (!starts_with(symbol, "_Z"))
         return must_strdup(symbol);
 
     AUTO_FREE char *name = must_realloc(NULL, MAX_NAME_BYTES, 1);

@@ -46,15 +46,6 @@ static const struct site *keep_site(struct resolver *resolver, struct site site,
     return site_intern(places, &site);
 }
 
-static const struct stack *push_cut(struct resolver *resolver, const struct stack *parent)
-{
-    struct places *places = &resolver->report->places;
-    places->stacks_cut = true;
-    if (parent && parent->frame->kind == FRAME_CUT)
-        return parent;
-    return stack_push(places, parent, frame_intern(places, &(struct frame){.kind = FRAME_CUT}));
-}
-
 static const struct stack *push(struct resolver *resolver, const struct stack *parent,
                                 struct site site, struct frame frame)
 {
@@ -62,7 +53,7 @@ static const struct stack *push(struct resolver *resolver, const struct stack *p
     /* Half of the room for sites is left to the lines that stand for stacks. */
     frame.site = keep_site(resolver, site, MAX_SITES / 2);
     if (!frame.site)
-        return push_cut(resolver, parent);
+        return stack_cut(places, parent);
     lookups_foresee(resolver->lookups, &frame);
     const struct frame *kept = frame_intern(places, &frame);
     resolver->running |= 1U << kept->known.framework;
@@ -218,6 +209,9 @@ static void note_unread_python(struct report *report, const char *version)
 static bool read_part(struct resolver *resolver, const struct definitions *definitions,
                       struct definition *defined, const struct event_head *event, struct part *part)
 {
+    _Static_assert(sizeof(struct cut_event) == sizeof(struct part_event) &&
+                       sizeof(struct loop_code_event) == sizeof(struct part_event),
+                   "one check holds for all");
     const char *text = (const char *)event + sizeof(struct part_event);
     size_t bytes = event->bytes - sizeof(struct part_event);
     switch (part->kind) {
@@ -240,7 +234,7 @@ static bool read_part(struct resolver *resolver, const struct definitions *defin
     case PART_CUT:
         if (!read_parent(definitions, part, ((const struct cut_event *)event)->parent))
             return false;
-        part->node = push_cut(resolver, part->node);
+        part->node = stack_cut(&resolver->report->places, part->node);
         return true;
     default:
         return event->bytes >= sizeof(struct python_event) &&
@@ -299,7 +293,7 @@ static void place_native(struct resolver *resolver, struct place *place, const s
         stack =
             push(resolver, stack, thread, (struct frame){FRAME_THREAD, .origin = ORIGIN_LIBRARY});
     else if (part->native.flags & NATIVE_CUT)
-        stack = push_cut(resolver, stack);
+        stack = stack_cut(&resolver->report->places, stack);
     for (size_t i = count; i-- > 0;) {
         if (calls[i].origin == ORIGIN_USER)
             stack = push_users_call(resolver, stack, &calls[i]);
