@@ -14,6 +14,7 @@ cli_args = ['-DPRIVATE_LIBDIR_FROM_BINDIR="@0@"'.format(from_bindir['libexec']),
             '-DDATADIR_FROM_BINDIR="@0@"'.format(from_bindir['share'])]
 
 cli_sources = protocol_sources
+embed = [find_program('python3', native: true), files('embed.py')]
 # Each may include only those before it; scripts/check-includes allows no circle.
 foreach folder : ['util', 'model', 'record', 'resolve', 'words', 'policy', 'rules', 'findings',
                   'json', 'render', 'fold', 'query', 'observe', 'exercises', 'commands']

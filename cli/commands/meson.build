@@ -17,7 +17,3 @@ cli_sources += files(
   'test_name.c',
   'test_output.c',
 )
-
-cli_sources += custom_target('codes-page', input: ['embed.sh', '../../docs/codes.md'],
-                             output: 'codes_page.c', capture: true,
-                             command: ['sh', '@INPUT0@', 'codes_page', '@INPUT1@'])

@@ -5,25 +5,11 @@
 #include "util/memory.h"
 #include "words/phrases.h"
 
-static uint64_t distance(const struct change *change)
-{
-    const uint64_t *amounts = change->amounts;
-    return change_grew(change) ? amounts[AFTER] - amounts[BEFORE]
-                               : amounts[BEFORE] - amounts[AFTER];
-}
-
-const char *change_word(struct arena *arena, const struct change *change)
-{
-    return distance(change) ? phrase_format(arena, "%c%s", change_grew(change) ? '+' : '-',
-                                            change->word(arena, distance(change)))
-                            : NULL;
-}
-
 static int worst_first(const void *left, const void *right)
 {
     const struct change *a = left, *b = right;
     int order = change_grew(b) - change_grew(a);
-    order = order ? order : COMPARE(distance(b), distance(a));
+    order = order ? order : COMPARE(change_distance(b), change_distance(a));
     return order ? order : COMPARE(a->order, b->order);
 }
 
@@ -116,7 +102,7 @@ bool region_pair_is_alike(const struct region_pair *pair)
 
 static void add(struct arena *arena, struct changes *changes, struct change change)
 {
-    change.order = changes->count;
+    change.scale = larger_of(change.amounts[BEFORE], change.amounts[AFTER]);
     if (is_known(&change))
         *ARENA_APPEND(arena, changes->items, changes->count) = change;
 }
@@ -157,10 +143,15 @@ struct changes changes_of_work(struct arena *arena, const struct region_pair *pa
     size_t count = by_line ? comparison.line_count : comparison.name_count;
     const struct compared *rows = by_line ? comparison.lines : comparison.names;
     struct change *changes = arena_alloc(arena, count, sizeof *changes);
+    uint64_t most = 0;
+    ARRAY_EACH (const struct compared, row, rows, count)
+        if (row->most[BEFORE] != row->most[AFTER])
+            most = larger_of(most, larger_of(row->most[BEFORE], row->most[AFTER]));
     for (size_t i = 0; i < count; i++)
         changes[i] = (struct change){work_label(rows[i].work),
                                      {rows[i].most[BEFORE], rows[i].most[AFTER]},
                                      phrase_number,
+                                     .scale = most,
                                      .order = i};
     AUTO_FREE int64_t *largest = must_calloc(count, sizeof *largest);
     for (size_t i = 0; i < comparison.line_count; i++) {
@@ -173,7 +164,7 @@ struct changes changes_of_work(struct arena *arena, const struct region_pair *pa
         }
     }
     qsort(changes, count, sizeof *changes, worst_first);
-    while (count && !distance(&changes[count - 1]))
+    while (count && !change_distance(&changes[count - 1]))
         count--;
     return (struct changes){changes, count};
 }

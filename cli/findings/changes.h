@@ -28,6 +28,7 @@ struct change {
     const char *(*word)(struct arena *arena, uint64_t amount);
     bool neutral;            /* more is no worse, or it differs from run to run */
     const struct site *site; /* or NULL */
+    uint64_t scale;          /* the largest amount that it is to be compared with */
     size_t order;
 };
 
@@ -43,12 +44,17 @@ struct changes changes_of_counts(struct arena *arena, const struct region_pair *
 /* The work that changed: what grew, then what fell, each by how much. Unless it is `by_line`, work
  * of one name is one change, at the line that changed most. */
 struct changes changes_of_work(struct arena *arena, const struct region_pair *pair, bool by_line);
-/* "+3", "-1 KiB", or NULL for no change. */
-const char *change_word(struct arena *arena, const struct change *change);
 /* Whether they were counted with the same skip and scope. */
 bool region_pair_is_alike(const struct region_pair *pair);
 
 static inline bool change_grew(const struct change *change)
 {
     return change->amounts[AFTER] > change->amounts[BEFORE];
+}
+
+static inline uint64_t change_distance(const struct change *change)
+{
+    const uint64_t *amounts = change->amounts;
+    return change_grew(change) ? amounts[AFTER] - amounts[BEFORE]
+                               : amounts[BEFORE] - amounts[AFTER];
 }

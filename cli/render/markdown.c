@@ -13,8 +13,7 @@ enum {
     MAX_ITEMS = 15,
     MAX_REGIONS = 30,
     MAX_DETAILED = 3,
-    MAX_ROWS = 10,
-    HEAD_ROWS = 2
+    MAX_ROWS = 10
 };
 
 /* Markup, escaped text, markup; or nothing for a NULL text. */
@@ -40,30 +39,35 @@ static void put_list(struct lines lines, FILE *out)
     }
 }
 
+static void put_row(const struct table *table, const struct row *row, FILE *out)
+{
+    for (size_t i = 0; i < TABLE_COLUMNS; i++) {
+        if (!table_has_column(table, i))
+            continue;
+        bool is_code = row->cells[i].kind >= CELL_NAME;
+        fputs("| ", out);
+        escape_between(out, is_code ? escape_markdown_cell_code : escape_markdown, "",
+                       row->cells[i].text, " ");
+    }
+    fputs("|\n", out);
+}
+
 static void put_table(struct table table, FILE *out)
 {
     if (!table.row_count)
         return;
     put_text(out, "\n#### ", table.title, "\n");
     fputc('\n', out);
-    for (size_t row = 0; row < HEAD_ROWS + table.row_count; row++) {
-        const struct cell *cells = table.rows[row < HEAD_ROWS ? 0 : row - HEAD_ROWS].cells;
-        for (size_t i = 0; i < TABLE_COLUMNS; i++) {
-            if (!table_has_column(&table, i))
-                continue;
-            if (row == 0) {
-                fprintf(out, "| %s ", cells[i].title);
-            } else if (row == 1) {
-                fputs(cells[i].kind == CELL_NUMBER ? "|--:" : "|:--", out);
-            } else {
-                fputs("| ", out);
-                escape_between(
-                    out, cells[i].kind >= CELL_NAME ? escape_markdown_cell_code : escape_markdown,
-                    "", cells[i].text, " ");
-            }
-        }
-        fputs("|\n", out);
-    }
+    for (size_t i = 0; i < TABLE_COLUMNS; i++)
+        if (table_has_column(&table, i))
+            fprintf(out, "| %s ", table.rows->cells[i].title);
+    fputs("|\n", out);
+    for (size_t i = 0; i < TABLE_COLUMNS; i++)
+        if (table_has_column(&table, i))
+            fputs(table.rows->cells[i].kind == CELL_NUMBER ? "|--:" : "|:--", out);
+    fputs("|\n", out);
+    ARRAY_EACH (const struct row, row, table.rows, table.row_count)
+        put_row(&table, row, out);
     put_text(out, "\n", table.caption, "\n");
 }
 

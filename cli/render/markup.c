@@ -19,7 +19,7 @@ void markup_put(FILE *out, const char *format, ...)
         } else if (format[-1] == 's') {
             const char *text = va_arg(arguments, const char *);
             escape_markup(out, text ? text : "");
-        } else if (strpbrk(conversion, "fg")) {
+        } else if (strpbrk(conversion, "fg")) { /* NOLINT(bugprone-branch-clone): types differ */
             fprintf(out, conversion, va_arg(arguments, double));
         } else if (strpbrk(conversion, "ltz")) {
             fprintf(out, conversion, va_arg(arguments, long));

@@ -1,5 +1,4 @@
 cli_sources += files(
-  'amounts.c',
   'annotations.c',
   'card.c',
   'diff_text.c',

@@ -1,11 +1,11 @@
 /* A table of raw text, which each format lays out in its own way. */
 #pragma once
 
-#include "model/report.h"
+#include "findings/changes.h"
 #include "render/terminal.h"
 
 enum {
-    TABLE_COLUMNS = COUNT_KINDS + 7
+    TABLE_COLUMNS = COUNT_KINDS + 3
 };
 
 struct cell {
@@ -14,6 +14,7 @@ struct cell {
     enum cell_kind {
         CELL_NUMBER,
         CELL_WORD,
+        CELL_PICTURE, /* it has no text, and only the page draws it */
         /* Text from the program, and what is lost first where room is short. */
         CELL_NAME,  /* its end */
         CELL_PLACE, /* its start */

@@ -263,6 +263,7 @@ static struct row kernel_row(const struct view *view, const struct work *work)
         resident && shape->warps_per_sm ? phrase_share(arena, resident, shape->warps_per_sm) : NULL;
     return (struct row){
         {name_cell(view, "kernel", phrase_name(work)),
+         {"SMs reached", .kind = CELL_PICTURE},
          number_cell("count", phrase_number(arena, work->count)),
          number_cell("grid", dimensions(arena, shape->grid)),
          number_cell("block", block),
@@ -313,5 +314,51 @@ struct table tables_kernels(const struct view *view, const struct region *region
         what = "Most launched kernels, and the slowest,";
     }
     table.title = title_of(view, what, region, limit, all);
+    return table;
+}
+
+static void add_change(const struct view *view, struct table *table, const char *indent,
+                       const struct change *change, bool detailed)
+{
+    struct arena *arena = view->arena;
+    const struct site *site =
+        change->site && change->site->kind != SITE_NOT_SAMPLED ? change->site : NULL;
+    const char *label = phrase_clip(arena, change->label, detailed ? NAME_COLUMNS : TITLE_COLUMNS);
+    const char *source = phrase_clip(arena, detailed ? phrase_source(site) : NULL, SOURCE_COLUMNS);
+    const char *difference = phrase_format(arena, "%c%s", change_grew(change) ? '+' : '-',
+                                           change->word(arena, change_distance(change)));
+    if (detailed || change_distance(change))
+        *add_row(view, table) =
+            (struct row){{{"in a visit", phrase_join(arena, indent, "", label), .kind = CELL_NAME},
+                          number_cell("before", change->word(arena, change->amounts[BEFORE])),
+                          number_cell("after", change->word(arena, change->amounts[AFTER])),
+                          number_cell("change", change_distance(change) ? difference : NULL),
+                          {"", .kind = CELL_PICTURE},
+                          {"", phrase_site(arena, site, view->folder), .kind = CELL_PLACE},
+                          {"", source, .kind = CELL_NAME}},
+                         .change = change};
+}
+
+struct table tables_changes(const struct view *view, const struct region_pair *pair,
+                            enum changes_shown shown, size_t limit)
+{
+    struct table table = {0};
+    bool detailed = shown == CHANGES_IN_DETAIL;
+    struct changes counts = changes_of_counts(view->arena, pair, shown != CHANGES_ALONE);
+    ARRAY_EACH (const struct change, change, counts.items, counts.count)
+        add_change(view, &table, "", change, detailed);
+
+    /* What fell keeps some rows however much grew: it is often what the new work replaced. */
+    struct changes work = changes_of_work(view->arena, pair, detailed);
+    size_t grown = 0;
+    while (grown < work.count && change_grew(&work.items[grown]))
+        grown++;
+    size_t grown_shown = smaller_of(grown, limit - smaller_of(work.count - grown, limit / 2));
+    for (size_t i = 0; i < work.count; i++)
+        if (i < grown_shown || (i >= grown && i - grown < limit - grown_shown))
+            add_change(view, &table, "  ", &work.items[i], detailed);
+    if (work.count > limit)
+        table.caption = phrase_format(view->arena, "and %zu more%s", work.count - limit,
+                                      detailed ? "" : " (see --verbose)");
     return table;
 }

@@ -18,3 +18,13 @@ struct table tables_waits(const struct view *view, const struct region *region, 
 /* The most launched kernels with their geometry; in a brief view, only those that the user wrote.
  * Under --verify all count, and the slowest is always there. */
 struct table tables_kernels(const struct view *view, const struct region *region, size_t limit);
+
+enum changes_shown {
+    CHANGES_ALONE,
+    CHANGES_WITH_TIME,
+    CHANGES_IN_DETAIL /* also the counts that stayed, and each line with its source */
+};
+
+/* A region's counts before and after, and then its work, with at most `limit` rows of that. */
+struct table tables_changes(const struct view *view, const struct region_pair *pair,
+                            enum changes_shown shown, size_t limit);

@@ -101,10 +101,10 @@ class Page:
 
     def point(self, row, across):
         """Moves the mouse to a row of the flame graph, a share of the way across."""
-        canvas = self.one("canvas")
-        width, height = canvas.size["width"], canvas.size["height"]
+        graph = self.one(".graph")
+        width, height = graph.size["width"], graph.size["height"]
         offset = (across - 0.5) * width, (row + 0.5) * ROW - height / 2
-        return ActionChains(self.driver, duration=0).move_to_element_with_offset(canvas, *offset)
+        return ActionChains(self.driver, duration=0).move_to_element_with_offset(graph, *offset)
 
     def box(self, row, across=0.01):
         self.point(row, across).perform()
@@ -112,10 +112,10 @@ class Page:
 
     def column(self, across=0.01):
         """The boxes under the root, as far down as the graph goes."""
-        return [self.box(row, across) for row in range(1, self.one("canvas").size["height"] // ROW)]
+        return [self.box(row, across) for row in range(1, self.one(".graph").size["height"] // ROW)]
 
     def picture(self):
-        return self.driver.execute_script("return arguments[0].toDataURL()", self.one("canvas"))
+        return self.one(".graph").screenshot_as_png
 
     def assert_quiet(self):
         """Nothing on the console, where a breach of the policy would show, and nothing fetched."""
@@ -262,10 +262,10 @@ def test_a_click_zooms_and_the_button_zooms_out(train, visit):
 def test_the_keyboard_does_what_the_mouse_does(train, visit):
     train()
     page = visit()
-    page.one("canvas").send_keys(Keys.DOWN, Keys.DOWN, Keys.RIGHT, Keys.DOWN, Keys.ENTER)
+    page.one(".graph").send_keys(Keys.DOWN, Keys.DOWN, Keys.RIGHT, Keys.DOWN, Keys.ENTER)
     assert page.one(".readout .label").text == "shelf.model()"
     assert page.box(5) == "gemm"
-    page.one("canvas").send_keys(Keys.ESCAPE, Keys.DOWN, Keys.DOWN, Keys.DOWN, Keys.UP)
+    page.one(".graph").send_keys(Keys.ESCAPE, Keys.DOWN, Keys.DOWN, Keys.DOWN, Keys.UP)
     assert page.one(".readout .label").text == "log()"
 
 
@@ -463,14 +463,14 @@ def test_diff_puts_two_reports_side_by_side(two_reports, cli, visit):
     page = visit(width=1400)
     assert page.texts("header h1") == ["FAIL", "PASS"]
     assert page.texts("nav button") == ["step", "store", "save", "(program)"]
-    rows = page.texts(".changes tr")
+    rows = [" ".join(row.split()) for row in page.texts(".changes tr")]
     assert "launches 44 16 -28" in rows
-    assert 'norm 30 2 -28\ntrain.py:9 standin.launch("norm")' in rows
-    before, after = page.all("canvas")
+    assert 'norm 30 2 -28 train.py:9 standin.launch("norm")' in rows
+    before, after = page.all(".graph")
     assert before.location["y"] == after.location["y"]
     assert [text.split(",")[0] for text in page.texts(".amounts")] == ["41 launches", "13 launches"]
     page.press("save")
-    assert len(page.all("canvas")) == 1
+    assert len(page.all(".graph")) == 1
     assert "pass before, absent after" in page.one(".region h2").text
 
 

@@ -1,12 +1,6 @@
 /* A region's counts and time from visit to visit: a row of bars for each. */
 #include "render/page/page.h"
 
-#include "render/tables.h"
-#include "util/array.h"
-#include "words/phrases.h"
-
-#include <inttypes.h>
-
 enum {
     TIME = COUNT_KINDS, /* the row after those of the counts */
     HEIGHT = 100,
@@ -112,15 +106,13 @@ void page_put_history(const struct page *page, const struct region *region)
     fprintf(out, "<h3>Each %s</h3>\n<p class=\"soft\">Warm-up is grey.", unit);
     if (history->width > 1)
         fprintf(out, " A bar is the highest of %" PRIu64 " %ss.", history->width, unit);
-    fputs("</p>\n<div class=\"history\">\n", out);
+    fputs("</p>\n<div class=\"lanes history\">\n", out);
     bool only_launched = true;
     ARRAY_EACH (const struct bucket, each, history->buckets, history->count)
         only_launched &= each->max.of[COUNT_KERNELS] == each->max.of[COUNT_LAUNCHES];
     for (int row = 0; row <= TIME; row++)
         if (row != COUNT_KERNELS || !only_launched)
             put_chart(&(struct chart){page, history, unit, row});
-    fprintf(out,
-            "<div></div><div class=\"axis\"><span>%s 1</span><span>%" PRIu64
-            "</span></div></div>\n",
+    fprintf(out, "<div class=\"axis\"><span>%s 1</span><span>%" PRIu64 "</span></div></div>\n",
             unit, last_visit(history, history->count - 1));
 }

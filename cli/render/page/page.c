@@ -1,10 +1,9 @@
 /* What every page has. It is one file, and its policy lets it fetch nothing. */
 #include "render/page/page.h"
 
-#include "render/page/assets.h"
-#include "words/phrases.h"
+#include "util/text.h"
 
-#include <inttypes.h>
+extern const unsigned char page_head[]; /* assets/head.html */
 
 /* The deepest folder that holds all the user's files, or NULL. Unlike the working folder, it is the
  * same wherever a saved report is opened. */
@@ -35,42 +34,19 @@ struct page page_open(const struct report *report, const char *name, FILE *out)
 
 void page_begin(const char *title, FILE *out)
 {
-    fprintf(out,
-            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\"/>\n"
-            "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\"/>\n"
-            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-            "style-src '%s'; script-src '%s'; base-uri 'none'; form-action 'none'; "
-            "require-trusted-types-for 'script'\"/>\n",
-            page_style_digest, page_script_digest);
-    html_put(out, "<title>", title, " - gpuflight</title>\n");
-    fprintf(out, "<style>%s</style>\n<script>%s</script>\n</head>\n<body>\n", page_style,
-            page_script);
+    fputs((const char *)page_head, out);
+    markup_put(out, "<title>%s - gpuflight</title>\n</head>\n<body>\n", title);
 }
 
 void page_end(FILE *out)
 {
-    fprintf(out, "%s<footer>gpuflight " GPUFLIGHT_VERSION "</footer>\n</body>\n</html>\n",
-            page_templates);
-}
-
-void page_put_program(const struct page *page)
-{
-    const struct report *report = page->view.report;
-    const char *command = phrase_command(page->view.arena, &report->program);
-    fputs("<p class=\"soft\">", page->out);
-    if (command)
-        html_put(page->out, "<code>", command, "</code>");
-    if (report->device_count && report->devices[0].name) {
-        html_put(page->out, " on ", report->devices[0].name, "");
-        fprintf(page->out, ", %" PRIu32 " SMs", report->devices[0].sms);
-    }
-    fputs("</p>\n", page->out);
+    fputs("<footer>gpuflight " GPUFLIGHT_VERSION "</footer>\n</body>\n</html>\n", out);
 }
 
 int page_region_number(const struct page *page, const char *name)
 {
     for (size_t i = 0; name && i < page->region_count; i++)
-        if (page->regions[i] && strcmp(page->regions[i]->name, name) == 0)
+        if (same_text(page->regions[i]->name, name))
             return (int)i;
     return -1;
 }
@@ -78,9 +54,73 @@ int page_region_number(const struct page *page, const char *name)
 void page_begin_region(const struct page *page, size_t number, const char *remark)
 {
     const struct region *region = page->regions[number];
-    fprintf(page->out, "<section class=\"region\" id=\"region-%zu\">\n<h2 class=\"%s\">", number,
-            verdict_name(region->verdict));
-    html_put(page->out, "<span class=\"title\">",
-             phrase_clip(page->view.arena, region->name, PAGE_NAME_COLUMNS), "</span> ");
-    html_put(page->out, "<span class=\"soft\">", remark, "</span></h2>\n");
+    markup_put(page->out,
+               "<section class=\"region\" id=\"region-%zu\">\n<h2 class=\"%s\">"
+               "<span class=\"title\">%s</span> <span class=\"soft\">%s</span></h2>\n",
+               number, verdict_name(region->verdict),
+               phrase_clip(page->view.arena, region->name, PAGE_NAME_COLUMNS), remark);
+}
+
+void page_put_lines(const struct page *page, struct lines lines)
+{
+    fputs("<ul>", page->out);
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *line = lines.items[i];
+        if (*line == ' ' || starts_with(line, VIEW_WARNING))
+            markup_put(page->out, "<li class=\"%s\">%s</li>\n", *line == ' ' ? "detail" : "warning",
+                       line);
+        else
+            markup_put(page->out, "<li>%s</li>\n", line);
+    }
+    fputs("</ul>\n", page->out);
+}
+
+/* A kernel's name unfolds to its line, and its whole name. */
+static void put_content(const struct page *page, const struct row *row, const struct cell *cell)
+{
+    struct arena *arena = page->view.arena;
+    const struct work *kernel = row->kernel;
+    if (cell->kind == CELL_PICTURE && kernel)
+        page_put_sms(kernel, page->out);
+    else if (cell->kind == CELL_PICTURE)
+        page_put_bars(row->change, page->out);
+    else if (cell->kind == CELL_NAME && kernel)
+        markup_put(page->out,
+                   "<details><summary>%s</summary><code>%s</code><code>%s</code><code>%s</code>"
+                   "</details>",
+                   cell->text, phrase_site(arena, kernel->site, page->view.folder),
+                   phrase_clip(arena, phrase_source(kernel->site), PAGE_LINE_COLUMNS),
+                   phrase_clip(arena, kernel->full_name, PAGE_FULL_NAME_COLUMNS));
+    else
+        markup_put(page->out, "%s", cell->text);
+}
+
+void page_put_table(const struct page *page, struct table table)
+{
+    static const char *const classes[] = {"number", "word", "picture", "name", "name"};
+    FILE *out = page->out;
+    if (!table.row_count)
+        return;
+    const struct cell *heads = table.rows->cells;
+    bool shown[TABLE_COLUMNS];
+    markup_put(out, "<h3>%s</h3>\n<div class=\"scroll\"><table>\n<tr>", table.title);
+    for (size_t i = 0; i < TABLE_COLUMNS; i++) {
+        shown[i] = table_has_column(&table, i) || heads[i].kind == CELL_PICTURE;
+        if (shown[i])
+            markup_put(out, "<th class=\"%s\">%s</th>", classes[heads[i].kind], heads[i].title);
+    }
+    ARRAY_EACH (const struct row, row, table.rows, table.row_count) {
+        const struct change *change = row->change;
+        bool toned = change && !change->neutral && change_distance(change);
+        const char *tone = toned && change_grew(change) ? "extra" : "fewer";
+        fprintf(out, "</tr>\n<tr class=\"%s\">", toned ? tone : "");
+        for (size_t i = 0; i < TABLE_COLUMNS; i++) {
+            if (!shown[i])
+                continue;
+            fprintf(out, "<td class=\"%s\">", classes[heads[i].kind]);
+            put_content(page, row, &row->cells[i]);
+            fputs("</td>", out);
+        }
+    }
+    markup_put(out, "</tr>\n</table></div>\n<p class=\"soft\">%s</p>\n", table.caption);
 }

@@ -1,14 +1,10 @@
-/* The pictures of the HTML page, as inline SVG that stretches to the page's width. */
+/* The small pictures of the HTML page, as inline SVG. */
 #include "render/page/page.h"
 
 #include "util/memory.h"
-#include "words/phrases.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 enum {
-    MAX_LANES = 14,
+    MAX_LANES = 14, /* the last takes all work that has none of its own */
     /* Single steps stay apart at this many, even on a phone. */
     CLOSE_UP_STEPS = 60,
     MAX_STEPS = 4096,
@@ -16,128 +12,105 @@ enum {
     MAX_SMS = 1024
 };
 
-/* Work of one name. The last lane takes all that has none of its own. */
-struct lanes {
-    const struct work *work[MAX_LANES];
-    const char *labels[MAX_LANES];
-    size_t count;
-    uint8_t of_step[MAX_STEPS];
-};
-
-/* Lanes go to the most frequent work among the steps, in order of first appearance. */
-static void assign_lanes(const struct view *view, const struct region *region, size_t steps,
-                         struct lanes *lanes)
-{
-    const uint32_t *sequence = region->loop.sequence;
-    AUTO_FREE bool *occurs = must_calloc(region->work_count, sizeof *occurs);
-    for (size_t step = 0; step < steps; step++)
-        occurs[sequence[step]] = true;
-
-    lanes->count = 0;
-    AUTO_FREE uint8_t *lane_of = must_calloc(region->work_count, sizeof *lane_of);
-    for (size_t i = 0; i < region->work_count; i++) {
-        if (!occurs[i])
-            continue;
-        const char *label = phrase_work(view->arena, &region->work[i]);
-        size_t lane = 0;
-        while (lane < lanes->count && lane < MAX_LANES - 1 &&
-               strcmp(lanes->labels[lane], label) != 0)
-            lane++;
-        if (lane == lanes->count) {
-            bool own = lanes->count++ < MAX_LANES - 1;
-            lanes->work[lane] = own ? &region->work[i] : NULL;
-            lanes->labels[lane] = own ? label : "all others";
-        }
-        lane_of[i] = (uint8_t)lane;
-    }
-    for (size_t step = 0; step < steps; step++)
-        lanes->of_step[step] = lane_of[sequence[step]];
-}
-
 static const char *colour_of(const struct work *work)
 {
-    if (!work)
-        return "other";
     if (work_waits(work))
         return "wait";
     return work->kind == WORK_COPY || work->kind == WORK_MEMSET ? "copy" : "kernel";
 }
 
-static void put_lane(const struct lanes *lanes, size_t lane, size_t steps, FILE *out)
+/* For each of the region's work among the steps, its lane from 1 on. The most frequent names get
+ * one each. */
+static size_t *assign_lanes(const struct view *view, const struct region *region, size_t steps)
 {
-    html_put(out, "<span class=\"name\">", lanes->labels[lane], "</span>");
-    fprintf(out, "<svg viewBox=\"0 0 %zu 1\" preserveAspectRatio=\"none\"><path class=\"%s\" d=\"",
-            steps, colour_of(lanes->work[lane]));
-    const char *mark = steps > CLOSE_UP_STEPS ? "h1v1h-1z" : "h.85v1h-.85z";
+    size_t *lanes = arena_alloc(view->arena, region->work_count, sizeof *lanes);
+    AUTO_INDEX struct index names = {0};
     for (size_t step = 0; step < steps; step++)
-        if (lanes->of_step[step] == lane)
-            fprintf(out, "M%zu 0%s", step, mark);
-    fputs("\"/></svg>\n", out);
+        lanes[region->loop.sequence[step]] = 1;
+    for (size_t i = 0; i < region->work_count; i++)
+        if (lanes[i])
+            lanes[i] = smaller_of(
+                1 + index_add_text(&names, phrase_work(view->arena, &region->work[i])), MAX_LANES);
+    return lanes;
 }
 
-static void put_lanes(const struct view *view, const struct region *region, size_t steps, FILE *out)
+/* In order of first appearance. */
+static void put_lanes(const struct page *page, const struct region *region, size_t steps)
 {
-    struct lanes lanes;
-    assign_lanes(view, region, steps, &lanes);
-    fputs("<div class=\"lanes\" role=\"img\" aria-label=\"The order of work, a lane for each "
-          "kind\">\n",
-          out);
-    bool drawn[MAX_LANES] = {false};
-    for (size_t step = 0; step < steps; step++) {
-        size_t lane = lanes.of_step[step];
-        if (!drawn[lane] && lanes.work[lane])
-            put_lane(&lanes, lane, steps, out);
+    FILE *out = page->out;
+    const uint32_t *sequence = region->loop.sequence;
+    const size_t *lanes = assign_lanes(&page->view, region, steps);
+    const char *mark = steps > CLOSE_UP_STEPS ? "h1v1h-1z" : "h.85v1h-.85z";
+    bool drawn[MAX_LANES + 1] = {false};
+    fputs("<div class=\"lanes\" role=\"img\" aria-label=\"The order of work\">\n", out);
+    for (size_t first = 0; first < steps; first++) {
+        const struct work *work = &region->work[sequence[first]];
+        size_t lane = lanes[sequence[first]];
+        if (drawn[lane])
+            continue;
         drawn[lane] = true;
+        markup_put(out,
+                   "<span class=\"name\">%s</span><svg viewBox=\"0 0 %zu 1\" "
+                   "preserveAspectRatio=\"none\"><path class=\"%s\" d=\"",
+                   lane < MAX_LANES ? phrase_work(page->view.arena, work) : "all others", steps,
+                   lane < MAX_LANES ? colour_of(work) : "other");
+        for (size_t step = first; step < steps; step++)
+            if (lanes[sequence[step]] == lane)
+                fprintf(out, "M%zu 0%s", step, mark);
+        fputs("\"/></svg>\n", out);
     }
-    if (drawn[MAX_LANES - 1])
-        put_lane(&lanes, MAX_LANES - 1, steps, out);
-    fprintf(out, "<span></span><div class=\"axis\"><span>1</span><span>%zu</span></div></div>\n",
-            steps);
+    fprintf(out, "<div class=\"axis\"><span>1</span><span>%zu</span></div></div>\n", steps);
 }
 
-void html_put_sequence(const struct view *view, const struct region *region, FILE *out)
+void page_put_sequence(const struct page *page, const struct region *region)
 {
-    size_t length = region->loop.sequence_length;
-    size_t steps = length < MAX_STEPS ? length : MAX_STEPS;
+    size_t length = region->loop.sequence_length, steps = smaller_of(length, MAX_STEPS);
     if (steps < 2)
         return;
-    fprintf(out,
+    fprintf(page->out,
             "<h3>Order of work</h3>\n<p class=\"soft\">%s %zu calls of the %svisit, left to "
             "right. A loop shows as a repeating pattern.</p>\n",
             region->loop.sequence_cut || steps < length ? "The first" : "All", steps,
             region->visits > 1 ? "worst " : "");
-    put_lanes(view, region, steps, out);
+    put_lanes(page, region, steps);
     if (steps > 2 * (size_t)CLOSE_UP_STEPS && loop_is_loop(&region->loop)) {
-        fprintf(out, "<p class=\"soft\">The first %d, close up.</p>\n", CLOSE_UP_STEPS);
-        put_lanes(view, region, CLOSE_UP_STEPS, out);
+        fprintf(page->out, "<p class=\"soft\">The first %d, close up.</p>\n", CLOSE_UP_STEPS);
+        put_lanes(page, region, CLOSE_UP_STEPS);
     }
 }
 
-/* The first `count` cells, column by column. */
+/* The first `count` cells, column by column. Each column is a dashed line. */
 static void put_cells(const char *class_name, uint64_t count, FILE *out)
 {
-    fprintf(out,
-            "<path class=\"%s\" d=\"M0 0h%" PRIu64 "v%dH0zM%" PRIu64 " 0h1v%" PRIu64 "h-1z\"/>",
-            class_name, count / SM_ROWS, SM_ROWS, count / SM_ROWS, count % SM_ROWS);
+    fprintf(out, "<path class=\"%s\" d=\"", class_name);
+    for (uint64_t first = 0; first < count; first += SM_ROWS)
+        fprintf(out, "M%" PRIu64 ".5 0v%" PRIu64, first / SM_ROWS,
+                smaller_of(count - first, SM_ROWS));
+    fputs("\"/>", out);
 }
 
-void html_put_sms(const struct work *kernel, FILE *out)
+void page_put_sms(const struct work *kernel, FILE *out)
 {
-    uint32_t sms = kernel->geometry.sms, columns = (sms + SM_ROWS - 1) / SM_ROWS;
+    uint64_t sms = kernel->geometry.sms, reached = smaller_of(kernel->size_min, sms);
     if (!sms || sms > MAX_SMS || !kernel->size_max)
         return;
-    uint64_t reached = kernel->size_min < sms ? kernel->size_min : sms;
     fprintf(out,
-            "<svg class=\"sms\" role=\"img\" viewBox=\"0 0 %" PRIu32 " %d\" "
+            "<svg class=\"sms\" role=\"img\" viewBox=\"0 0 %" PRIu64 " %d\" "
             "preserveAspectRatio=\"none\"><title>Its smallest launch reaches %" PRIu64
-            " of %" PRIu32 " SMs</title>",
-            columns, SM_ROWS, reached, sms);
+            " of %" PRIu64 " SMs</title>",
+            (sms + SM_ROWS - 1) / SM_ROWS, SM_ROWS, reached, sms);
     put_cells("idle", sms, out);
-    put_cells(work_leaves_sms_idle(kernel) ? "wait" : "kernel", reached, out);
-    fputs("<path class=\"grid\" d=\"", out);
-    for (uint32_t column = 1; column < columns; column++)
-        fprintf(out, "M%" PRIu32 " 0v%d", column, SM_ROWS);
-    for (int row = 1; row < SM_ROWS; row++)
-        fprintf(out, "M0 %dh%" PRIu32, row, columns);
-    fputs("\"/></svg>", out);
+    put_cells(work_leaves_sms_idle(kernel) ? "few" : "many", reached, out);
+    fputs("</svg>", out);
+}
+
+void page_put_bars(const struct change *change, FILE *out)
+{
+    fputs("<svg viewBox=\"0 0 100 9\" preserveAspectRatio=\"none\">", out);
+    for (int side = BEFORE; side < SIDES; side++) {
+        double share = (double)change->amounts[side] / (double)change->scale;
+        fprintf(out, "<rect y=\"%d\" width=\"%.1f\" height=\"4\"/>", 5 * side,
+                change->amounts[side] ? 1 + 99 * share : 0);
+    }
+    fputs("</svg>", out);
 }

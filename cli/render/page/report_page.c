@@ -2,8 +2,6 @@
 #include "render/page/page.h"
 
 #include "render/render.h"
-#include "render/tables.h"
-#include "words/phrases.h"
 
 enum {
     OPEN_FINDINGS = 3,
@@ -38,7 +36,7 @@ static void put_region(const struct page *page, size_t number)
     page_put_flame(page, number);
     page_put_source(page, region);
     page_put_history(page, region);
-    html_put_sequence(view, region, page->out);
+    page_put_sequence(page, region);
 
     fputs("<details class=\"more\"><summary>Each wait and kernel</summary>\n", page->out);
     page_put_lines(page, view_shapes(view, region));
@@ -63,11 +61,10 @@ void render_html(const struct report *report, FILE *out)
     for (size_t i = 0; i < view->ranking.region_count; i++)
         show_region(&page, view->ranking.regions[i]);
 
-    const char *command = phrase_command(view->arena, &report->program);
-    const char *verdict = phrase_verdict(view->arena, report->verdict);
-    page_begin(command ? phrase_join(view->arena, verdict, ": ", command) : verdict, out);
-    page_put_verdict(&page, NULL);
-    page_put_findings(&page, OPEN_FINDINGS, LISTED_FINDINGS);
+    page_begin(phrase_join(view->arena, phrase_verdict(view->arena, report->verdict), ": ",
+                           phrase_command(view->arena, &report->program)),
+               out);
+    page_put_findings(&page, NULL, OPEN_FINDINGS, LISTED_FINDINGS);
     /* The findings are as short as on the terminal; lower down there is room for everything. */
     page.view.verbose = true;
     for (size_t i = 0; i < page.region_count; i++)

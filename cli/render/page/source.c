@@ -3,9 +3,6 @@
 #include "render/page/page.h"
 
 #include "util/memory.h"
-#include "words/phrases.h"
-
-#include <inttypes.h>
 
 enum {
     MAX_BUSY_LINES = 100,
@@ -15,22 +12,24 @@ enum {
 
 struct line {
     const struct site *site;
-    uint64_t amounts[MEASURES]; /* of all work beneath it */
-    size_t last_path;           /* that added to it, plus one: recursion adds once */
-    double weight;              /* its largest share of any measure */
-    uint32_t loop_end;          /* the last line with work in the loop that starts here, or 0 */
+    uint64_t amounts[MEASURES];     /* of all work beneath it */
+    const struct amount *last_path; /* that added to it: recursion adds once */
+    double weight;                  /* its largest share of any measure */
+    size_t file;                    /* files are numbered as they are shown */
+    uint64_t loop_end;              /* the last line with work in the loop that starts here, or 0 */
     const struct source_loop *loop;
     const struct item *item; /* the first finding that points here, or NULL */
-    bool fails, file_fails;
+    bool fails;
 };
 
 struct listing {
-    const struct page *page;
+    const struct view *view;
     const struct region *region;
-    struct index numbers;
-    struct line *lines;
-    size_t count;
+    FILE *out;
+    struct index by_site; /* of struct line */
     uint64_t total[MEASURES];
+    struct line *shown;
+    size_t shown_count;
 };
 
 static bool is_users_line(const struct frame *frame)
@@ -39,59 +38,56 @@ static bool is_users_line(const struct frame *frame)
            frame->site->file && frame->site->source;
 }
 
-/* The result holds until the next call. */
-static struct line *line_at(struct listing *listing, const struct site *site)
-{
-    size_t number = index_add_number(&listing->numbers, (uintptr_t)site);
-    if (!listing->lines || number == listing->count)
-        *APPEND(listing->lines, listing->count) = (struct line){.site = site};
-    return &listing->lines[number];
-}
-
 static void add_up(uint64_t *sums, const struct amount *path)
 {
     for (int measure = 0; measure < MEASURES; measure++)
         sums[measure] = saturating_add(sums[measure], path->of[measure]);
 }
 
-static void add_path(struct listing *listing, const struct amount *path, size_t number)
+/* The result holds until the next call. */
+static struct line *add_to_line(struct listing *listing, const struct site *site,
+                                const struct amount *path)
 {
-    const struct stack *node = stack_numbered(&listing->page->view.report->places, path->stack);
+    index_key_number(&listing->by_site, (uintptr_t)site);
+    struct line *line = index_value(&listing->by_site, sizeof *line);
+    if (line->last_path != path)
+        add_up(line->amounts, path);
+    line->site = site;
+    line->last_path = path;
+    return line;
+}
+
+static void add_path(struct listing *listing, const struct amount *path)
+{
+    const struct stack *node = stack_numbered(&listing->view->report->places, path->stack);
     add_up(listing->total, path);
     if (!node && is_users_line(&(struct frame){.site = path->work->site}))
-        add_up(line_at(listing, path->work->site)->amounts, path);
+        add_to_line(listing, path->work->site, path);
 
     /* Loop frames are followed by the call of the function that they are in. */
-    const struct frame *call = NULL;
-    for (; node; node = node->parent) {
+    for (const struct frame *call = NULL; node; node = node->parent) {
         const struct frame *frame = node->frame;
         call = frame->kind == FRAME_LOOP ? call : frame;
-        if (!is_users_line(frame))
+        struct line *line = is_users_line(frame) ? add_to_line(listing, frame->site, path) : NULL;
+        if (!line || frame->kind != FRAME_LOOP)
             continue;
-        struct line *line = line_at(listing, frame->site);
-        if (line->last_path != number + 1)
-            add_up(line->amounts, path);
-        line->last_path = number + 1;
-        if (frame->kind != FRAME_LOOP)
-            continue;
-        bool in_body =
-            call && is_users_line(call) && strcmp(call->site->file, frame->site->file) == 0;
-        line->loop_end = (uint32_t)larger_of(larger_of(line->loop_end, frame->site->line),
-                                             in_body ? call->site->line : 0);
+        line->loop_end = larger_of(line->loop_end, frame->site->line);
+        if (call && is_users_line(call) && strcmp(call->site->file, frame->site->file) == 0)
+            line->loop_end = larger_of(line->loop_end, call->site->line);
     }
 }
 
 /* NULL unless it is a line of the user's with work beneath it. */
 static struct line *line_of(struct listing *listing, const struct site *site)
 {
-    size_t number = index_find_number(&listing->numbers, (uintptr_t)site);
-    return number == NOT_INDEXED ? NULL : &listing->lines[number];
+    size_t number = index_find_number(&listing->by_site, (uintptr_t)site);
+    return number == NOT_INDEXED ? NULL : (struct line *)listing->by_site.values + number;
 }
 
 /* A library's loop that fails is marked at the user's line that calls it. */
 static void mark_lines(struct listing *listing)
 {
-    const struct view *view = &listing->page->view;
+    const struct view *view = listing->view;
     const struct region *region = listing->region;
     ARRAY_EACH (const struct source_loop, loop, region->loops, region->loop_count) {
         const struct stack *node = stack_numbered(&view->report->places, loop->stack);
@@ -115,212 +111,177 @@ static void mark_lines(struct listing *listing)
 
 static double share_of(const struct listing *listing, const struct line *line, enum measure measure)
 {
-    uint64_t total = listing->total[measure];
-    return total ? (double)line->amounts[measure] / (double)total : 0;
+    return (double)line->amounts[measure] / (double)larger_of(listing->total[measure], 1);
 }
 
 static int by_place(const void *left, const void *right)
 {
     const struct line *a = left, *b = right;
-    int order = b->file_fails - a->file_fails;
-    order = order ? order : strcmp(a->site->file, b->site->file);
-    return order ? order : COMPARE(a->site->line, b->site->line);
+    return a->file != b->file ? COMPARE(a->file, b->file) : COMPARE(a->site->line, b->site->line);
 }
 
 static int by_concern(const void *left, const void *right)
 {
     const struct line *a = left, *b = right;
-    if (a->fails != b->fails)
-        return b->fails - a->fails;
-    return a->weight > b->weight ? -1 : a->weight < b->weight ? 1 : by_place(left, right);
+    int order = a->fails != b->fails ? b->fails - a->fails : COMPARE(b->weight, a->weight);
+    order = order ? order : strcmp(a->site->file, b->site->file);
+    return order ? order : by_place(a, b);
 }
 
-/* Keeps the busiest lines, in the order in which they are shown. */
-static void choose_lines(struct listing *listing)
+/* Keeps the lines that fail or are busiest. The file of the first comes first. */
+static void choose_lines(struct listing *listing, struct line *lines)
 {
-    struct line *lines = listing->lines;
-    ARRAY_EACH (struct line, line, lines, listing->count)
+    listing->shown = lines;
+    ARRAY_EACH (struct line, line, lines, listing->by_site.count)
         for (int measure = 0; measure < MEASURES; measure++)
             if (share_of(listing, line, measure) > line->weight)
                 line->weight = share_of(listing, line, measure);
-    qsort(lines, listing->count, sizeof *lines, by_concern);
-    size_t kept = smaller_of(listing->count, MAX_BUSY_LINES);
-    for (size_t i = 0; i < kept && lines[i].fails; i++)
-        for (size_t j = 0; j < kept; j++)
-            lines[j].file_fails |= strcmp(lines[i].site->file, lines[j].site->file) == 0;
-    qsort(lines, kept, sizeof *lines, by_place);
+    qsort(lines, listing->by_site.count, sizeof *lines, by_concern);
+    listing->shown_count = smaller_of(listing->by_site.count, MAX_BUSY_LINES);
+    AUTO_INDEX struct index files = {0};
+    ARRAY_EACH (struct line, line, lines, listing->shown_count)
+        line->file = index_add_text(&files, line->site->file);
+    qsort(lines, listing->shown_count, sizeof *lines, by_place);
 }
 
-/* One file's part of the listing. */
-struct file {
-    const struct line *lines, *end;
-    const struct excerpt **excerpts;
-    size_t excerpt_count;
-};
-
-static const char *text_at(const struct file *file, uint64_t number)
+/* Of the file that `near` is in; NULL if the report does not have it. */
+static const char *text_at(const struct listing *listing, const struct line *near, uint64_t number)
 {
-    for (size_t i = 0; i < file->excerpt_count; i++) {
-        const struct excerpt *excerpt = file->excerpts[i];
-        if (number >= excerpt->first_line && number - excerpt->first_line < excerpt->line_count)
+    const struct excerpts *all = &listing->view->report->excerpts;
+    ARRAY_EACH (const struct excerpt, excerpt, all->items, all->count)
+        if (number >= excerpt->first_line && number - excerpt->first_line < excerpt->line_count &&
+            strcmp(excerpt->file, near->site->file) == 0)
             return excerpt->lines[number - excerpt->first_line];
-    }
-    return NULL;
+    return number == near->site->line ? near->site->source : NULL;
 }
 
 /* A bar beside the lines of a loop. */
-static const char *bar_at(const struct file *file, uint64_t number)
+static const char *bar_at(const struct listing *listing, size_t file, uint64_t number)
 {
-    const char *bar = "";
-    for (const struct line *line = file->lines; line < file->end; line++) {
-        if (line->site->line > number || larger_of(line->loop_end, line->site->line) < number)
-            continue;
-        if (line->fails)
-            return "failing";
-        bar = line->loop_end ? "looped" : bar;
+    bool fails = false, looped = false;
+    ARRAY_EACH (const struct line, line, listing->shown, listing->shown_count) {
+        bool covers = line->file == file && line->site->line <= number &&
+                      number <= larger_of(line->loop_end, line->site->line);
+        fails |= covers && line->fails;
+        looped |= covers && line->loop_end;
     }
-    return bar;
+    if (fails)
+        return "failing";
+    return looped ? "looped" : "";
 }
 
-static void put_amount(const struct listing *listing, const struct line *line, enum measure measure)
+static const char *word_mean(const struct listing *listing, uint64_t amount, enum measure measure)
 {
-    FILE *out = listing->page->out;
-    uint64_t amount = line ? line->amounts[measure] : 0;
     uint64_t visits = larger_of(listing->region->visits, 1);
-    if (!amount) {
-        fputs("<td></td>", out);
-        return;
-    }
-    fprintf(out, "<td class=\"heat%.0f\">", share_of(listing, line, measure) * HEAT_LEVELS);
     double mean = (double)amount / (double)visits;
     if (measure == MEASURE_TIME)
-        fputs(phrase_duration(listing->page->view.arena, amount / visits), out);
-    else
-        fprintf(out, mean < 10 && amount % visits ? "%.2g" : "%.0f", mean);
-    fputs("</td>", out);
+        return phrase_duration(listing->view->arena, amount / visits);
+    return phrase_format(listing->view->arena, mean < 10 && amount % visits ? "%.2g" : "%.0f",
+                         mean);
 }
 
-static void put_remarks(const struct page *page, const struct line *line)
+static void put_remarks(const struct listing *listing, const struct line *line)
 {
     bool has_turns = line->loop && line->loop->kind != LOOP_UNEXPLAINED;
     if (!has_turns && !line->item)
         return;
-    fputs("<span class=\"remarks\">", page->out);
+    fputs("<span class=\"remarks\">", listing->out);
     if (has_turns)
-        fprintf(page->out, " <span class=\"turns\">%s%s</span>",
+        fprintf(listing->out, " <span class=\"turns\">%s%s</span>",
                 line->loop_end ? "" : "calls a loop of ",
-                phrase_amount(page->view.arena, line->loop->turns, "turn", "turns"));
+                phrase_amount(listing->view->arena, line->loop->turns, "turn", "turns"));
     if (line->item)
-        fprintf(page->out, "<span class=\"rank %s\" data-finding=\"%td\"></span>",
-                line->item->fails ? "fail" : "warning", line->item - page->view.ranking.items + 1);
-    fputs("</span>", page->out);
+        fprintf(listing->out, "<span class=\"rank %s\" data-finding=\"%td\"></span>",
+                line->item->fails ? "fail" : "warning",
+                line->item - listing->view->ranking.items + 1);
+    fputs("</span>", listing->out);
 }
 
-static void put_row(const struct listing *listing, const struct file *file, uint64_t number,
-                    const struct line *line)
+/* That of `line`, or a quiet one near it. */
+static void put_row(const struct listing *listing, const struct line *line, uint64_t number)
 {
-    FILE *out = listing->page->out;
-    struct arena *arena = listing->page->view.arena;
-    const char *text = text_at(file, number);
-    fprintf(out, "<tr class=\"%s%s\">", bar_at(file, number), line ? "" : " quiet");
-    for (int measure = 0; measure < MEASURES; measure++)
-        if (listing->total[measure])
-            put_amount(listing, line, measure);
-    fprintf(out, "<th>%" PRIu64 "</th>", number);
-    html_put(out, "<td><code>",
-             phrase_clip(arena,
-                         text   ? text
-                         : line ? line->site->source
-                                : "",
-                         PAGE_LINE_COLUMNS),
-             "</code>");
-    if (line)
-        put_remarks(listing->page, line);
+    FILE *out = listing->out;
+    bool quiet = number != line->site->line;
+    fprintf(out, "<tr class=\"%s%s\">", bar_at(listing, line->file, number), quiet ? " quiet" : "");
+    for (int measure = 0; measure < MEASURES; measure++) {
+        if (!quiet && line->amounts[measure])
+            fprintf(out, "<td class=\"heat%.0f\">%s</td>",
+                    share_of(listing, line, measure) * HEAT_LEVELS,
+                    word_mean(listing, line->amounts[measure], measure));
+        else if (listing->total[measure])
+            fputs("<td></td>", out);
+    }
+    markup_put(
+        out, "<th>%" PRIu64 "</th><td><code>%s</code>", number,
+        phrase_clip(listing->view->arena, text_at(listing, line, number), PAGE_LINE_COLUMNS));
+    if (!quiet)
+        put_remarks(listing, line);
     fputs("</td></tr>\n", out);
 }
 
-static void put_rows(const struct listing *listing, const struct file *file, int columns)
+static void put_file_heading(const struct listing *listing, const char *path)
 {
-    uint64_t next = 0; /* the line after the last one shown */
-    for (const struct line *line = file->lines; line < file->end; line++) {
+    static const char *const titles[MEASURES] = {"launches", "copies", "memsets", "waits", "time"};
+    const struct view *view = listing->view;
+    fputs("<tr class=\"file\">", listing->out);
+    for (int measure = 0; measure < MEASURES; measure++)
+        if (listing->total[measure])
+            fprintf(listing->out, "<th>%s</th>", titles[measure]);
+    markup_put(listing->out, "<th></th><th><code>%s</code></th></tr>\n",
+               phrase_clip(view->arena, phrase_path(path, view->folder), PAGE_LINE_COLUMNS));
+}
+
+/* Each line with a few before and after it. */
+static void put_rows(const struct listing *listing)
+{
+    int columns = 2;
+    for (int measure = 0; measure < MEASURES; measure++)
+        columns += listing->total[measure] > 0;
+    uint64_t next = 0; /* the line after the last one shown of this file */
+    ARRAY_EACH (const struct line, line, listing->shown, listing->shown_count) {
+        if (!next)
+            put_file_heading(listing, line->site->file);
         uint64_t number = line->site->line, first = number;
         bool near = next && number - next <= EXCERPT_CONTEXT + MAX_FILLED_GAP;
         while (first > next && (near || number - first < EXCERPT_CONTEXT) &&
-               text_at(file, first - 1))
+               text_at(listing, line, first - 1))
             first--;
-        while (first > next && first < number && !*text_at(file, first))
+        while (first > next && first < number && !*text_at(listing, line, first))
             first++;
         if (next && first > next)
-            fprintf(listing->page->out, "<tr class=\"gap\"><td colspan=\"%d\"></td></tr>\n",
-                    columns);
-        for (next = first; next <= number; next++)
-            put_row(listing, file, next, next == number ? line : NULL);
-        uint64_t limit = line + 1 < file->end ? line[1].site->line : UINT64_MAX;
-        for (; next < limit && next <= number + EXCERPT_CONTEXT / 2 && text_at(file, next); next++)
-            put_row(listing, file, next, NULL);
+            fprintf(listing->out, "<tr class=\"gap\"><td colspan=\"%d\"></td></tr>\n", columns);
+        bool more = line + 1 < listing->shown + listing->shown_count && line[1].file == line->file;
+        uint64_t end =
+            smaller_of(number + 1 + EXCERPT_CONTEXT / 2, more ? line[1].site->line : UINT64_MAX);
+        for (next = first; next < end && text_at(listing, line, next); next++)
+            put_row(listing, line, next);
+        next = more ? next : 0;
     }
-}
-
-static void put_file(const struct listing *listing, const struct line *lines,
-                     const struct line *end)
-{
-    static const char *const titles[MEASURES] = {"launches", "copies", "memsets", "waits", "time"};
-    const struct view *view = &listing->page->view;
-    const struct excerpts *all = &view->report->excerpts;
-    const char *path = lines->site->file;
-    AUTO_FREE const struct excerpt **excerpts = must_calloc(all->count, sizeof *excerpts);
-    struct file file = {lines, end, excerpts, 0};
-    for (size_t i = 0; i < all->count; i++)
-        if (strcmp(all->items[i].file, path) == 0)
-            excerpts[file.excerpt_count++] = &all->items[i];
-
-    FILE *out = listing->page->out;
-    int columns = 2;
-    fputs("<tr class=\"file\">", out);
-    for (int measure = 0; measure < MEASURES; measure++) {
-        if (listing->total[measure])
-            fprintf(out, "<th>%s</th>", titles[measure]);
-        columns += listing->total[measure] > 0;
-    }
-    html_put(out, "<th></th><th><code>",
-             phrase_clip(view->arena, phrase_path(path, view->folder), PAGE_LINE_COLUMNS),
-             "</code></th></tr>\n");
-    put_rows(listing, &file, columns);
-}
-
-static void put_listing(const struct listing *listing)
-{
-    FILE *out = listing->page->out;
-    fprintf(out,
-            "<h3>Source</h3>\n<p class=\"soft\">The work beneath each line%s. A bar marks a "
-            "loop, with the most turns that it took.</p>\n<div class=\"scroll\"><table "
-            "class=\"source\">\n",
-            listing->region->visits > 1 ? ", in an average visit" : "");
-    const struct line *end = listing->lines + smaller_of(listing->count, MAX_BUSY_LINES);
-    for (const struct line *first = listing->lines, *next = first; first < end; first = next) {
-        while (next < end && strcmp(next->site->file, first->site->file) == 0)
-            next++;
-        put_file(listing, first, next);
-    }
-    fputs("</table></div>\n", out);
-    if (listing->count > MAX_BUSY_LINES)
-        fprintf(out, "<p class=\"soft\">These are the busiest %d of %zu lines with work.</p>\n",
-                MAX_BUSY_LINES, listing->count);
 }
 
 void page_put_source(const struct page *page, const struct region *region)
 {
-    struct listing listing = {.page = page, .region = region};
+    struct listing listing = {&page->view, region, .out = page->out};
     size_t count;
     AUTO_FREE struct amount *paths = amounts_by_path(region, &count);
-    for (size_t i = 0; i < count; i++)
-        if (!paths[i].work->in_graph)
-            add_path(&listing, &paths[i], i);
-    if (listing.count) {
+    ARRAY_EACH (const struct amount, path, paths, count)
+        if (!path->work->in_graph)
+            add_path(&listing, path);
+    struct line *lines = listing.by_site.values;
+    if (lines) {
         mark_lines(&listing);
-        choose_lines(&listing);
-        put_listing(&listing);
+        choose_lines(&listing, lines);
+        fprintf(page->out,
+                "<h3>Source</h3>\n<p class=\"soft\">The work beneath each line%s. A bar marks a "
+                "loop, with the most turns that it took.</p>\n<div class=\"scroll\"><table "
+                "class=\"source\">\n",
+                region->visits > 1 ? ", in an average visit" : "");
+        put_rows(&listing);
+        fputs("</table></div>\n", page->out);
     }
-    index_clear(&listing.numbers);
-    free(listing.lines);
+    if (listing.by_site.count > MAX_BUSY_LINES)
+        fprintf(page->out,
+                "<p class=\"soft\">These are the busiest %d of %zu lines with work.</p>\n",
+                MAX_BUSY_LINES, listing.by_site.count);
+    index_clear(&listing.by_site);
 }

@@ -18,7 +18,7 @@ static double open_slice(const struct named_slices *slices, const struct named_s
     double percent = 100 / (double)larger_of(slices->length_ns, 1);
     fprintf(out, "<svg x=\"%.2f%%\" width=\"%.2f%%\">", percent * (double)slice->start_ns,
             percent * (double)slice->length_ns);
-    html_put(out, "<title>", title, "</title>");
+    markup_put(out, "<title>%s</title>", title);
     return percent * (double)slice->length_ns;
 }
 
@@ -34,7 +34,7 @@ static void put_host(const struct page *page, const struct named_slices *slices)
         fprintf(out, "<rect class=\"%s\" width=\"100%%\" height=\"100%%\"/>",
                 idle_causes[slice->cause].colour);
         if (width >= LABELLED_FROM_PERCENT)
-            html_put(out, "<text x=\"4\" y=\"17\">", slice->label, "</text>");
+            markup_put(out, "<text x=\"4\" y=\"17\">%s</text>", slice->label);
         fputs("</svg>", out);
     }
     fputs("</svg>\n", out);
@@ -87,16 +87,16 @@ void page_put_step_lanes(const struct page *page, const struct region *region)
             timing == &region->timing ? "visit" : "step");
     put_host(page, &slices);
     put_gpu(page, &slices);
-    html_put(out, "<span></span><div class=\"axis\"><span>0</span><span>",
-             phrase_duration(view->arena, slices.length_ns), "</span></div></div>\n");
+    markup_put(out, "<div class=\"axis\"><span>0</span><span>%s</span></div></div>\n",
+               phrase_duration(view->arena, slices.length_ns));
     fputs("<ol class=\"idle\">\n", out);
     ARRAY_EACH (const struct named_slice, slice, slices.items, slices.count) {
         if (!is_listed(&slices, slice))
             continue;
-        html_put(out, "<li>Idle for ", phrase_duration(view->arena, slice->idle_ns), ": ");
-        html_put(out, "", slice->label, "");
+        markup_put(out, "<li>Idle for %s: ", phrase_duration(view->arena, slice->idle_ns));
+        markup_put(out, "%s", slice->label);
         if (slice->site && phrase_source(slice->site))
-            html_put(out, " <code>", phrase_source(slice->site), "</code>");
+            markup_put(out, " <code>%s</code>", phrase_source(slice->site));
         fputs("</li>\n", out);
     }
     fputs("</ol>\n", out);

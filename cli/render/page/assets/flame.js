@@ -1,9 +1,9 @@
-// A flame graph on a canvas. Only boxes wide enough to see are laid out, so that drawing takes the
-// same time for any number of stacks.
+// A flame graph. Only boxes wide enough to see get an element, so that drawing takes the same time
+// for any number of stacks.
 
-const ROW = 20; // pixels
-const NARROWEST = 0.75;
-const MOST_ROWS = 300; // a canvas has a greatest height
+const NARROWEST = 1 / 1500; // of the graph's width
+const LABELLED = 1 / 40;
+const MOST_ROWS = 300;
 const CALLERS_SHOWN = 4; // between the root and the box that is zoomed to
 
 function wordTime(nanoseconds) {
@@ -27,10 +27,10 @@ function wordShare(part, whole) {
 class Flame {
   constructor(element) {
     this.element = element;
-    this.tree = CallTree.named(element.dataset.tree);
+    this.tree = treeNamed(element.dataset.tree);
     this.region = this.tree.regions[element.dataset.region];
     element.replaceChildren(document.getElementById("flame").content.cloneNode(true));
-    this.canvas = this.#part("canvas");
+    this.graph = this.#part(".graph");
     this.buttons = [...element.querySelectorAll(".measures button")];
     this.#part(".steady").parentElement.hidden = !this.region.steady;
     this.#build();
@@ -67,18 +67,9 @@ class Flame {
     }
     on(this.#part("[type=search]"), "input", () => this.#update());
     on(this.#part(".reset"), "click", () => this.#zoom(this.boxes.root));
-    on(this.canvas, "mousemove", (event) => this.#choose(this.#boxAt(event)));
-    on(this.canvas, "click", (event) => this.#zoom(this.#boxAt(event)));
-    on(this.canvas, "keydown", (event) => this.#press(event));
-    on(matchMedia("(prefers-color-scheme: dark)"), "change", () => this.#draw());
-    on(window, "resize", () => this.show());
-  }
-
-  /** Call it when the graph has come into view, or its width has changed. */
-  show() {
-    if (!this.element.clientWidth) return;
-    this.#layOut();
-    this.#draw();
+    on(this.graph, "mousemove", ({ target }) => this.#choose(target.box));
+    on(this.graph, "click", ({ target }) => this.#zoom(target.box));
+    on(this.graph, "keydown", (event) => this.#press(event));
   }
 
   #update() {
@@ -91,45 +82,51 @@ class Flame {
     });
     const text = this.#part("[type=search]").value;
     const amount = boxes.search(text, measure);
-    this.searching = text !== "";
+    this.graph.classList.toggle("searching", text !== "");
     this.#part(".matches").textContent = text
       ? `${this.#word(measure, amount)}, ${wordShare(amount, boxes.root.amounts[measure])}`
       : "";
-    this.show();
+    this.#draw();
   }
 
   #word(measure, amount) {
-    return wordAmount(measure, amount / Math.max(this.boxes.visits.visits, 1));
+    return wordAmount(measure, amount / Math.max(this.boxes.visits, 1));
   }
 
   #zoom(box) {
     if (!box) return;
     this.zoomed = this.chosen = box;
-    this.show();
-  }
-
-  #choose(box) {
-    if (!box || box === this.chosen) return;
-    this.chosen = box;
     this.#draw();
   }
 
-  #boxAt({ offsetX, offsetY }) {
-    const row = this.rows[Math.floor(offsetY / ROW)];
-    return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.box;
+  #choose(box) {
+    if (!box) return;
+    const { measure, boxes, drawn } = this;
+    drawn.get(this.chosen)?.classList.remove("chosen");
+    this.chosen = box;
+    if (box !== this.zoomed) drawn.get(box)?.classList.add("chosen");
+    const amounts = box.amounts.flatMap((amount, each) => (amount ? this.#word(each, amount) : []));
+    const share = wordShare(box.amounts[measure], boxes.root.amounts[measure]);
+    this.#part(".label").textContent = box.label;
+    this.#part(".amounts").textContent =
+      `${amounts.join(", ")} (${share} of the ${MEASURES[measure][1]})`;
+    this.#part(".detail").textContent = box.detail;
   }
 
   #press(event) {
-    const { rows, chosen } = this;
-    const depth = Math.max(0, rows.findIndex((row) => row.some(({ box }) => box === chosen)));
-    const at = rows[depth].findIndex(({ box }) => box === chosen);
-    const under = ({ box }) => box.parent === chosen || rows[depth].length === 1;
-    const over = ({ box, caller }) => box === chosen.parent || caller;
+    const { chosen } = this;
+    const element = this.drawn.get(chosen) ?? this.drawn.get(this.zoomed);
+    const row = element.parentElement;
+    // Far callers are not drawn, so the row above or below need not hold a parent or a child.
+    const above = this.drawn.get(chosen.parent) ?? row.previousSibling?.firstChild;
+    const below = [...(row.nextSibling?.children ?? [])].find(
+      ({ box }) => box.parent === chosen || row.children.length === 1,
+    );
     const actions = {
-      ArrowLeft: () => this.#choose(rows[depth][at - 1]?.box),
-      ArrowRight: () => this.#choose(rows[depth][at + 1]?.box),
-      ArrowDown: () => this.#choose(rows[depth + 1]?.find(under)?.box),
-      ArrowUp: () => this.#choose(rows[depth - 1]?.find(over)?.box),
+      ArrowLeft: () => this.#choose(element.previousSibling?.box),
+      ArrowRight: () => this.#choose(element.nextSibling?.box),
+      ArrowDown: () => this.#choose(below?.box),
+      ArrowUp: () => this.#choose(above?.box),
       Enter: () => this.#zoom(chosen),
       Escape: () => this.#zoom(this.boxes.root),
     };
@@ -138,82 +135,49 @@ class Flame {
     actions[event.key]();
   }
 
-  #layOut() {
-    const { zoomed, measure } = this;
-    const width = this.element.clientWidth;
-    const callers = [];
-    for (let box = zoomed.parent; box; box = box.parent) {
-      if (callers.length < CALLERS_SHOWN || !box.parent) callers.unshift(box);
+  /** `left` and `width` are shares of the graph's width. */
+  #addRow(places, isCaller) {
+    const row = this.graph.appendChild(document.createElement("div"));
+    for (const { box, left, width } of places) {
+      const element = Object.assign(row.appendChild(document.createElement("div")), { box });
+      element.className = `${box.matches ? "match" : box.kind} ${isCaller ? "caller" : ""}`;
+      if (width >= LABELLED) element.textContent = box.parent ? box.label : this.#wordRoot();
+      Object.assign(element.style, { left: `${100 * left}%`, width: `${100 * width}%` });
+      this.drawn.set(box, element);
     }
-    this.rows = callers.map((box) => [{ box, x: 0, width, caller: true }]);
-
-    const scale = width / zoomed.amounts[measure];
-    let row = [{ box: zoomed, x: 0, width }];
-    while (row.length && this.rows.length < MOST_ROWS) {
-      this.rows.push(row);
-      const next = [];
-      for (let { box: parent, x } of row) {
-        for (const box of parent.childrenBy(measure)) {
-          const boxWidth = box.amounts[measure] * scale;
-          if (boxWidth < NARROWEST) break;
-          next.push({ box, x, width: boxWidth });
-          x += boxWidth;
-        }
-      }
-      row = next;
-    }
-    this.canvas.style.height = `${this.rows.length * ROW}px`;
-    this.canvas.width = Math.round(width * devicePixelRatio);
-    this.canvas.height = Math.round(this.rows.length * ROW * devicePixelRatio);
-    this.#part(".reset").hidden = !zoomed.parent;
   }
 
-  #label(box) {
-    if (box.parent) return box.label;
-    const { visits } = this.boxes.visits;
-    const amount = this.#word(this.measure, box.amounts[this.measure]);
+  #wordRoot() {
+    const { visits, root } = this.boxes;
+    const amount = this.#word(this.measure, root.amounts[this.measure]);
     return visits > 1 ? `${amount} in an average visit, of ${visits}` : amount;
   }
 
   #draw() {
-    const pen = this.canvas.getContext("2d");
-    const style = getComputedStyle(this.canvas);
-    const colours = Object.fromEntries(
-      [...KINDS, "failing", "match"].map((kind) => [kind, style.getPropertyValue(`--box-${kind}`)]),
-    );
-    pen.reset();
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = `${style.fontSize} ${style.fontFamily}`;
-    pen.textBaseline = "middle";
-    const letter = pen.measureText("m").width;
-    const ink = style.color;
-    this.rows.forEach((row, depth) => {
-      for (const { box, x, width, caller } of row) {
-        const y = depth * ROW;
-        pen.globalAlpha = !box.matches && (caller || this.searching) ? 0.5 : 1;
-        pen.fillStyle = colours[box.matches ? "match" : box.kind];
-        pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
-        pen.fillStyle = pen.strokeStyle = ink;
-        if (box === this.chosen && box !== this.zoomed) {
-          pen.strokeRect(x + 0.5, y + 0.5, width - 2, ROW - 2);
-        }
-        const room = Math.floor((width - 8) / letter);
-        if (room < 3) continue;
-        const label = this.#label(box);
-        const clipped = label.length > room ? `${label.slice(0, room - 1)}…` : label;
-        pen.fillText(clipped, x + 4, y + ROW / 2, width - 8);
-      }
-    });
-    this.#describe(this.chosen);
-  }
+    const { zoomed, measure } = this;
+    this.graph.replaceChildren();
+    this.drawn = new Map();
+    const callers = [];
+    for (let box = zoomed.parent; box; box = box.parent) {
+      if (callers.length < CALLERS_SHOWN || !box.parent) callers.unshift(box);
+    }
+    for (const box of callers) this.#addRow([{ box, left: 0, width: 1 }], true);
 
-  #describe(box) {
-    const { measure, boxes } = this;
-    const amounts = box.amounts.flatMap((amount, each) => (amount ? this.#word(each, amount) : []));
-    const share = wordShare(box.amounts[measure], boxes.root.amounts[measure]);
-    this.#part(".label").textContent = box.label;
-    this.#part(".amounts").textContent =
-      `${amounts.join(", ")} (${share} of the ${MEASURES[measure][1]})`;
-    this.#part(".detail").textContent = box.detail;
+    let row = [{ box: zoomed, left: 0, width: 1 }];
+    for (let depth = 0; row.length && depth < MOST_ROWS; depth++) {
+      this.#addRow(row, false);
+      const next = [];
+      for (let { box: parent, left } of row) {
+        for (const box of parent.childrenBy(measure)) {
+          const width = box.amounts[measure] / zoomed.amounts[measure];
+          if (width < NARROWEST) break;
+          next.push({ box, left, width });
+          left += width;
+        }
+      }
+      row = next;
+    }
+    this.#part(".reset").hidden = !zoomed.parent;
+    this.#choose(this.chosen);
   }
 }

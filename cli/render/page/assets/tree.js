@@ -1,48 +1,30 @@
 // The call tree that tree.c wrote into the page, and the boxes of a flame graph made from it.
 "use strict";
 
-// In the order of enum box_kind, and of enum measure.
-const KINDS = [
-  "user", "library", "loop", "library-loop", "mark", "guessed-loop",
-  "kernel", "copy", "wait", "other",
-];
+// In the order of enum measure.
 const MEASURES = [
   ["launch", "launches"], ["copy", "copies"], ["memset", "memsets"], ["wait", "waits"],
   ["time", "time"],
 ];
 const TIME = MEASURES.length - 1;
+// The places in a node and in a path, as tree.c writes them.
+const [PARENT, CAPTION] = [0, 1];
+const [NODE, LINE, WORK, AMOUNTS] = [0, 1, 2, 3];
 
-/** One report's stacks. Node 0 is the root, and a node's parent has a lower number. */
-class CallTree {
-  static #read = new Map();
+const trees = new Map();
 
-  static named(name) {
-    if (!CallTree.#read.has(name)) CallTree.#read.set(name, new CallTree(name));
-    return CallTree.#read.get(name);
+/** One report's captions, nodes and regions. A node's parent has a lower number. */
+function treeNamed(name) {
+  const content = (part) => document.getElementById(`${name}-${part}`).content.textContent;
+  if (!trees.has(name)) {
+    const captions = content("captions").split("\n").map((line) => {
+      const [kind, label = "", detail = "", library] = line.split("\t");
+      return { kind, label, detail, library };
+    });
+    // Each item is followed by a comma, which JSON forbids for the last.
+    trees.set(name, { captions, ...JSON.parse(content("tree").replaceAll(",]", "]")) });
   }
-
-  constructor(name) {
-    const content = (part) => document.getElementById(`${name}-${part}`).content.textContent;
-    const texts = content("texts").split("\n");
-    const { boxes, nodes, regions } = JSON.parse(content("tree"));
-    this.regions = regions;
-    this.nodes = nodes;
-    this.size = nodes.length / 2 + 1;
-    // What a box says, whether of a frame or of work.
-    this.captions = [];
-    for (let at = 0; at < boxes.length; at += 4) {
-      const [label, detail, library] = boxes.slice(at + 1, at + 4).map((text) => texts[text]);
-      this.captions.push({ kind: KINDS[boxes[at]], label, detail, library });
-    }
-  }
-
-  parentOf(node) {
-    return this.nodes[2 * node - 2];
-  }
-
-  captionOf(node) {
-    return this.captions[this.nodes[2 * node - 1]];
-  }
+  return trees.get(name);
 }
 
 /** A frame, a run of folded library frames, or work. */
@@ -57,7 +39,6 @@ class Box {
     this.parent = parent;
     this.caption = caption;
     this.node = node;
-    this.depth = parent ? parent.depth + 1 : 0;
   }
 
   get kind() {
@@ -65,6 +46,7 @@ class Box {
   }
 
   get label() {
+    if (!this.parent) return "all";
     if (this.folded) return `… ${[...this.folded].join(", ")}`;
     return this.caption.kind.endsWith("loop") ? `↻ ${this.caption.label}` : this.caption.label;
   }
@@ -83,92 +65,68 @@ class Box {
 
 /** The boxes for some visits of a region. */
 class Boxes {
-  constructor(tree, visits, failing, fold) {
-    this.tree = tree;
-    this.visits = visits;
-    this.root = new Box(null, { kind: "mark", label: "all", detail: "" }, 0);
+  constructor(tree, { visits, paths }, failing, fold) {
+    Object.assign(this, { tree, visits, paths, failing: new Set(failing), fold });
+    this.root = new Box(null, tree.captions[0], 0);
     this.all = [this.root]; // parents first
-    this.ofNode = new Array(tree.size).fill(null);
+    this.ofNode = new Array(tree.nodes.length);
     this.ofNode[0] = this.root;
-    this.#addFrames(new Set(failing), fold);
-    this.#addWork();
+    for (const path of paths) {
+      let box = this.#frame(path[NODE]);
+      if (path[LINE]) box = this.#child(box, tree.captions[path[LINE]], 0);
+      box = this.#child(box, tree.captions[path[WORK]], path[NODE]);
+      for (let each = 0; each <= TIME; each++) box.amounts[each] += path[AMOUNTS + each];
+    }
+    for (const { amounts, parent } of this.all.slice(1).reverse()) {
+      for (let each = 0; each <= TIME; each++) parent.amounts[each] += amounts[each];
+    }
   }
 
-  #child(parent, key, caption, node) {
+  #child(parent, caption, node, key = caption) {
     parent.children ??= new Map();
-    let box = parent.children.get(key);
-    if (!box) {
-      box = new Box(parent, caption, node);
-      parent.children.set(key, box);
-      this.all.push(box);
+    if (!parent.children.has(key)) {
+      this.all.push(new Box(parent, caption, node));
+      parent.children.set(key, this.all.at(-1));
     }
-    return box;
+    return parent.children.get(key);
   }
 
-  #addFrames(failing, fold) {
-    const { tree, ofNode } = this;
-    const { paths } = this.visits;
-    const used = new Uint8Array(tree.size);
-    for (let at = 0; at < paths.length; at += 4) {
-      for (let node = paths[at]; node && !used[node]; node = tree.parentOf(node)) used[node] = 1;
-    }
-    for (let node = 1; node < tree.size; node++) {
-      if (!used[node]) continue;
-      const parent = ofNode[tree.parentOf(node)];
-      const caption = tree.captionOf(node);
-      let box = parent;
-      if (fold && caption.library && !failing.has(node)) {
-        if (!parent.folded) box = this.#child(parent, caption.library, caption, node);
+  /** The box of a node, made with those of its callers. A guessed loop shows only if it fails. */
+  #frame(innermost) {
+    const { nodes, captions } = this.tree;
+    const missing = [];
+    for (let node = innermost; !this.ofNode[node]; node = nodes[node][PARENT]) missing.push(node);
+    for (const node of missing.reverse()) {
+      const caption = captions[nodes[node][CAPTION]];
+      let box = this.ofNode[nodes[node][PARENT]];
+      if (this.fold && caption.library && !this.failing.has(node)) {
+        if (!box.folded) box = this.#child(box, caption, node, caption.library);
         (box.folded ??= new Set()).add(caption.library);
-      } else if (caption.kind !== "guessed-loop" || failing.has(node)) {
-        box = this.#child(parent, caption, caption, node);
+      } else if (caption.kind !== "guessed-loop" || this.failing.has(node)) {
+        box = this.#child(box, caption, node);
       }
-      box.failing ||= failing.has(node);
-      ofNode[node] = box;
+      box.failing ||= this.failing.has(node);
+      this.ofNode[node] = box;
     }
-  }
-
-  /** Calls back with each path's node, the caption of its work, and its amount of a measure. */
-  #eachPath(visit) {
-    const { paths, work } = this.visits;
-    for (let at = 0; at < paths.length; at += 4) {
-      const [caption, measures] = [work[2 * paths[at + 1]], work[2 * paths[at + 1] + 1]];
-      const [count, time] = [paths[at + 2], paths[at + 3]];
-      const amountOf = (measure) => (measure === TIME ? time : ((measures >> measure) & 1) * count);
-      visit(paths[at], this.tree.captions[caption], amountOf);
-    }
-  }
-
-  #addWork() {
-    this.#eachPath((node, caption, amountOf) => {
-      const { amounts } = this.#child(this.ofNode[node], caption, caption, node);
-      for (let measure = 0; measure <= TIME; measure++) amounts[measure] += amountOf(measure);
-    });
-    for (let at = this.all.length - 1; at > 0; at--) {
-      const { amounts, parent } = this.all[at];
-      for (let measure = 0; measure <= TIME; measure++) parent.amounts[measure] += amounts[measure];
-    }
+    return this.ofNode[innermost];
   }
 
   /** Marks the boxes that hold the text, in folded frames too. Returns the amount beneath them. */
   search(text, measure) {
-    const { tree, ofNode } = this;
-    for (const box of this.all) box.matches = false;
-    if (!text) return 0;
+    const { nodes, captions } = this.tree;
     const wanted = text.toLowerCase();
     const holds = ({ label, detail }) => `${label}\n${detail}`.toLowerCase().includes(wanted);
-    const found = new Set(tree.captions.filter(holds));
-    const beneath = new Uint8Array(tree.size);
-    for (let node = 1; node < tree.size; node++) {
-      const matches = ofNode[node] !== null && found.has(tree.captionOf(node));
-      if (matches) ofNode[node].matches = true;
-      beneath[node] = matches || beneath[tree.parentOf(node)];
+    for (const caption of captions) caption.found = text !== "" && holds(caption);
+    for (const box of this.all) box.matches = box.caption.found;
+    if (!text) return 0;
+    const beneath = new Uint8Array(nodes.length);
+    for (let node = 1; node < nodes.length; node++) {
+      const { found } = captions[nodes[node][CAPTION]];
+      if (found && this.ofNode[node]) this.ofNode[node].matches = true;
+      beneath[node] = found || beneath[nodes[node][PARENT]];
     }
-    let amount = 0;
-    this.#eachPath((node, caption, amountOf) => {
-      if (found.has(caption)) ofNode[node].children.get(caption).matches = true;
-      if (found.has(caption) || beneath[node]) amount += amountOf(measure);
-    });
-    return amount;
+    const isFound = (path) =>
+      beneath[path[NODE]] || captions[path[LINE]].found || captions[path[WORK]].found;
+    return this.paths.filter(isFound).reduce((sum, path) => sum + path[AMOUNTS + measure], 0);
   }
 }
