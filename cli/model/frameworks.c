@@ -44,6 +44,7 @@ static const struct row {
     {OF_PYTHON_FILE, "*/torchinductor_* *<eval_with_key>* fx_generated_*", "*", .roles = ROLE_GENERATED},
     /* emit_nvtx() puts a range round each operator: "aten::mul, seq = 3, op_id = 12". */
     {OF_RANGE, "*,?seq?=?[0-9]* *,?op_id?=?[0-9]*", "*", .roles = ROLE_LIBRARY},
+    {OF_NAMESPACE, "torch F functional init utils aten", "*", .roles = ROLE_LIBRARY},
     {OF_NATIVE_FUNCTION, "at::* c10::*", "*", .roles = ROLE_LIBRARY},
     {OF_KERNEL, "*at::native::*", "*", .framework = FRAMEWORK_TORCH, .roles = ROLE_HIDES_SIGN},
     {OF_KERNEL, "*at::* *c10::* triton_poi_* triton_red_* triton_per_* triton_tem_*", "*",
@@ -56,6 +57,7 @@ static const struct row {
     {OF_SHORT_KERNEL_NAME, "*add* *lerp*", "*", .roles = ROLE_ADDS},
     {OF_SHORT_KERNEL_NAME, "*norm*", "*", .roles = ROLE_NORM},
     {OF_SHORT_KERNEL_NAME, "*fill*", "*", .roles = ROLE_FILLS},
+    {OF_SHORT_KERNEL_NAME, "cat *concatenate*", "*", .roles = ROLE_JOINS},
     /* Its generic kernels take the operation as a functor, or as a lambda inside a function that is
      * named after it. */
     {OF_TEMPLATE, "*at::native::*", "CatArrayBatchedCopy*", .advice = "cat"},
@@ -115,6 +117,7 @@ static const struct row {
     /* CuPy and TensorFlow */
     {OF_IMPORT, "cupy/* cupyx/*", "*", .framework = FRAMEWORK_CUPY},
     {OF_KERNEL, "cupy_* cupyx_*", "*", .roles = ROLE_LIBRARY, .framework = FRAMEWORK_CUPY},
+    {OF_SHORT_KERNEL_NAME, "cupy_*", "*", .roles = ROLE_NAMES_TYPES},
     {OF_PYTHON_FILE, "*/__autograph_generated_file*", "*", .roles = ROLE_GENERATED},
 
     /* CUDA and C++. Templates and static libraries end up in the user's own executable. */
@@ -134,6 +137,8 @@ static const struct row {
     {OF_MODULE, "libcufft*", "*", .framework = FRAMEWORK_CUFFT},
     {OF_KERNEL, "*cub::* *thrust::* *cutlass* *cublas* *cudnn* *nccl* *_xmma_* *nvjet_*", "*",
      .roles = ROLE_LIBRARY},
+    {OF_SHORT_KERNEL_NAME, "sm[0-9]*_xmma_* cutlass* nvjet_* ampere_* turing_* volta_* maxwell_* "
+     "hopper_*", "*", .roles = ROLE_NAMES_TILES},
     {OF_KERNEL, "*transform_kernel*", "*", .roles = ROLE_ELEMENTWISE},
     {OF_KERNEL, "*curand*", "*", .roles = ROLE_RANDOM},
     /* clang-format on */

@@ -49,9 +49,13 @@ enum code_role {
     ROLE_ADDS = 1 << 19,
     ROLE_NORM = 1 << 20,
     ROLE_FILLS = 1 << 21,
-    ROLE_ASSIGNS = 1 << 22,   /* through an index or a mask */
-    ROLE_CHOSEN = 1 << 23,    /* a compiler uses it or not, as it times a matrix product */
-    ROLE_HIDES_SIGN = 1 << 24 /* if it is named add, it may subtract */
+    ROLE_ASSIGNS = 1 << 22,    /* through an index or a mask */
+    ROLE_CHOSEN = 1 << 23,     /* a compiler uses it or not, as it times a matrix product */
+    ROLE_HIDES_SIGN = 1 << 24, /* if it is named add, it may subtract */
+    ROLE_JOINS = 1 << 25,
+    /* Its name ends in tile sizes; or in data types, after two underscores. */
+    ROLE_NAMES_TILES = 1 << 26,
+    ROLE_NAMES_TYPES = 1 << 27
 };
 
 /* What a name is the name of. */
@@ -59,6 +63,8 @@ enum subject {
     OF_IMPORT, /* a Python file as it is imported, "torch/optim/adam.py", and a function in it */
     OF_PYTHON_FILE,
     OF_PYTHON_FILE_NAME,
+    OF_NAMESPACE, /* as source spells it; its functions can be named like methods that work in place
+                   */
     OF_DISTRIBUTION,
     OF_NATIVE_FILE,
     OF_NATIVE_FUNCTION,

@@ -221,12 +221,11 @@ static char *kernel_of_signature(const char *full_name)
 /* Generated names end in data types and tile sizes, which say nothing of what the kernel does. */
 static void cut_configuration(char *name)
 {
-    static const char generated[] =
-        "sm[0-9]*_xmma_* cutlass* nvjet_* ampere_* turing_* volta_* maxwell_* hopper_*";
-    char *cupy_types = starts_with(name, "cupy_") ? strstr(name, "__") : NULL;
-    if (cupy_types)
-        *cupy_types = '\0';
-    if (!globs_match(generated, name))
+    unsigned roles = frameworks_roles(OF_SHORT_KERNEL_NAME, name);
+    char *types = roles & ROLE_NAMES_TYPES ? strstr(name, "__") : NULL;
+    if (types)
+        *types = '\0';
+    if (!(roles & ROLE_NAMES_TILES))
         return;
     for (char *at = strchr(name, '_'); at; at = strchr(at + 1, '_')) {
         AUTO_FREE char *part = must_format("%.*s", (int)strcspn(at + 1, "_"), at + 1);

@@ -18,8 +18,6 @@ static const char calling_functions[] = "*checkpoint* remat functional_call part
 static const char module_names[] = "*layer *layers *block *blocks blk *module stage expert experts";
 static const char growing_methods[] = "append appendleft extend insert [a-z]*[a-z0-9]_";
 static const char taking_methods[] = "pop popleft popitem";
-/* Their functions can be named like methods that work in place. */
-static const char namespaces[] = "torch F functional init utils aten";
 static const char shape_attributes[] = "shape size dtype device ndim dim numel is_cuda new_*";
 static const char summing_functions[] = "max min maximum minimum";
 static const char clock_functions[] =
@@ -280,7 +278,7 @@ static struct value call(struct turn *turn, const struct value *inputs, size_t c
     if (first < end && first->cell && strcmp(name, "len") == 0 && !first->cell->is_item)
         unread(first->cell);
     if (callee->is_attribute && callee->cell && globs_match(growing_methods, name) &&
-        !globs_match(namespaces, callee->owner_name))
+        !frameworks_roles(OF_NAMESPACE, callee->owner_name))
         change_in_place(callee->cell);
     struct value result =
         globs_match(summing_functions, name) ? summed(inputs, count) : computed(inputs, count);

@@ -74,8 +74,8 @@ static bool is_sent_back(const struct suspects *suspects, const struct work *wor
 /* A library's cache of keys and values grows so too, but the user cannot change that. */
 static bool grows(UNUSED const struct suspects *suspects, const struct work *work)
 {
-    bool moves_data = work->kind == WORK_COPY || strcmp(work->name, "cat") == 0 ||
-                      strstr(work->name, "concatenate");
+    bool moves_data =
+        work->kind == WORK_COPY || frameworks_roles(OF_SHORT_KERNEL_NAME, work->name) & ROLE_JOINS;
     return moves_data && !work->indirect && work->rises >= FEWEST_RISES &&
            work->rises >= FEWEST_RISES * work->falls &&
            work->size_max >= FEWEST_RISES * work->size_min;

@@ -335,7 +335,7 @@ def test_a_warning_on_the_line_of_a_broken_limit_joins_it(run, tmp_path):
             for size in range(1, 9):
                 copy("d2d", size << 20)
     """
-    assert "1. warning: " in run_script(run, tmp_path, source).stderr
+    assert "1. warning: " in run_script(run, tmp_path, source, "--verbose").stderr
     text = run_script(run, tmp_path, source, "--max-copies 1").stderr
     assert re.findall(r"^ +\d\. .*?(\[.*?\])", text, re.M) == ["[max-copies]"]
     assert "also a warning: this line's size grows with each turn [growing-size]" in text
