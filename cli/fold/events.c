@@ -44,6 +44,11 @@ bool fold_event(struct image *image, const struct event_head *head)
     if (kind == 0 || kind >= EVENT_KINDS || head->bytes < kinds[kind].least_bytes ||
         (kind == EVENT_HELLO) != !image->process)
         return false;
+    const void *event = head;
+    if (!image->process) {
+        fold_join_process(image, event);
+        return true;
+    }
     unsigned traits = kinds[kind].traits;
     if (traits & USES_GPU && !image->rank_is_reported)
         fold_report_rank(image);
@@ -54,7 +59,6 @@ bool fold_event(struct image *image, const struct event_head *head)
         !(thread = fold_thread(image, head->thread)))
         return true;
 
-    const void *event = head;
     if (kind >= EVENT_KERNEL && kind <= EVENT_POSITION)
         work_events_fold(thread, event);
     else if (kind == EVENT_BEGIN || kind == EVENT_END)
@@ -81,7 +85,5 @@ bool fold_event(struct image *image, const struct event_head *head)
         take_query(image, event);
     else if (kind == EVENT_THREAD_END)
         fold_end_thread(image, head->thread);
-    else if (kind == EVENT_HELLO)
-        fold_join_process(image, event);
     return true;
 }

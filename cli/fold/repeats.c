@@ -95,7 +95,7 @@ static uint64_t turns_left(const struct cycle *cycle, const uint64_t *left)
 {
     uint64_t turns = UINT64_MAX;
     ARRAY_EACH (const struct cycle_step, step, cycle->steps, cycle->step_count)
-        turns = smaller_of(turns, left[step->work] / occurrences(cycle, step->work));
+        turns = smaller_of(turns, left[step->work] / larger_of(occurrences(cycle, step->work), 1));
     return turns;
 }
 
