@@ -113,12 +113,12 @@ static void close_borrowed_calls(struct image *image)
 
 /* How many of its open calls the thread stays in. */
 static size_t calls_kept(const struct thread *thread, const struct move *move,
-                         struct crossing crossing, const struct call *innermost)
+                         const struct call *innermost)
 {
     /* Calls from this node, or from deeper ones, are over. */
     uint32_t renewed = move->renewed_depth ? move->renewed_depth : UINT32_MAX;
-    if (crossing.turned)
-        renewed = smaller_of(renewed, thread->turns.open[crossing.kept - 1].loop->stack->depth);
+    if (move->turned)
+        renewed = smaller_of(renewed, move->turned->stack->depth);
     size_t kept = 0;
     for (; kept < thread->open_call_count; kept++) {
         const struct open_call *open = &thread->open_calls[kept];
@@ -156,7 +156,7 @@ static bool leads_a_call(struct image *image, bool follows_a_call)
     return known || !follows_a_call;
 }
 
-void calls_follow(struct thread *thread, const struct move *move, struct crossing crossing)
+void calls_follow(struct thread *thread, const struct move *move)
 {
     struct image *image = thread->image;
     if (image->has_borrowed_calls && !move->borrowed_depth)
@@ -178,7 +178,7 @@ void calls_follow(struct thread *thread, const struct move *move, struct crossin
         visits_flush(image);
     image->has_helped = false;
 
-    size_t kept = calls_kept(thread, move, crossing, innermost);
+    size_t kept = calls_kept(thread, move, innermost);
     bool opens = innermost && (!kept || !is_among(innermost, thread->open_calls[kept - 1].call));
     struct activity ahead = {0};
     if (image->handed.tally.count && opens && !was_helper &&

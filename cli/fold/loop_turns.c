@@ -49,15 +49,14 @@ static void note_end(struct thread *thread, struct turn *turn)
     }
 }
 
-static void follow_ends(struct thread *thread, const struct move *move, uint32_t kept,
-                        uint64_t seen)
+static void follow_ends(struct thread *thread, const struct move *move)
 {
-    for (uint32_t i = 0; i < kept; i++) {
+    for (uint32_t i = 0; i < thread->open_turn_count; i++) {
         struct turn *turn = &thread->open_turns[i];
         bool guessed = traits_of(turn) & LOOP_GUESSED;
-        if (turn->end && (!guessed || (seen && seen < turn->end->event)))
+        if (turn->end && (!guessed || (move->seen && move->seen < turn->end->event)))
             forget_end(thread, turn);
-        else if (!turn->end && guessed && move->operation && !seen && turn->turns)
+        else if (!turn->end && guessed && move->operation && !move->seen && turn->turns)
             note_end(thread, turn);
     }
 }
@@ -150,11 +149,8 @@ void loop_turns_leave(struct thread *thread, uint32_t kept, bool finished)
 static void enter_loops(struct thread *thread, const struct operation *innermost)
 {
     uint32_t depth = innermost->loop_depth + 1, kept = thread->open_turn_count;
-    if (depth > thread->open_turn_capacity) {
-        thread->open_turn_capacity = 2 * depth;
-        thread->open_turns =
-            must_realloc(thread->open_turns, thread->open_turn_capacity, sizeof(struct turn));
-    }
+    while (thread->open_turn_capacity < depth)
+        (void)APPEND(thread->open_turns, thread->open_turn_capacity);
     struct turn *turns = thread->open_turns;
     for (const struct operation *loop = innermost; loop && loop->loop_depth >= kept;
          loop = loop->loop)
@@ -189,24 +185,23 @@ static void note_training(struct thread *thread, const struct operation *operati
             thread->open_turns[i].training_calls |= 1ULL << bit;
 }
 
-void loop_turns_follow(struct thread *thread, const struct move *move, struct crossing crossing)
+void loop_turns_follow(struct thread *thread, const struct move *move)
 {
-    /* Backward work names the loops of its forward pass, but belongs to the turn that is running.
-     */
+    /* Backward work names the loops of its forward pass, but belongs to the running turn. */
     if (move->borrowed_depth) {
         if (move_has_left_python(move))
             loop_turns_leave(thread, 0, true);
-        if (!crossing.seen && fetches_results(move->operation))
+        if (!move->seen && fetches_results(move->operation))
             note_ends_of_all(thread->image);
         return;
     }
-    uint32_t kept = (uint32_t)smaller_of(crossing.kept, thread->open_turn_count);
+    uint32_t kept = (uint32_t)smaller_of(thread->turns.depth, thread->open_turn_count);
     while (kept && thread->open_turns[kept - 1].loop != thread->turns.open[kept - 1].loop)
         kept--;
     loop_turns_leave(thread, kept, true);
-    if (!crossing.seen || thread->possible_ends)
-        follow_ends(thread, move, kept, crossing.seen);
-    if (crossing.turned && kept == crossing.kept) {
+    if (!move->seen || thread->possible_ends)
+        follow_ends(thread, move);
+    if (move->turned && kept == thread->turns.depth) {
         struct turn *turn = &thread->open_turns[kept - 1];
         end_turn(thread, turn, turn->end != NULL, true);
         begin_turn(thread, turn);

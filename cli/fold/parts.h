@@ -32,10 +32,13 @@ void visits_take_handed(struct image *image);
 void visits_end_image(struct image *image, bool finished);
 void visits_end_process(struct fold *fold, struct process *process, bool finished);
 
-/* calls.c and loop_turns.c follow each move, before its own work is added. */
+/* turns.c follows each move. It tells calls.c and loop_turns.c when `turns.depth` is the loops that
+ * the thread stays in, and nothing has been added to its work yet. */
 
-void calls_follow(struct thread *thread, const struct move *move, struct crossing crossing);
-void loop_turns_follow(struct thread *thread, const struct move *move, struct crossing crossing);
+void turns_follow(struct thread *thread, struct move *move);
+void turns_release(struct turns *turns);
+void calls_follow(struct thread *thread, const struct move *move);
+void loop_turns_follow(struct thread *thread, const struct move *move);
 /* Each ends all that the thread is in but the outermost `kept`. */
 void calls_leave(struct thread *thread, size_t kept, bool finished);
 void loop_turns_leave(struct thread *thread, uint32_t kept, bool finished);

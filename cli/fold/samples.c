@@ -58,19 +58,18 @@ static const struct stack *shared_part(const struct stack *a, const struct stack
 }
 
 /* Of the time between the last event and this call. */
-static struct whereabouts whereabouts_before(const struct samples *samples,
-                                             const struct timed_event *event)
+static struct whereabouts whereabouts_before(const struct samples *samples, const struct move *move)
 {
-    uint32_t before = stack_number(samples->stack), after = stack_number(event->stack);
-    if (event->operation && event->operation->is.kind == WORK_BUILD)
+    uint32_t before = stack_number(samples->stack), after = stack_number(move->stack);
+    if (move->operation && move->operation->is.kind == WORK_BUILD)
         return (struct whereabouts){DOING_BUILD, .stack = after};
-    if (event->move.first_time)
+    if (move->first_time)
         return (struct whereabouts){DOING_FIRST_USE, .stack = after};
-    if (event->move.turned)
-        return (struct whereabouts){DOING_NEXT_TURN, event->move.turned->stack->number,
-                                    .before = before, .after = after};
+    if (move->turned)
+        return (struct whereabouts){DOING_NEXT_TURN, move->turned->stack->number, .before = before,
+                                    .after = after};
     return (struct whereabouts){DOING_OTHER_WORK,
-                                stack_number(shared_part(samples->stack, event->stack)),
+                                stack_number(shared_part(samples->stack, move->stack)),
                                 .before = before, .after = after};
 }
 
@@ -92,25 +91,25 @@ static void add_absence(struct samples *samples, struct absence absence)
         add_piece(samples, (struct piece){absence.at, .to = absence.to});
 }
 
-static uint64_t submitted_at(const struct timed_event *event, const struct probe_event *probe,
+static uint64_t submitted_at(const struct move *move, const struct probe_event *probe,
                              uint64_t entered)
 {
-    if (event->is->call_us)
+    if (move->event->call_us)
         return entered;
-    bool ran_in_call = probe->entered && !event->move.first_time &&
-                       probe->entered + LONGEST_LAUNCH_NS < event->is->time;
+    bool ran_in_call = probe->entered && !move->first_time &&
+                       probe->entered + LONGEST_LAUNCH_NS < move->event->time;
     return ran_in_call ? probe->entered : probe->recorded;
 }
 
-static void add_call(struct samples *samples, const struct timed_event *event,
+static void add_call(struct samples *samples, const struct move *move,
                      const struct probe_event *probe, uint64_t entered)
 {
-    const struct work *work = &event->operation->is;
+    const struct work *work = &move->operation->is;
     bool is_sampled = probe->head.kind && probe->head.detail != PROBE_NONE;
     bool is_long = samples->time - entered >= LONG_ABSENCE_NS;
     if (is_sampled || is_long) {
-        struct whereabouts at = {doing_of(work), .stack = stack_number(event->stack)};
-        bool is_small = event->size <= STAGED_BYTES;
+        struct whereabouts at = {doing_of(work), .stack = stack_number(move->stack)};
+        bool is_small = move->size <= STAGED_BYTES;
         bool is_staged = at.doing == DOING_UPLOAD && !work->blocking && is_small;
         bool waits =
             work_counts_as(work, COUNT_SYNCS) || (work_counts_as(work, COUNT_STALLS) && !is_staged);
@@ -121,8 +120,8 @@ static void add_call(struct samples *samples, const struct timed_event *event,
         if (!samples->is_sampling)
             samples->piece_began = entered;
         samples->is_sampling = is_sampled;
-        add_piece(samples, (struct piece){at, event->operation, event->size, .to = samples->time,
-                                          .submitted = submitted_at(event, probe, entered),
+        add_piece(samples, (struct piece){at, move->operation, move->size, .to = samples->time,
+                                          .submitted = submitted_at(move, probe, entered),
                                           .probe = probe->number, .waits = waits});
     }
     samples->is_sampling = is_sampled;
@@ -130,32 +129,32 @@ static void add_call(struct samples *samples, const struct timed_event *event,
 }
 
 /* Such as a thread that pins a loader's batches: it must not cut up the absence of the main one. */
-static bool is_a_helpers(const struct timed_event *event)
+static bool is_a_helpers(const struct move *move)
 {
-    return event->operation && event->operation->is.kind == WORK_ALLOCATION && event->stack &&
-           event->stack->frame->python && !stack_users_call(event->stack);
+    return move->operation && move->operation->is.kind == WORK_ALLOCATION && move->stack &&
+           move->stack->frame->python && !stack_users_call(move->stack);
 }
 
-void samples_add_event(struct samples *samples, const struct timed_event *event,
+void samples_add_event(struct samples *samples, const struct move *move,
                        struct probe_event *pending)
 {
-    if (is_a_helpers(event)) {
+    if (is_a_helpers(move)) {
         *pending = (struct probe_event){0};
         return;
     }
     uint64_t from = larger_of(samples->time, samples->resumed);
     bool is_first = !samples->time;
-    samples->time = larger_of(samples->time, event->is->time);
-    uint64_t entered = samples->time - smaller_of(event->is->call_us * 1000ULL, samples->time);
+    samples->time = larger_of(samples->time, move->event->time);
+    uint64_t entered = samples->time - smaller_of(move->event->call_us * 1000ULL, samples->time);
     /* Another thread's call may have ended meanwhile. */
     entered = smaller_of(larger_of(entered, from), samples->time);
     if (!is_first && entered >= from + LONG_ABSENCE_NS)
-        add_absence(samples, (struct absence){whereabouts_before(samples, event), .from = from,
+        add_absence(samples, (struct absence){whereabouts_before(samples, move), .from = from,
                                               .to = entered});
-    samples->stack = event->stack;
-    if (!event->operation)
+    samples->stack = move->stack;
+    if (!move->operation)
         return;
-    add_call(samples, event, pending, entered);
+    add_call(samples, move, pending, entered);
     if (pending->head.kind) {
         samples->resumed = larger_of(samples->resumed, pending->left);
         *pending = (struct probe_event){0};

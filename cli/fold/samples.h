@@ -75,22 +75,13 @@ struct samples {
     const struct stack *stack; /* of the last event */
 };
 
-/* A work_event, with what folding knows of it. */
-struct timed_event {
-    const struct work_event *is;
-    const struct operation *operation; /* NULL for a position */
-    const struct stack *stack;
-    uint64_t size;
-    struct move_outcome move;
-};
-
 /* `pending` is its thread's, and holds the event until the call's own comes. */
 void samples_add_probe(struct samples *samples, const struct probe_event *event,
                        struct probe_event *pending);
 void samples_add_probe_time(struct samples *samples, const struct probe_time_event *event);
 void samples_add_glimpse(struct samples *samples, const struct glimpse_event *event,
                          const struct stack *stack);
-void samples_add_event(struct samples *samples, const struct timed_event *event,
+void samples_add_event(struct samples *samples, const struct move *move,
                        struct probe_event *pending);
 /* Time that is no call's or absence's ends here. */
 void samples_add_marker(struct samples *samples, uint64_t time);

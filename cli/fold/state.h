@@ -5,7 +5,6 @@
 #include "fold/fold.h"
 #include "fold/region_sum.h"
 #include "fold/spans.h"
-#include "fold/turns.h"
 
 enum {
     MAX_REGIONS = 250000,
@@ -223,11 +222,4 @@ static inline const struct visit *newest_visit_of(const struct image *image, uin
 static inline uint64_t time_between(uint64_t from, uint64_t to)
 {
     return to > from ? to - from : 0;
-}
-
-/* Whether the thread has no Python frames, as in a framework's tear-down at exit. It cannot be in
- * the loops and calls that it was in before. */
-static inline bool move_has_left_python(const struct move *move)
-{
-    return move->borrowed_depth && move->operation && !move->operation->facts.backward;
 }

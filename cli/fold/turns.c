@@ -1,11 +1,11 @@
-/* The shim sees the turns of Python's loops. A native loop has turned when an operation comes again
- * that its current turn has had already. */
-#include "fold/turns.h"
+/* Counts the entries and turns of a thread's loops. The shim sees the turns of Python's loops. A
+ * native loop has turned when an operation comes again that its current turn has had already. */
+#include "fold/parts.h"
 
 struct sighting {
     const struct operation *operation;
     uint64_t when, size, host_address;
-    uint32_t path;             /* as `move` has it */
+    uint32_t path; /* the shim's id of the stack, which tells apart the calls of one line */
     struct sighting *follower; /* that came after it last time */
     UT_hash_handle hh;
 };
@@ -16,24 +16,12 @@ void turns_release(struct turns *turns)
     free(turns->open);
 }
 
-static struct sighting *find_or_add(struct turns *turns, const struct operation *operation)
-{
-    struct sighting *sighting;
-    HASH_FIND_PTR(turns->sightings, &operation, sighting);
-    if (!sighting) {
-        sighting = must_calloc(1, sizeof *sighting);
-        sighting->operation = operation;
-        HASH_ADD_PTR(turns->sightings, operation, sighting);
-    }
-    return sighting;
-}
-
-/* When the thread last had this operation, or 0; and its size then. */
+/* All zeros if the thread has not had the operation. */
 static inline struct sighting *sighting_of(struct turns *turns, const struct operation *operation)
 {
     struct sighting *last = turns->last_sighting, *next = last ? last->follower : NULL;
     if (!next || next->operation != operation)
-        next = find_or_add(turns, operation);
+        HASH_GET(turns->sightings, operation, operation, next);
     if (last)
         last->follower = next;
     return turns->last_sighting = next;
@@ -65,10 +53,16 @@ static bool is_macro(const struct frame *loop)
     return loop->traits & LOOP_GUESSED && loop->site->kind == SITE_SOURCE;
 }
 
+static bool is_next_turn(const struct move *move)
+{
+    return move->event->renewed & RENEWED_NEXT_TURN;
+}
+
 /* Closes the loops that the thread has left, or has entered anew. */
 static void close_left_loops(struct turns *turns, const struct move *move)
 {
-    uint32_t last_kept = move->renewed_depth ? move->renewed_depth - !move->next_turn : UINT32_MAX;
+    uint32_t last_kept =
+        move->renewed_depth ? move->renewed_depth - !is_next_turn(move) : UINT32_MAX;
     const struct operation *loop = move->loop;
     while (loop && (loop->loop_depth >= turns->depth ||
                     turns->open[loop->loop_depth].loop != loop || loop->stack->depth > last_kept))
@@ -95,10 +89,8 @@ static void begin_turn(const struct turns *turns, struct open_loop *open, const 
 static void open_new_loops(struct turns *turns, const struct move *move, struct activity *activity)
 {
     uint32_t depth = move->loop ? move->loop->loop_depth + 1 : 0;
-    if (depth > turns->capacity) {
-        turns->capacity = 2 * depth;
-        turns->open = must_realloc(turns->open, turns->capacity, sizeof *turns->open);
-    }
+    while (turns->capacity < depth)
+        (void)APPEND(turns->open, turns->capacity);
     for (const struct operation *loop = move->loop; loop && loop->loop_depth >= turns->depth;
          loop = loop->loop)
         turns->open[loop->loop_depth] = (struct open_loop){.loop = loop};
@@ -122,7 +114,7 @@ static bool has_turned(const struct turns *turns, const struct move *move,
     if (node->depth <= move->borrowed_depth)
         return false;
     if (node->frame->python)
-        return kept->paused || (move->next_turn && node->depth == move->renewed_depth);
+        return kept->paused || (is_next_turn(move) && node->depth == move->renewed_depth);
     uint32_t arm = move->operation && move->loop == kept->loop ? move->operation->facts.arm : 0;
     if (arm != kept->arm && arm / ARMS == kept->arm / ARMS)
         return true;
@@ -130,7 +122,7 @@ static bool has_turned(const struct turns *turns, const struct move *move,
         return false;
     /* One line can have several calls: as written, or because the compiler has merged the ends of
      * two branches. So another call than last time shows a turn only where turns begin. */
-    if (kept->turns > 1 && move->path != before->path && move->operation != kept->opener)
+    if (kept->turns > 1 && move->event->stack != before->path && move->operation != kept->opener)
         return false;
     /* A library repeats operations by itself; only its first shows that it was called again. */
     return !same_call || move->operation == turns->call_opener;
@@ -140,25 +132,27 @@ static void note_sighting(struct turns *turns, const struct move *move, struct s
                           struct tally_entry *entry)
 {
     const struct stack *call = move->operation->facts.library_call;
+    uint64_t host_address = move->event->head.kind == EVENT_COPY ? move->event->host_address : 0;
     bool in_backward_node = call && call->depth <= move->borrowed_depth;
     if (sighting->when) {
         entry->work.rises += move->size > sighting->size;
         entry->work.falls += move->size < sighting->size;
         entry->inner += call && (sighting->when >= turns->call_began || in_backward_node);
-        entry->moved += move->host_address != sighting->host_address;
+        entry->moved += host_address != sighting->host_address;
     }
     entry->openings += turns->call_began == turns->now;
-    sighting->host_address = move->host_address;
+    sighting->host_address = host_address;
     if (!move->borrowed_depth)
         note_recurrence(turns, entry, sighting->when);
     sighting->when = turns->now;
     sighting->size = move->size;
-    sighting->path = move->path;
+    sighting->path = move->event->stack;
 }
 
-void turns_follow(struct turns *turns, const struct move *move, struct activity *activity,
-                  struct move_outcome *outcome)
+void turns_follow(struct thread *thread, struct move *move)
 {
+    struct turns *turns = &thread->turns;
+    struct activity *activity = &thread->work;
     const struct operation *operation = move->operation;
     turns->now++;
     struct sighting *sighting = operation ? sighting_of(turns, operation) : NULL;
@@ -169,13 +163,15 @@ void turns_follow(struct turns *turns, const struct move *move, struct activity 
     if (!pauses)
         close_left_loops(turns, move);
     struct open_loop *kept = turns->depth ? &turns->open[turns->depth - 1] : NULL;
-    outcome->timed_loop = move->borrowed_depth ? move->loop : kept ? kept->loop : NULL;
-    outcome->first_time = sighting && !sighting->when;
-    bool turned = kept && !pauses && has_turned(turns, move, sighting, same_call);
-    outcome->turned = turned ? kept->loop : NULL;
-    move->watch(move->watcher, move,
-                (struct crossing){turns->depth, turned, sighting ? sighting->when : 0});
-    if (turned)
+    move->timed_loop = move->borrowed_depth ? move->loop : kept ? kept->loop : NULL;
+    move->seen = sighting ? sighting->when : 0;
+    move->first_time = sighting && !sighting->when;
+    if (kept && !pauses && has_turned(turns, move, sighting, same_call))
+        move->turned = kept->loop;
+    if (thread->image->fold->options->cuts.function_count)
+        calls_follow(thread, move);
+    loop_turns_follow(thread, move);
+    if (move->turned)
         begin_turn(turns, kept, move, &activity->loops);
     if (kept)
         kept->paused = pauses;
@@ -184,7 +180,7 @@ void turns_follow(struct turns *turns, const struct move *move, struct activity 
 
     if (operation && operation->facts.arm && turns->open)
         turns->open[turns->depth - 1].arm = operation->facts.arm;
-    if (turned || !same_call) {
+    if (move->turned || !same_call) {
         turns->call = call;
         turns->call_opener = operation;
         turns->call_began = turns->now;

@@ -1,7 +1,8 @@
-/* Follows one thread through the program's loops, and counts their entries and turns. */
+/* A thread's way through the program's loops. */
 #pragma once
 
 #include "model/tally.h"
+#include "protocol/protocol.h"
 
 /* Starts as all zeros. */
 struct turns {
@@ -22,38 +23,27 @@ struct turns {
     struct sighting *sightings, *last_sighting;
 };
 
-/* What a move does to the thread's loops. */
-struct crossing {
-    uint32_t kept; /* how many it stays in; it leaves the others */
-    bool turned;   /* the innermost of those */
-    uint64_t seen; /* when the thread last had the operation, as `now`; or 0 */
-};
-
-/* Where a thread is now. */
+/* A work_event, with what folding knows of it. */
 struct move {
+    const struct work_event *event;
     const struct operation *operation; /* NULL where it only made an autograd node */
     const struct operation *loop;      /* the innermost that it is in, or NULL */
     const struct stack *stack;
-    uint64_t size; /* of the operation */
+    uint64_t size; /* of the call */
     /* The frames down to this depth are another thread's, whose loops this one does not turn. */
     uint32_t borrowed_depth;
     uint32_t renewed_depth; /* of the Python node that began again, or 0 */
-    bool next_turn;
-    /* Is told before anything is added to the activity. */
-    void (*watch)(void *watcher, const struct move *move, struct crossing crossing);
-    void *watcher;
-    uint64_t host_address; /* of a copy */
-    uint32_t path;         /* the shim's id of the stack, which tells apart the calls of one line */
+
+    /* From turns_follow(). */
+    uint64_t seen;                      /* when the thread last had the operation, as `now`; or 0 */
+    bool first_time;                    /* on this thread */
+    const struct operation *turned;     /* the loop that has begun its next turn, or NULL */
+    const struct operation *timed_loop; /* that the time since the last event was spent in */
 };
 
-struct move_outcome {
-    const struct operation
-        *timed_loop;                /* that the time since the last event was spent in, or NULL */
-    bool first_time;                /* on this thread */
-    const struct operation *turned; /* the loop that has begun its next turn, or NULL */
-};
-
-/* Adds the entries and turns to the activity, and what they show of the operation to its entry. */
-void turns_follow(struct turns *turns, const struct move *move, struct activity *activity,
-                  struct move_outcome *outcome);
-void turns_release(struct turns *turns);
+/* Whether the thread has no Python frames, as in a framework's tear-down at exit. It cannot be in
+ * the loops and calls that it was in before. */
+static inline bool move_has_left_python(const struct move *move)
+{
+    return move->borrowed_depth && move->operation && !move->operation->facts.backward;
+}

@@ -12,8 +12,8 @@ enum {
     ROUND_TRIP_NS = 25000
 };
 
-/* The activity to add the thread's work to, which the next marker will take in. */
-static inline struct activity *threads_work(struct image *image, struct thread *thread)
+/* Lists the thread among those whose work the next marker will take in. */
+static inline void expect_work(struct image *image, struct thread *thread)
 {
     if (image->with_work && (image->with_work != thread || thread->next_with_work)) {
         /* While a visit is still noting the order of work, threads hand theirs over in order. */
@@ -26,45 +26,24 @@ static inline struct activity *threads_work(struct image *image, struct thread *
         thread->next_with_work = image->with_work;
         image->with_work = thread;
     }
-    return &thread->work;
 }
 
-static void threads_watch(void *watcher, const struct move *move, struct crossing crossing)
+static inline void follow(struct thread *thread, const struct recent_operation *recent,
+                          struct move *move)
 {
-    struct thread *thread = watcher;
-    if (thread->image->fold->options->cuts.function_count)
-        calls_follow(thread, move, crossing);
-    loop_turns_follow(thread, move, crossing);
-    /* A visit may have taken in its work, and the move is about to add more. */
-    if (!thread->has_work)
-        threads_work(thread->image, thread);
-}
-
-static inline void follow(struct image *image, struct thread *thread,
-                          const struct recent_operation *recent, struct timed_event *timed)
-{
-    const struct work_event *event = timed->is;
+    struct image *image = thread->image;
     const struct stack *renewed =
-        definitions_place(image, event->renewed & ~RENEWED_NEXT_TURN).stack;
-    bool is_kept = renewed && renewed->depth > recent->dropped_depth;
-    const struct move move = {
-        recent->operation,
-        recent->loop,
-        recent->stack,
-        timed->size,
-        recent->borrowed_depth,
-        is_kept ? recent->borrowed_depth + renewed->depth - recent->dropped_depth : 0,
-        event->renewed & RENEWED_NEXT_TURN,
-        threads_watch,
-        thread,
-        .host_address = event->head.kind == EVENT_COPY ? event->host_address : 0,
-        .path = event->stack};
-    turns_follow(&thread->turns, &move, threads_work(image, thread), &timed->move);
+        definitions_place(image, move->event->renewed & ~RENEWED_NEXT_TURN).stack;
+    if (renewed && renewed->depth > recent->dropped_depth)
+        move->renewed_depth = recent->borrowed_depth + renewed->depth - recent->dropped_depth;
+    turns_follow(thread, move);
+    /* A visit may have taken in its work meanwhile. */
+    expect_work(image, thread);
     const struct turns *turns = &thread->turns;
-    if (recent->starts_pass)
-        image->repeated_pass =
-            recent->loop && turns->depth && turns->open[turns->depth - 1].turns > 1 ? event->stack
-                                                                                    : ID_NONE;
+    if (recent->starts_pass) {
+        bool repeats = move->loop && turns->depth && turns->open[turns->depth - 1].turns > 1;
+        image->repeated_pass = repeats ? move->event->stack : ID_NONE;
+    }
 }
 
 static bool is_next_line(const struct site *site, const struct site *next)
@@ -95,10 +74,10 @@ static bool is_sent_back(struct thread *thread, const struct work_event *event,
 
 /* One clock serves all threads of the process, so that the times add up to the visit's. `work` is
  * NULL for an event that is no work. */
-static inline void spend_time(struct image *image, const struct timed_event *timed,
-                              struct activity *activity, struct work *work)
+static inline void spend_time(struct thread *thread, const struct move *move, struct work *work)
 {
-    const struct work_event *event = timed->is;
+    struct image *image = thread->image;
+    const struct work_event *event = move->event;
     if (event->time <= image->time)
         return;
     uint64_t spent = image->time ? event->time - image->time : 0;
@@ -107,7 +86,7 @@ static inline void spend_time(struct image *image, const struct timed_event *tim
     if (!image->process->first_time)
         image->process->first_time = event->time;
     bool waits = work && (work_waits(work) || work_counts_as(work, COUNT_STALLS));
-    if (work && timed->move.first_time && spent - (waits ? blocked : 0) > FIRST_USE_NS) {
+    if (work && move->first_time && spent - (waits ? blocked : 0) > FIRST_USE_NS) {
         work->first_use_ns += spent;
         return;
     }
@@ -118,8 +97,8 @@ static inline void spend_time(struct image *image, const struct timed_event *tim
         work->host_ns += spent;
         work->blocked_ns += blocked;
     }
-    if (timed->move.timed_loop) {
-        struct work *loop = &tally_entry(&activity->loops, timed->move.timed_loop)->work;
+    if (move->timed_loop) {
+        struct work *loop = &tally_entry(&thread->work.loops, move->timed_loop)->work;
         loop->host_ns += spent;
         loop->blocked_ns += waits && blocked > ROUND_TRIP_NS ? blocked - ROUND_TRIP_NS : 0;
     }
@@ -159,21 +138,24 @@ static double weight_of_graph(const struct tally *nodes)
     return weight;
 }
 
-static void count_call(struct activity *activity, struct tally_entry *entry, uint64_t size,
-                       const struct graph_content *graph, uint64_t now)
+static void count_call(struct thread *thread, const struct move *move, struct tally_entry *entry,
+                       const struct graph_content *graph)
 {
-    const struct operation *operation = entry->operation;
+    const struct operation *operation = move->operation;
     entry->calls++;
-    entry->first = entry->ruled_calls++ ? entry->first : now;
-    entry->last = now;
+    entry->last = ++thread->image->fold->calls_seen;
+    entry->first = entry->ruled_calls++ ? entry->first : entry->last;
+    entry->work.sent_back +=
+        is_sent_back(thread, move->event, &operation->is) && !move->borrowed_depth;
+    spend_time(thread, move, &entry->work);
+    samples_add_event(&thread->image->samples, move, &thread->probe);
     if (!work_is_upkeep(&operation->is))
-        sequence_append(&activity->sequence, operation->plain);
+        sequence_append(&thread->work.sequence, operation->plain);
     if (!work_is_operation(&operation->is))
         return;
-
     entry->ruled++;
-    entry->ruled_small += size < operation->small_below;
-    entry->weight += graph ? weight_of_graph(&graph->work) : sizes_weigh(operation, size);
+    entry->ruled_small += move->size < operation->small_below;
+    entry->weight += graph ? weight_of_graph(&graph->work) : sizes_weigh(operation, move->size);
 }
 
 /* `graph` is NULL unless it launches one. */
@@ -224,12 +206,14 @@ void work_events_fold(struct thread *thread, const struct work_event *event)
     struct image *image = thread->image;
     const struct recent_operation *recent = catalog_recall(thread, event);
     const struct operation *operation = recent->operation;
-    struct timed_event timed = {event, operation, .stack = recent->stack};
+    struct move move = {event, operation, recent->loop, recent->stack,
+                        .borrowed_depth = recent->borrowed_depth};
     if (!operation) {
         tell_watchers(thread, NULL, event, NULL);
-        follow(image, thread, recent, &timed);
-        spend_time(image, &timed, &thread->work, NULL);
-        samples_add_event(&image->samples, &timed, NULL);
+        expect_work(image, thread);
+        follow(thread, recent, &move);
+        spend_time(thread, &move, NULL);
+        samples_add_event(&image->samples, &move, NULL);
         return;
     }
 
@@ -245,27 +229,23 @@ void work_events_fold(struct thread *thread, const struct work_event *event)
 
     /* A batch of copies is one call, and its head comes last. */
     unsigned batch = kind == WORK_COPY ? event->head.detail : 0;
-    timed.size = batch & COPY_BATCH_HEAD ? event->batch_bytes : size;
+    move.size = batch & COPY_BATCH_HEAD ? event->batch_bytes : size;
+    expect_work(image, thread);
     if (!(batch & COPY_BATCH_TAIL))
-        follow(image, thread, recent, &timed);
-    struct activity *activity = threads_work(image, thread);
-    struct tally_entry *entry = tally_entry(&activity->tally, operation);
+        follow(thread, recent, &move);
+    struct tally *tally = &thread->work.tally;
+    struct tally_entry *entry = tally_entry(tally, operation);
     tally_entry_add(entry, size, event->grid);
-    if (!(batch & COPY_BATCH_TAIL)) {
-        count_call(activity, entry, timed.size, graph, ++image->fold->calls_seen);
-        entry->work.sent_back +=
-            is_sent_back(thread, event, &operation->is) && !recent->borrowed_depth;
-        spend_time(image, &timed, activity, &entry->work);
-        samples_add_event(&image->samples, &timed, &thread->probe);
-    }
+    if (!(batch & COPY_BATCH_TAIL))
+        count_call(thread, &move, entry, graph);
     if (work_waits(&operation->is) || kind == WORK_FREE)
         image->has_work_pending = false;
     else if (work_is_operation(&operation->is))
         image->has_work_pending = true;
     if (graph)
-        tally_merge(&activity->tally, &graph->work, false);
-    add_effort(&image->effort, operation, size, graph, timed.move.first_time);
-    activity->tally.lower_bound |= may_launch_unseen(image, kernel, graph);
+        tally_merge(tally, &graph->work, false);
+    add_effort(&image->effort, operation, size, graph, move.first_time);
+    tally->lower_bound |= may_launch_unseen(image, kernel, graph);
 
     if (work_is_operation(&operation->is)) {
         image->fold->work_seen++;
