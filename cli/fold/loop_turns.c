@@ -99,14 +99,14 @@ static bool only_tested(const struct turn *turn, const struct effort *spent,
 
 static struct effort effort_since(const struct effort *now, const struct effort *then)
 {
-    struct effort spent = *now;
+    struct effort spent;
     for (int kind = 0; kind < COUNT_KINDS; kind++)
-        spent.counts.of[kind] -= then->counts.of[kind];
-    spent.operations -= then->operations;
-    spent.small -= then->small;
-    spent.compiled -= then->compiled;
-    spent.distinct -= then->distinct;
-    spent.first_uses -= then->first_uses;
+        spent.counts.of[kind] = now->counts.of[kind] - then->counts.of[kind];
+    spent.operations = now->operations - then->operations;
+    spent.small = now->small - then->small;
+    spent.compiled = now->compiled - then->compiled;
+    spent.distinct = now->distinct - then->distinct;
+    spent.first_uses = now->first_uses - then->first_uses;
     return spent;
 }
 

@@ -33,14 +33,21 @@ static struct visit *find_open(const struct image *image, const struct marker_ev
     return visit;
 }
 
+/* A framework's own ranges, as regions, would cut every loop into visits of one launch. */
+static bool is_frameworks_range(const struct fold *fold, const char *name)
+{
+    const struct region_sum *known;
+    HASH_FIND_STR(fold->regions, name, known);
+    return !known && frameworks_roles(OF_RANGE, name) & ROLE_LIBRARY;
+}
+
 static bool begins_a_visit(struct image *image, const struct marker_event *marker, const char *name)
 {
     struct fold *fold = image->fold;
     if (marker->domain_length && !domain_is_named(fold, name, marker->domain_length - 1))
         return false;
-    /* As regions, these would cut every loop into visits of one launch. */
     if (marker->head.detail == MARKER_NVTX_PUSH && !marker->domain_length &&
-        frameworks_roles(OF_RANGE, name) & ROLE_LIBRARY)
+        is_frameworks_range(fold, name))
         return policy_names_region(fold->options->policy, name);
     /* Starting the profiler twice starts it once. */
     return marker->head.detail != MARKER_PROFILER || !find_open(image, marker);
