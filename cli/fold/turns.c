@@ -166,12 +166,12 @@ void turns_follow(struct thread *thread, struct move *move)
     move->timed_loop = move->borrowed_depth ? move->loop : kept ? kept->loop : NULL;
     move->seen = sighting ? sighting->when : 0;
     move->first_time = sighting && !sighting->when;
-    if (kept && !pauses && has_turned(turns, move, sighting, same_call))
-        move->turned = kept->loop;
+    bool turned = kept && !pauses && has_turned(turns, move, sighting, same_call);
+    move->turned = turned ? kept->loop : NULL;
     if (thread->image->fold->options->cuts.function_count)
         calls_follow(thread, move);
     loop_turns_follow(thread, move);
-    if (move->turned)
+    if (turned)
         begin_turn(turns, kept, move, &activity->loops);
     if (kept)
         kept->paused = pauses;
@@ -180,7 +180,7 @@ void turns_follow(struct thread *thread, struct move *move)
 
     if (operation && operation->facts.arm && turns->open)
         turns->open[turns->depth - 1].arm = operation->facts.arm;
-    if (move->turned || !same_call) {
+    if (turned || !same_call) {
         turns->call = call;
         turns->call_opener = operation;
         turns->call_began = turns->now;
