@@ -19,7 +19,7 @@ static char *follow_links(struct arena *memory, const char *path)
     ssize_t length;
     for (int hops = 0; hops < 40 && (length = readlink(path, target, sizeof target)) > 0; hops++) {
         int folder = target[0] == '/' ? 0 : (int)(file_name(path) - path);
-        path = phrase_format(memory, "%.*s%.*s", folder, path, (int)length, target);
+        path = arena_format(memory, "%.*s%.*s", folder, path, (int)length, target);
     }
     return arena_strdup(memory, path);
 }
@@ -157,11 +157,11 @@ static void write_budget(struct held_budget *held)
     if (fclose(out) != 0 || fstat(held->fd, &old) != 0)
         refuse(held, strerror(errno));
     if (size > (size_t)BUDGET_MAX_MIB << 20)
-        refuse(held, phrase_format(held->budget->memory,
-                                   "it would be larger than the %d MiB that gpuflight "
-                                   "reads, so give similar regions one entry with a "
-                                   "glob, such as \"layer*\": {}",
-                                   BUDGET_MAX_MIB));
+        refuse(held, arena_format(held->budget->memory,
+                                  "it would be larger than the %d MiB that gpuflight "
+                                  "reads, so give similar regions one entry with a "
+                                  "glob, such as \"layer*\": {}",
+                                  BUDGET_MAX_MIB));
     if (!replace(held, &old, text, size))
         overwrite(held, &old, text, size);
 }

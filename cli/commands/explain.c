@@ -17,8 +17,8 @@ static const char *without_markup(struct arena *arena, const char *text)
         const char *start = memrchr(text, '[', (size_t)(middle - text));
         if (!start)
             break;
-        text = phrase_format(arena, "%.*s%.*s (docs/%s", (int)(start - text), text,
-                             (int)(middle - start - 1), start + 1, middle + 2);
+        text = arena_format(arena, "%.*s%.*s (docs/%s", (int)(start - text), text,
+                            (int)(middle - start - 1), start + 1, middle + 2);
     }
     char *plain = arena_alloc(arena, strlen(text) + 1, 1), *end = plain;
     for (; *text; text++)
@@ -36,7 +36,7 @@ static void put_entry(struct terminal *terminal, struct arena *arena, const char
         bool is_fence = starts_with(at, "```");
         while (!in_code && !is_fence && end > at && *end && end[1] && end[1] != '\n')
             end = strchrnul(end + 1, '\n');
-        const char *text = phrase_format(arena, "%.*s", (int)(end - at), at);
+        const char *text = arena_format(arena, "%.*s", (int)(end - at), at);
         at = end + (*end != '\0');
         in_code ^= is_fence;
         if (is_fence)
@@ -68,13 +68,13 @@ static void explain(struct terminal *terminal, struct arena *arena, const struct
 {
     /* It may be pasted with its brackets. */
     word += *word == '[';
-    const char *code = phrase_format(arena, "%.*s", (int)strcspn(word, "]"), word);
+    const char *code = arena_format(arena, "%.*s", (int)strcspn(word, "]"), word);
     const struct code_entry *entry = codes_find(codes, code);
     if (!entry)
         fatal("unknown code '%s'; the nearest is '%s' ('gpuflight explain' lists them)", code,
               spelling_nearest(code, codes->names));
     terminal_put(terminal, 0, STYLE_BOLD, code);
-    terminal_put_line(terminal, 0, NULL, phrase_format(arena, " - %s", entry->group));
+    terminal_put_line(terminal, 0, NULL, arena_format(arena, " - %s", entry->group));
     put_entry(terminal, arena, entry->text);
 }
 

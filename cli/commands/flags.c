@@ -129,7 +129,7 @@ static void take_step_loop(const struct flag *flag, char *value)
     if (colon && colon > value && flags_parse_number(colon + 1, &line) && line &&
         line <= UINT32_MAX)
         fold.cuts.loop = (struct loop_name){
-            phrase_format(options.memory, "%.*s", (int)(colon - value), value), .line = line};
+            arena_format(options.memory, "%.*s", (int)(colon - value), value), .line = line};
     else
         complain("--%s needs the file and line of a loop, such as train.py:40, not '%s'",
                  flag->name, value);
@@ -303,7 +303,7 @@ static const struct flag *refuse_unknown(const char *typed)
 static bool take_option(const char *word, char *next)
 {
     char *equals = strchr(word, '='), *value = equals ? equals + 1 : next;
-    const char *typed = phrase_format(options.memory, "%.*s", (int)strcspn(word, "="), word);
+    const char *typed = arena_format(options.memory, "%.*s", (int)strcspn(word, "="), word);
     const struct flag *flag = typed[1] == '-' ? find_flag(typed + 2) : NULL;
     const char *command = options.command->name;
     if (!flag)

@@ -53,10 +53,10 @@ static const char *expand_path(const char *pattern)
             gethostname(value, sizeof value - 1);
         else if (percent[1] != '%')
             return NULL;
-        path = phrase_format(options->memory, "%s%.*s%s", path, (int)(percent - pattern), pattern,
-                             value);
+        path = arena_format(options->memory, "%s%.*s%s", path, (int)(percent - pattern), pattern,
+                            value);
     }
-    return phrase_format(options->memory, "%s%s", path, pattern);
+    return arena_format(options->memory, "%s%s", path, pattern);
 }
 
 static bool is_at_path(const struct stat *file, const char *path)
@@ -123,7 +123,7 @@ static const char *open_output(struct output *output, const char *pattern)
 {
     const char *path = output->path = expand_path(pattern);
     if (!path)
-        return phrase_format(
+        return arena_format(
             options->memory,
             "--%s '%s' has an unknown placeholder; use %%r, %%h, %%p, or %%%% for a percent sign",
             output->flag, pattern);
@@ -138,13 +138,13 @@ static const char *open_output(struct output *output, const char *pattern)
     if (use && !existed)
         unlink(path);
     if (use || slip)
-        return phrase_format(options->memory, "--%s '%s' would overwrite %s; choose another file%s",
-                             output->flag, path, use ? use : slip, use ? "" : ", or add --force");
+        return arena_format(options->memory, "--%s '%s' would overwrite %s; choose another file%s",
+                            output->flag, path, use ? use : slip, use ? "" : ", or add --force");
 
     if (usable && !(is_file && output->render))
         usable = (!is_file || ftruncate(fd, 0) == 0) && (output->stream = fdopen(fd, "w"));
     if (!usable)
-        return phrase_format(
+        return arena_format(
             options->memory,
             "cannot write --%s '%s': %s; choose a file in a folder that exists and can be written",
             output->flag, path, strerror(errno));

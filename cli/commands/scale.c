@@ -35,8 +35,8 @@ static uint64_t *parse_sizes(struct arena *memory, const char *text, size_t *cou
 static char *substitute(struct arena *memory, const char *word, uint64_t size)
 {
     for (const char *found; (found = strstr(word, PLACEHOLDER));)
-        word = phrase_format(memory, "%.*s%" PRIu64 "%s", (int)(found - word), word, size,
-                             found + strlen(PLACEHOLDER));
+        word = arena_format(memory, "%.*s%" PRIu64 "%s", (int)(found - word), word, size,
+                            found + strlen(PLACEHOLDER));
     return (char *)word;
 }
 
@@ -48,7 +48,7 @@ static struct report *run_at_size(const struct options *options, uint64_t size, 
     struct observe_request request = options->request;
     request.argv = argv;
     request.environment =
-        (const char *[]){phrase_format(options->memory, "GPUFLIGHT_N=%" PRIu64, size), NULL};
+        (const char *[]){arena_format(options->memory, "GPUFLIGHT_N=%" PRIu64, size), NULL};
     request.trace = trace;
     struct report *report = observe_program(&request);
     verdict_judge(report, options->policy);

@@ -73,14 +73,14 @@ static void put_summary(struct arena *arena, const struct options *options,
     size_t kept = groups[TEST_KEPT].count, failed = groups[TEST_FAILED].count;
     const char *line =
         options->update
-            ? phrase_format(arena, "recorded %s in %s",
-                            phrase_amount(arena, groups[TEST_RECORDED].count, "test", "tests"),
-                            options->budget_path)
-            : phrase_format(arena, "%s checked against %s: %zu kept, %zu failed",
-                            phrase_amount(arena, kept + failed, "test", "tests"),
-                            options->budget_path, kept, failed);
+            ? arena_format(arena, "recorded %s in %s",
+                           phrase_amount(arena, groups[TEST_RECORDED].count, "test", "tests"),
+                           options->budget_path)
+            : arena_format(arena, "%s checked against %s: %zu kept, %zu failed",
+                           phrase_amount(arena, kept + failed, "test", "tests"),
+                           options->budget_path, kept, failed);
     if (groups[TEST_IDLE].count)
-        line = phrase_format(arena, "%s; %zu had no GPU work", line, groups[TEST_IDLE].count);
+        line = arena_format(arena, "%s; %zu had no GPU work", line, groups[TEST_IDLE].count);
     put_line("gpuflight: ", line);
     for (int i = 0; i < GROUPS; i++) {
         if (!headings[i] || !groups[i].count)
@@ -101,8 +101,8 @@ static enum verdict conclude(struct arena *arena, const struct report *runner,
         !groups[TEST_KEPT].count && !groups[TEST_FAILED].count && !groups[TEST_RECORDED].count;
     if (escaped)
         put_line("gpuflight: tests with no launcher were not checked, and made ",
-                 phrase_format(arena, "%s; put 'gpuflight test' in front of each",
-                               phrase_main_counts(arena, &runner->total)));
+                 arena_format(arena, "%s; put 'gpuflight test' in front of each",
+                              phrase_main_counts(arena, &runner->total)));
     else if (saw_none)
         put_line("gpuflight: ", "checked nothing: no test with GPU work finished under a launcher");
     if (groups[TEST_FAILED].count)

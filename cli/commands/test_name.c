@@ -31,8 +31,8 @@ static const char *build_folder_of(struct arena *arena, const char *path)
     for (char *end = folder ? strchr(folder, '\0') : NULL; end > folder;
          end = strrchr(folder, '/')) {
         *end = '\0';
-        if (access(phrase_format(arena, "%s/CMakeCache.txt", folder), F_OK) == 0 ||
-            access(phrase_format(arena, "%s/meson-private", folder), F_OK) == 0)
+        if (access(arena_format(arena, "%s/CMakeCache.txt", folder), F_OK) == 0 ||
+            access(arena_format(arena, "%s/meson-private", folder), F_OK) == 0)
             return folder;
     }
     return NULL;
@@ -177,10 +177,10 @@ static struct variables read_variables(struct arena *arena, const struct roots *
             continue;
         const char *plain = secrets_mask_word(NULL, portable(arena, roots, *each));
         bool own = inherited.count && index_find_text(&inherited, *each) == NOT_INDEXED;
-        const char *name = phrase_format(arena, "%.*s=", (int)length, *each);
+        const char *name = arena_format(arena, "%.*s=", (int)length, *each);
         *ARENA_APPEND(arena, variables.items, variables.count) = (struct variable){
-            name, phrase_format(arena, "%s#%06" PRIx32 " ", name, digest_of(plain)),
-            phrase_format(arena, "%s ", plain), own, false};
+            name, arena_format(arena, "%s#%06" PRIx32 " ", name, digest_of(plain)),
+            arena_format(arena, "%s ", plain), own, false};
     }
     if (variables.items)
         qsort(variables.items, variables.count, sizeof *variables.items, by_name);
@@ -226,10 +226,10 @@ static struct test_name match(const struct budget *suite, struct variables varia
     name.renames = fit_of(name.entry ? name.entry->name : "", variables, command) && best % 2 == 0;
     ARRAY_EACH (const struct variable, it, variables.items, variables.count) {
         if (it->own || it->named)
-            name.text = phrase_format(suite->memory, "%s%s", name.text, it->digested);
+            name.text = arena_format(suite->memory, "%s%s", name.text, it->digested);
         name.renames &= it->named || !it->own;
     }
-    name.text = phrase_format(suite->memory, "%s%s", name.text, command);
+    name.text = arena_format(suite->memory, "%s%s", name.text, command);
     return name;
 }
 
@@ -245,6 +245,6 @@ struct test_name test_name(char *const *argv, const struct budget *suite, const 
     if (!roots.build && strchr(argv[0], '/'))
         roots.build = build_folder_of(arena, argv[0]);
     if (!roots.build)
-        roots.build = build_folder_of(arena, phrase_format(arena, "/proc/%d/cwd", getppid()));
+        roots.build = build_folder_of(arena, arena_format(arena, "/proc/%d/cwd", getppid()));
     return match(suite, read_variables(arena, &roots), command_of(arena, &roots, argv));
 }

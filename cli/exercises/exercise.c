@@ -14,9 +14,9 @@
 
 char *exercise_find_data(struct arena *arena, const char *name)
 {
-    const char *installed = phrase_format(arena, "%s/%s", DATADIR_FROM_BINDIR, name);
+    const char *installed = arena_format(arena, "%s/%s", DATADIR_FROM_BINDIR, name);
     AUTO_FREE char *path = install_find_library(installed);
-    if (!path && !(path = install_find_library(phrase_format(arena, "data/%s", name))))
+    if (!path && !(path = install_find_library(arena_format(arena, "data/%s", name))))
         fatal("%s is missing, relative to this executable; install gpuflight again", installed);
     return arena_strdup(arena, path);
 }
@@ -29,7 +29,7 @@ static const char **builtin_names(struct arena *arena)
     size_t count = 0;
     for (int i = 0, found = scandir(folder, &entries, NULL, alphasort); i < found; i++) {
         AUTO_FREE struct dirent *entry = entries[i];
-        if (access(phrase_format(arena, "%s/%s/exercise.json", folder, entry->d_name), F_OK) == 0)
+        if (access(arena_format(arena, "%s/%s/exercise.json", folder, entry->d_name), F_OK) == 0)
             *ARENA_APPEND(arena, names, count) = arena_strdup(arena, entry->d_name);
     }
     if (!count)
@@ -43,7 +43,7 @@ static const char *find_folder(struct arena *arena, const char *name)
 {
     if (name[0] && name[0] != '.' && !strchr(name, '/')) {
         const char *builtin =
-            phrase_format(arena, "%s/%s", exercise_find_data(arena, "exercises"), name);
+            arena_format(arena, "%s/%s", exercise_find_data(arena, "exercises"), name);
         if (access(builtin, F_OK) == 0)
             return builtin;
         if (access(name, F_OK) != 0)
@@ -147,7 +147,7 @@ static char *spec_file(struct arena *arena, const char *folder, json_t *spec, co
 struct exercise exercise_load(struct arena *arena, const char *name)
 {
     const char *folder = find_folder(arena, name);
-    const char *path = phrase_format(arena, "%s/exercise.json", folder);
+    const char *path = arena_format(arena, "%s/exercise.json", folder);
     json_t *spec = parse_spec(path);
     check_spec(path, spec);
     struct exercise exercise = {spec, .title = spec_text(folder, spec, "title", NULL)};
@@ -164,7 +164,7 @@ void exercise_list(struct arena *arena, FILE *out)
 {
     for (const char **name = builtin_names(arena); *name; name++) {
         struct exercise exercise = exercise_load(arena, *name);
-        escape_terminal(out, phrase_format(arena, "%-15s %s", *name, exercise.title));
+        escape_terminal(out, arena_format(arena, "%-15s %s", *name, exercise.title));
         fputc('\n', out);
         json_decref(exercise.spec);
     }

@@ -37,7 +37,7 @@ static void point_at(struct grade *grade, struct finding *reason, long long line
         strsep(&rest, "\n");
     if (rest && *rest) {
         rest += strspn(rest, " \t");
-        site.source = phrase_format(arena, "%.200s", strsep(&rest, "\r\n"));
+        site.source = arena_format(arena, "%.200s", strsep(&rest, "\r\n"));
     }
     reason->site = arena_copy(arena, &site, 1, sizeof site);
 }
@@ -59,7 +59,7 @@ static void read_reason(struct grade *grade, json_t *item)
  * damaged. */
 static bool read_journal(struct grade *grade, const char *scratch, json_t *state, size_t *passed)
 {
-    AUTO_FREE char *text = read_file(phrase_format(grade->report->memory, "%s/journal", scratch));
+    AUTO_FREE char *text = read_file(arena_format(grade->report->memory, "%s/journal", scratch));
     size_t graded = 0;
     /* A line without its end was cut short with the harness. */
     for (char *rest = text; rest && strchr(rest, '\n');) {
@@ -79,7 +79,7 @@ static bool read_journal(struct grade *grade, const char *scratch, json_t *state
  * is how a frame of the solution starts in Python's dump of its stacks. */
 static long long last_line(struct arena *arena, const char *scratch, const char *frame)
 {
-    AUTO_FREE char *stacks = read_file(phrase_format(arena, "%s/stacks", scratch));
+    AUTO_FREE char *stacks = read_file(arena_format(arena, "%s/stacks", scratch));
     const char *found = stacks && *frame ? strstr(stacks, frame) : NULL;
     return found ? strtoll(found + strlen(frame), NULL, 10) : 0;
 }
@@ -91,20 +91,20 @@ static const char *bad_ending(struct arena *arena, json_t *state, const struct p
     const char *doing = grade_text_of(state, "doing");
     if (program->timed_out) {
         *message =
-            phrase_format(arena, "the limit of %g s ran out while %s", timeout_seconds, doing);
+            arena_format(arena, "the limit of %g s ran out while %s", timeout_seconds, doing);
         return "timeout";
     }
     if (program->signal) {
-        *message = phrase_format(arena, "the process was killed by signal %d (%s) while %s",
-                                 program->signal, strsignal(program->signal), doing);
+        *message = arena_format(arena, "the process was killed by signal %d (%s) while %s",
+                                program->signal, strsignal(program->signal), doing);
         return "crashed";
     }
     bool done = json_is_true(json_object_get(state, "done"));
     if (done && program->exit_code == 0)
         return NULL;
     *message =
-        phrase_format(arena, "the process exited with status %d while %s%s", program->exit_code,
-                      doing, done ? "" : ", before the result was checked");
+        arena_format(arena, "the process exited with status %d while %s%s", program->exit_code,
+                     doing, done ? "" : ", before the result was checked");
     return done ? "crashed" : "exited-early";
 }
 
@@ -129,7 +129,7 @@ void grade_decide(struct grade *grade, const struct report *run, const char *scr
         const char *remedy = slow ? "raise --timeout" : "check the interpreter, or see --python";
         grade_give_up(grade, slow ? VERDICT_INCONCLUSIVE : VERDICT_ERROR,
                       slow ? ending : "harness-failed",
-                      phrase_format(report->memory, "%s; %s", message, remedy));
+                      arena_format(report->memory, "%s; %s", message, remedy));
         return;
     }
     if (ending)

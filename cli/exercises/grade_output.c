@@ -23,7 +23,7 @@ static void write_headline(const struct grade *grade, struct terminal *terminal)
                          : verdict == VERDICT_FAIL ? ""
                                                    : " was not graded";
     terminal_put_line(terminal, terminal->column + 2, NULL,
-                      phrase_format(arena, "%s: %s%s", grade->exercise, grade->solution, remark));
+                      arena_format(arena, "%s: %s%s", grade->exercise, grade->solution, remark));
 }
 
 static struct row shape_row(struct arena *arena, json_t *shape)
@@ -35,7 +35,7 @@ static struct row shape_row(struct arena *arena, json_t *shape)
     {
         row.cells[0].text = phrase_join(
             arena, row.cells[0].text, ", ",
-            phrase_format(arena, "%s=%" JSON_INTEGER_FORMAT, name, json_integer_value(size)));
+            arena_format(arena, "%s=%" JSON_INTEGER_FORMAT, name, json_integer_value(size)));
     }
     for (int kind = 0; kind < GRADED_COUNTS; kind++) {
         json_t *count = json_object_get(counts, count_name(kind));

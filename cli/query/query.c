@@ -95,7 +95,7 @@ static void write_text(const struct report *report, bool of_record, struct json_
         render_annotations(report, out);
     fclose(out);
     json_put_text(reply, "annotations",
-                  phrase_format(report->memory, "%.*s", MAX_TEXT_BYTES, text + length));
+                  arena_format(report->memory, "%.*s", MAX_TEXT_BYTES, text + length));
     text[smaller_of(length, MAX_TEXT_BYTES)] = '\0';
     json_put_text(reply, "text", text);
 }

@@ -69,8 +69,8 @@ static void add_callers(const struct view *view, struct spot *spot, const struct
     add_callers(view, spot, caller, most - 1);
     add_node(view, spot, caller);
     struct between folded = between(view, caller, node);
-    const char *text = phrase_format(view->arena, "... %s",
-                                     phrase_amount(view->arena, folded.calls, "frame", "frames"));
+    const char *text = arena_format(view->arena, "... %s",
+                                    phrase_amount(view->arena, folded.calls, "frame", "frames"));
     text = phrase_join(view->arena, text, " in ", folded.outermost);
     if (!same_text(folded.outermost, folded.innermost))
         text = phrase_join(view->arena, text, " and ", folded.innermost);
@@ -158,15 +158,14 @@ static const char *word_saving(const struct view *view, const struct item *item)
     if (item->saves_ns < item->period.ns / 1000 && item->period.measured)
         return "saves next to nothing here";
     const char *text =
-        phrase_format(arena, "saves %s %s %s", item->period.measured ? "about" : "at most",
-                      phrase_duration(arena, item->saves_ns), units[item->period.kind]);
+        arena_format(arena, "saves %s %s %s", item->period.measured ? "about" : "at most",
+                     phrase_duration(arena, item->saves_ns), units[item->period.kind]);
     if (item->period.ns)
-        text = phrase_format(arena, "%s, %s%s", text,
-                             phrase_share(arena, item->saves_ns, item->period.ns),
-                             item->period.kind == PERIOD_RUN ? " of the run" : "");
+        text = arena_format(arena, "%s, %s%s", text,
+                            phrase_share(arena, item->saves_ns, item->period.ns),
+                            item->period.kind == PERIOD_RUN ? " of the run" : "");
     return view->shows_totals && item->total_ns != item->saves_ns
-               ? phrase_format(arena, "%s (%s in all)", text,
-                               phrase_duration(arena, item->total_ns))
+               ? arena_format(arena, "%s (%s in all)", text, phrase_duration(arena, item->total_ns))
                : text;
 }
 

@@ -95,9 +95,9 @@ void render_junit(const struct report *report, FILE *out)
     ARRAY_EACH (const struct test_case, test, cases, report->region_count + 1)
         totals[test->outcome] += test->name != NULL;
     const char *sums =
-        phrase_format(view.arena, "tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\"",
-                      totals[PASSED] + totals[FAILED] + totals[ERRED] + totals[SKIPPED],
-                      totals[FAILED], totals[ERRED], totals[SKIPPED]);
+        arena_format(view.arena, "tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\"",
+                     totals[PASSED] + totals[FAILED] + totals[ERRED] + totals[SKIPPED],
+                     totals[FAILED], totals[ERRED], totals[SKIPPED]);
 
     /* Viewers merge cases of one class and name, so the class tells programs apart. */
     const char *suite =

@@ -57,9 +57,8 @@ static const char *regions_left_out(const struct view *view, size_t shown)
         if (counts[verdict])
             list = phrase_join(
                 view->arena, list, ", ",
-                phrase_format(view->arena, "%zu %s", counts[verdict], verdict_name(verdict)));
-    return phrase_format(view->arena, "And %zu more: %s.", view->ranking.region_count - shown,
-                         list);
+                arena_format(view->arena, "%zu %s", counts[verdict], verdict_name(verdict)));
+    return arena_format(view->arena, "And %zu more: %s.", view->ranking.region_count - shown, list);
 }
 
 /* The lesser counts are mostly those of start-up, so they wait until something turns on them. */
@@ -111,7 +110,7 @@ struct table tables_regions(const struct view *view, size_t limit)
         struct cell *cell = &row->cells[FIRST_COUNT];
         for (int kind = 0; kind < COUNT_KINDS; kind++, cell++)
             if (cell->text && region_count_is_lower_bound(region, kind))
-                cell->text = phrase_format(arena, "%s+", cell->text);
+                cell->text = arena_format(arena, "%s+", cell->text);
         if (verdicts)
             *cell = (struct cell){"verdict", verdict_name(region->verdict), .kind = CELL_WORD};
     }
@@ -128,14 +127,14 @@ static const char *title_of(const struct view *view, const char *what, const str
                             size_t shown, size_t all)
 {
     struct arena *arena = view->arena;
-    const char *sentences = shown < all ? phrase_format(arena, "%zu of %zu", shown, all) : NULL;
+    const char *sentences = shown < all ? arena_format(arena, "%zu of %zu", shown, all) : NULL;
     if (region->visits > 1)
         sentences =
             phrase_join(arena, sentences, ", ",
-                        phrase_format(arena, "summed over %" PRIu64 " visits", region->visits));
+                        arena_format(arena, "summed over %" PRIu64 " visits", region->visits));
     const char *title =
-        phrase_format(arena, "%s in %s", what, phrase_clip(arena, region->name, TITLE_COLUMNS));
-    return sentences ? phrase_format(arena, "%s (%s)", title, sentences) : title;
+        arena_format(arena, "%s in %s", what, phrase_clip(arena, region->name, TITLE_COLUMNS));
+    return sentences ? arena_format(arena, "%s (%s)", title, sentences) : title;
 }
 
 struct table tables_growth(const struct view *view, size_t limit)
@@ -206,8 +205,8 @@ struct lines tables_charts(const struct view *view, size_t limit)
             if ((grows || kind == COUNT_LAUNCHES) &&
                 lines->count / (growth->size_count + 2) < limit)
                 add_chart(view, lines,
-                          phrase_format(view->arena, "%s: %s in a visit %s with n", series->region,
-                                        count_name(kind), grows ? "grow" : "do not grow"),
+                          arena_format(view->arena, "%s: %s in a visit %s with n", series->region,
+                                       count_name(kind), grows ? "grow" : "do not grow"),
                           series->points, kind);
         }
     }
@@ -254,11 +253,11 @@ static struct row kernel_row(const struct view *view, const struct work *work)
     uint64_t warps = geometry_warps(shape), resident = shape->blocks_per_sm * warps;
     const char *block = dimensions(arena, shape->block);
     if (block && geometry_threads(shape) != shape->block[0])
-        block = phrase_format(arena, "%s=%" PRIu64, block, geometry_threads(shape));
+        block = arena_format(arena, "%s=%" PRIu64, block, geometry_threads(shape));
     const char *blocks =
         work->size_max ? phrase_range(arena, work->size_min, work->size_max) : NULL;
     if (blocks && shape->sms)
-        blocks = phrase_format(arena, "%s/%" PRIu32, blocks, shape->sms);
+        blocks = arena_format(arena, "%s/%" PRIu32, blocks, shape->sms);
     const char *occupancy =
         resident && shape->warps_per_sm ? phrase_share(arena, resident, shape->warps_per_sm) : NULL;
     return (struct row){
@@ -285,10 +284,10 @@ static const char *busy_share(const struct view *view, const struct region *regi
     const char *mostly = region_is_program(region)               ? ", start-up included"
                          : region->busy_ns > region->span_ns / 2 ? ": mostly computing"
                                                                  : ": mostly waiting to be fed";
-    return phrase_format(view->arena, "The GPU was busy for %s of %s (%s)%s.",
-                         phrase_duration(view->arena, region->busy_ns),
-                         phrase_duration(view->arena, region->span_ns),
-                         phrase_share(view->arena, region->busy_ns, region->span_ns), mostly);
+    return arena_format(view->arena, "The GPU was busy for %s of %s (%s)%s.",
+                        phrase_duration(view->arena, region->busy_ns),
+                        phrase_duration(view->arena, region->span_ns),
+                        phrase_share(view->arena, region->busy_ns, region->span_ns), mostly);
 }
 
 struct table tables_kernels(const struct view *view, const struct region *region, size_t limit)
@@ -325,8 +324,8 @@ static void add_change(const struct view *view, struct table *table, const char 
         change->site && change->site->kind != SITE_NOT_SAMPLED ? change->site : NULL;
     const char *label = phrase_clip(arena, change->label, detailed ? NAME_COLUMNS : TITLE_COLUMNS);
     const char *source = phrase_clip(arena, detailed ? phrase_source(site) : NULL, SOURCE_COLUMNS);
-    const char *difference = phrase_format(arena, "%c%s", change_grew(change) ? '+' : '-',
-                                           change->word(arena, change_distance(change)));
+    const char *difference = arena_format(arena, "%c%s", change_grew(change) ? '+' : '-',
+                                          change->word(arena, change_distance(change)));
     if (detailed || change_distance(change))
         *add_row(view, table) =
             (struct row){{{"in a visit", phrase_join(arena, indent, "", label), .kind = CELL_NAME},
@@ -358,7 +357,7 @@ struct table tables_changes(const struct view *view, const struct region_pair *p
         if (i < grown_shown || (i >= grown && i - grown < limit - grown_shown))
             add_change(view, &table, "  ", &work.items[i], detailed);
     if (work.count > limit)
-        table.caption = phrase_format(view->arena, "and %zu more%s", work.count - limit,
-                                      detailed ? "" : " (see --verbose)");
+        table.caption = arena_format(view->arena, "and %zu more%s", work.count - limit,
+                                     detailed ? "" : " (see --verbose)");
     return table;
 }

@@ -77,7 +77,7 @@ static void put_verdict(struct text *text, const char *remark)
         else
             terminal_put(terminal, indent, NULL, lines.items[i]);
         if (remark)
-            terminal_put(terminal, 0, STYLE_DIM, phrase_format(text->view.arena, "; %s", remark));
+            terminal_put(terminal, 0, STYLE_DIM, arena_format(text->view.arena, "; %s", remark));
         terminal_end_line(terminal);
     }
 }
@@ -107,11 +107,11 @@ static void put_title(struct text *text, const struct item *item, const struct c
     if (brief && card->saving)
         title = named ? card->region : "";
     terminal_put(terminal, 0, style,
-                 phrase_format(arena, "%3td. ", item - text->view.ranking.items + 1));
+                 arena_format(arena, "%3td. ", item - text->view.ranking.items + 1));
     terminal_put(terminal, 0, STYLE_YELLOW, item->fails ? "" : VIEW_WARNING);
     terminal_put_wrapped(terminal, 0, INDENT, style, title);
     put_after(terminal, *title != '\0', INDENT, STYLE_DIM,
-              phrase_format(arena, "[%s]", item->finding->code));
+              arena_format(arena, "[%s]", item->finding->code));
     if (brief && card->place)
         put_after(terminal, 2, PLACES, STYLE_CYAN, card->place);
     const char *figure = brief && card->saving ? strpbrk(card->saving, "0123456789") : NULL;
@@ -193,9 +193,9 @@ static void put_items(struct text *text, const struct item *first, size_t count,
     }
     if (shown < count)
         terminal_put_line(&text->terminal, INDENT, NULL,
-                          phrase_format(view->arena, "and %zu more, none of them worse (%s)",
-                                        count - shown,
-                                        view->verbose ? "--json has all" : "see --verbose"));
+                          arena_format(view->arena, "and %zu more, none of them worse (%s)",
+                                       count - shown,
+                                       view->verbose ? "--json has all" : "see --verbose"));
 }
 
 static void put_table(struct terminal *terminal, struct table table)

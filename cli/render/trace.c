@@ -166,8 +166,8 @@ static void put_step(struct trace *trace, const struct report *report,
     if (!slices.length_ns)
         return;
     struct moment host = {.pid = (int)lanes->pid}, gpu = host;
-    host.thread = new_track(trace, host, phrase_format(report->memory, "Host in one %s", name));
-    gpu.thread = new_track(trace, gpu, phrase_format(report->memory, "GPU in one %s", name));
+    host.thread = new_track(trace, host, arena_format(report->memory, "Host in one %s", name));
+    gpu.thread = new_track(trace, gpu, arena_format(report->memory, "GPU in one %s", name));
     double scale = (double)(lanes->ended - lanes->began) / (double)slices.length_ns;
     uint64_t start = lanes->began;
     ARRAY_EACH (const struct named_slice, slice, slices.items, slices.count) {

@@ -53,9 +53,8 @@ void lines_say(const struct view *view, struct lines *lines, const char *format,
 
 const char *view_left_out(const struct view *view, size_t count, size_t shown)
 {
-    return count > shown
-               ? phrase_format(view->arena, "and %zu more (--json has all)", count - shown)
-               : NULL;
+    return count > shown ? arena_format(view->arena, "and %zu more (--json has all)", count - shown)
+                         : NULL;
 }
 
 void lines_add_details(const struct view *view, struct lines *lines, const struct finding *finding)
@@ -106,9 +105,9 @@ static bool is_idle(struct period period)
 static const char *part_of(struct arena *arena, uint64_t part, struct period period)
 {
     bool all = part > period.ns - period.ns / 50;
-    return phrase_format(arena, "%s of %s %s %s", all ? "nearly all" : phrase_duration(arena, part),
-                         period.kind == PERIOD_RUN ? "the" : "each",
-                         phrase_duration(arena, period.ns), period_names[period.kind]);
+    return arena_format(arena, "%s of %s %s %s", all ? "nearly all" : phrase_duration(arena, part),
+                        period.kind == PERIOD_RUN ? "the" : "each",
+                        phrase_duration(arena, period.ns), period_names[period.kind]);
 }
 
 static const char *sum_of_a_pass(const struct view *view)
@@ -120,10 +119,10 @@ static const char *sum_of_a_pass(const struct view *view)
     const struct region *region = view->ranking.regions[0];
     const char *sum = region_of_steps(view) && region->loop_rule
                           ? "no loop to batch"
-                          : phrase_format(arena, "%s: %s%s%s", worst_name(view),
-                                          region->lower_bound ? "at least " : "",
-                                          phrase_main_counts(arena, &region->max),
-                                          region->visits > 1 ? " in the worst visit" : "");
+                          : arena_format(arena, "%s: %s%s%s", worst_name(view),
+                                         region->lower_bound ? "at least " : "",
+                                         phrase_main_counts(arena, &region->max),
+                                         region->visits > 1 ? " in the worst visit" : "");
     struct period period = shown_period(view);
     return is_idle(period) && period.kind == PERIOD_STEP
                ? phrase_join(arena, sum, ", but the GPU is idle for ",
@@ -157,13 +156,13 @@ static const char *sum_of_failures(const struct view *view)
                 view->arena, sum, ", ",
                 phrase_amount(view->arena, counts[kind], nouns[kind][0], nouns[kind][1]));
     if (sum && in_steps)
-        sum = phrase_format(view->arena, "%s, in each of %" PRIu64 " steps", sum,
-                            report->steps.count / larger_of(report->steps.processes, 1));
+        sum = arena_format(view->arena, "%s, in each of %" PRIu64 " steps", sum,
+                           report->steps.count / larger_of(report->steps.processes, 1));
     if (!sum || !failed || (failed == 1 && region_is_program(view->ranking.regions[0])))
         return sum;
     return failed == 1 ? phrase_join(view->arena, worst_name(view), ": ", sum)
-                       : phrase_format(view->arena, "%s, in %zu of %zu regions", sum, failed,
-                                       view->ranking.region_count);
+                       : arena_format(view->arena, "%s, in %zu of %zu regions", sum, failed,
+                                      view->ranking.region_count);
 }
 
 struct lines view_headline(const struct view *view, size_t limit)
@@ -196,8 +195,8 @@ struct lines view_headline(const struct view *view, size_t limit)
 static const char *word_step(struct arena *arena, const struct kind_of_step *kind, uint64_t ns)
 {
     const char *counts = phrase_main_counts(arena, &kind->counts);
-    return ns ? phrase_format(arena, "takes %s: %s", phrase_duration(arena, ns), counts)
-              : phrase_format(arena, "has %s", counts);
+    return ns ? arena_format(arena, "takes %s: %s", phrase_duration(arena, ns), counts)
+              : arena_format(arena, "has %s", counts);
 }
 
 /* NULL if all are alike. */
@@ -215,12 +214,12 @@ static const char *word_other_steps(const struct view *view)
     }
     if (!largest)
         return NULL;
-    return phrase_format(arena, "%" PRIu64 " of %" PRIu64 " steps differ%s; %s %s.", others,
-                         steps->count, others == 1 ? "s" : "",
-                         others == 1             ? "it"
-                         : steps->kind_count > 2 ? "the largest"
-                                                 : "each",
-                         word_step(arena, largest, kind_of_step_ns(largest)));
+    return arena_format(arena, "%" PRIu64 " of %" PRIu64 " steps differ%s; %s %s.", others,
+                        steps->count, others == 1 ? "s" : "",
+                        others == 1             ? "it"
+                        : steps->kind_count > 2 ? "the largest"
+                                                : "each",
+                        word_step(arena, largest, kind_of_step_ns(largest)));
 }
 
 /* NULL where the headline has said it. */
@@ -231,13 +230,13 @@ static const char *word_gpu(const struct view *view, struct period period)
         view->ranking.region_count == 1)
         return NULL;
     if (is_idle(period))
-        return phrase_format(arena, "The GPU is idle for %s.",
-                             part_of(arena, period.ns - period.busy_ns, period));
+        return arena_format(arena, "The GPU is idle for %s.",
+                            part_of(arena, period.ns - period.busy_ns, period));
     bool savings = false;
     for (size_t i = 0; i < view->ranking.major_count; i++)
         savings |= view->ranking.items[i].saves_ns > period.ns / 100 * MINOR_PERCENT;
-    return phrase_format(arena, "The GPU %s for %s.", savings ? "works" : "is the limit: it works",
-                         part_of(arena, period.busy_ns, period));
+    return arena_format(arena, "The GPU %s for %s.", savings ? "works" : "is the limit: it works",
+                        part_of(arena, period.busy_ns, period));
 }
 
 struct lines view_summary(const struct view *view, bool brief)
@@ -261,7 +260,7 @@ static const char *list_finding(const struct view *view, const char *list, size_
 {
     if (count >= MAX_LISTED)
         return count == MAX_LISTED ? phrase_join(view->arena, list, ", ", "...") : list;
-    list = phrase_join(view->arena, list, ", ", phrase_format(view->arena, "[%s]", code));
+    list = phrase_join(view->arena, list, ", ", arena_format(view->arena, "[%s]", code));
     return phrase_join(view->arena, list, " at ", phrase_site(view->arena, site, view->folder));
 }
 
@@ -272,9 +271,9 @@ const char *view_minor_items(const struct view *view)
     const char *list = NULL;
     for (size_t i = 0; i < count; i++)
         list = list_finding(view, list, i, minor[i].finding->code, minor[i].site);
-    return count ? phrase_format(view->arena, "%s under %d%% of the %s: %s",
-                                 phrase_amount(view->arena, count, "warning", "warnings"),
-                                 MINOR_PERCENT, period_names[minor->period.kind], list)
+    return count ? arena_format(view->arena, "%s under %d%% of the %s: %s",
+                                phrase_amount(view->arena, count, "warning", "warnings"),
+                                MINOR_PERCENT, period_names[minor->period.kind], list)
                  : NULL;
 }
 

@@ -136,9 +136,9 @@ struct culprit *culprits_add_line(struct report *report, struct finding *finding
             continue;
         const char *name = phrase_work(memory, work);
         if (copy && work == sync)
-            name = phrase_format(memory, "wait (%s, %s)", phrase_work(memory, copy), name);
+            name = arena_format(memory, "wait (%s, %s)", phrase_work(memory, copy), name);
         if (work->in_graph)
-            name = phrase_format(memory, "%s in a graph", name);
+            name = arena_format(memory, "%s in a graph", name);
         index_key_text(&names, work->name);
         index_key_text(&names, name);
         size_t number = index_add(&names);
@@ -152,10 +152,10 @@ struct culprit *culprits_add_line(struct report *report, struct finding *finding
     for (size_t i = 0; i < smaller_of(names.count, NAMES_A_LINE); i++)
         culprit->what =
             phrase_join(memory, culprit->what, ", ",
-                        phrase_format(memory, "%" PRIu64 " x %s", parts[i].most, parts[i].name));
+                        arena_format(memory, "%" PRIu64 " x %s", parts[i].most, parts[i].name));
     if (names.count > NAMES_A_LINE)
         culprit->what =
-            phrase_format(memory, "%s and %zu more", culprit->what, names.count - NAMES_A_LINE);
+            arena_format(memory, "%s and %zu more", culprit->what, names.count - NAMES_A_LINE);
     return culprit;
 }
 

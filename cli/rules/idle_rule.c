@@ -178,14 +178,14 @@ static const char *describe(struct arena *memory, const struct blame *blame)
     if (blame->place.cause == CAUSE_WAIT)
         return phrase_amount(memory, larger_of(times_of(blame), 1), "wait", "waits");
     if (is_copy(blame))
-        return phrase_format(memory, "%s, %s",
-                             phrase_amount(memory, larger_of(blame->calls, 1), "copy", "copies"),
-                             phrase_bytes(memory, blame->bytes));
+        return arena_format(memory, "%s, %s",
+                            phrase_amount(memory, larger_of(blame->calls, 1), "copy", "copies"),
+                            phrase_bytes(memory, blame->bytes));
     if (blame->place.cause == CAUSE_COMPILER || is_share(idle_ns, host_ns, 90))
         return "";
-    return phrase_format(memory, "%s on the host, of which the GPU's work hides %s",
-                         phrase_duration(memory, host_ns),
-                         phrase_duration(memory, host_ns - idle_ns));
+    return arena_format(memory, "%s on the host, of which the GPU's work hides %s",
+                        phrase_duration(memory, host_ns),
+                        phrase_duration(memory, host_ns - idle_ns));
 }
 
 /* With its lines, advice and saving. `what` describes it, unless two lines have to. */
@@ -301,14 +301,14 @@ static void warn_of_slow_steps(const struct timed *of)
     struct idle_place place = idle_place_of(&of->report->places, &worst->at, UINT64_MAX);
     struct culprit *culprit = add_culprit(of, finding, place, saves_ns, "");
     culprit->what =
-        phrase_format(memory, "%s more for %s%s%s",
-                      phrase_duration(memory, smaller_of(worst->host_ns, excess_ns)),
-                      idle_causes[place.cause].name, *culprit->what ? ", " : "", culprit->what);
+        arena_format(memory, "%s more for %s%s%s",
+                     phrase_duration(memory, smaller_of(worst->host_ns, excess_ns)),
+                     idle_causes[place.cause].name, *culprit->what ? ", " : "", culprit->what);
     if (place.cause <= CAUSE_DOWNLOAD)
         culprit->advice = frameworks_advice(FRAMEWORK_NATIVE, REMEDY_DO_IT_LESS);
     if (slow->operations > timing->operations + timing->operations / 2)
-        culprit->what = phrase_format(memory, "%s; %" PRIu64 " operations, not %" PRIu64,
-                                      culprit->what, slow->operations, timing->operations);
+        culprit->what = arena_format(memory, "%s; %" PRIu64 " operations, not %" PRIu64,
+                                     culprit->what, slow->operations, timing->operations);
 }
 
 void judge_time(struct judging *judging, struct region *region, const struct terms *terms)

@@ -28,7 +28,7 @@ static const char *word_beside(struct arena *memory, enum count_kind kind, uint6
 {
     const char *text = phrase_count(memory, kind, count);
     return strcmp(text, phrase_count(memory, kind, other)) == 0
-               ? phrase_format(memory, "%" PRIu64 " B", count)
+               ? arena_format(memory, "%" PRIu64 " B", count)
                : text;
 }
 

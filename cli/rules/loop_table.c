@@ -244,7 +244,7 @@ static struct amounts judge(struct setting *setting, const struct loop_node *loo
     else if (!loop->hidden)
         figures.site = loop->stack->frame->site;
     if (figures.kind == LOOP_WAITS && fails_without_waits(setting, loop, step, work))
-        figures.advice = phrase_format(
+        figures.advice = arena_format(
             setting->report->memory,
             "%s The turns are small too: then replay them as a CUDA graph.", figures.advice);
     if (loop->hidden && figures.kind > LOOP_WAITS) {

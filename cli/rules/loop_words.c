@@ -102,10 +102,10 @@ static const char *word_body(struct arena *memory, const struct source_loop *loo
                                   : (counts.of[kind] + turns / 2) / turns;
         parts = phrase_counts(memory, &counts);
     }
-    const char *text = phrase_format(memory, "%" PRIu64 " x [ %s ]", loop->turns, parts);
+    const char *text = arena_format(memory, "%" PRIu64 " x [ %s ]", loop->turns, parts);
     uint64_t entries = loop->entries / larger_of(loop->steps, 1);
-    return entries > 1 ? phrase_format(memory, "%s, entered %" PRIu64 " times%s", text, entries,
-                                       loop->steps ? " a step" : "")
+    return entries > 1 ? arena_format(memory, "%s, entered %" PRIu64 " times%s", text, entries,
+                                      loop->steps ? " a step" : "")
                        : text;
 }
 
@@ -152,7 +152,7 @@ void loop_words_fill(struct arena *memory, const struct loop_node *loop,
     figures->blocks = phrase_blocks(memory, &kernels);
     figures->advice = advice.text;
     if (loop->hidden && figures->kind == LOOP_WAITS && !(loop->stack && loop->stack->frame->python))
-        figures->advice = phrase_format(
+        figures->advice = arena_format(
             memory, "%s Only the source could show a loop that reads the clock to time itself.",
             advice.text);
     free(body.work);

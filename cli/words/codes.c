@@ -14,11 +14,11 @@ struct codes codes_read(struct arena *arena)
     for (const char *line = (const char *)codes_page, *end; (end = strchr(line, '\n'));
          line = end + 1) {
         if (starts_with(line, "## "))
-            group = phrase_format(arena, "%.*s", (int)(end - line - 3), line + 3);
+            group = arena_format(arena, "%.*s", (int)(end - line - 3), line + 3);
         for (const char *at = line;
              starts_with(line, "### ") && (at = memchr(at, '`', end - at));) {
             int length = (int)strcspn(++at, "`\n");
-            *ARENA_APPEND(arena, codes.names, names) = phrase_format(arena, "%.*s", length, at);
+            *ARENA_APPEND(arena, codes.names, names) = arena_format(arena, "%.*s", length, at);
             *ARENA_APPEND(arena, codes.entries, codes.count) = (struct code_entry){group, end + 1};
             at += length + (at[length] == '`');
         }

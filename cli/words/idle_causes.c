@@ -128,7 +128,7 @@ static struct named_slice name_slice(struct arena *arena, const struct places *p
     const char *label = backward ? "backward launches" : idle_causes[place.cause].name;
     const char *line = phrase_site(arena, site, NULL);
     if (line)
-        label = phrase_format(arena, "%s%s %s", label, place.next ? " after" : ",", basename(line));
+        label = arena_format(arena, "%s%s %s", label, place.next ? " after" : ",", basename(line));
     return (struct named_slice){place.cause,
                                 site,
                                 label,

@@ -19,21 +19,12 @@ enum {
     MAX_CYCLE_STEPS = 12
 };
 
-const char *phrase_format(struct arena *arena, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const char *text = arena_vformat(arena, format, arguments);
-    va_end(arguments);
-    return text;
-}
-
 const char *phrase_clip(struct arena *arena, const char *text, size_t columns)
 {
     if (!text || !text[escape_fit(text, columns)])
         return text;
-    return phrase_format(arena, "%.*s...", (int)escape_fit(text, columns > 3 ? columns - 3 : 0),
-                         text);
+    return arena_format(arena, "%.*s...", (int)escape_fit(text, columns > 3 ? columns - 3 : 0),
+                        text);
 }
 
 const char *phrase_join(struct arena *arena, const char *list, const char *separator,
@@ -41,12 +32,12 @@ const char *phrase_join(struct arena *arena, const char *list, const char *separ
 {
     if (!list || !item)
         return list ? list : item;
-    return phrase_format(arena, "%s%s%s", list, separator, item);
+    return arena_format(arena, "%s%s%s", list, separator, item);
 }
 
 const char *phrase_capital(struct arena *arena, const char *text)
 {
-    return *text ? phrase_format(arena, "%c%s", TOUPPER(*text), text + 1) : text;
+    return *text ? arena_format(arena, "%c%s", TOUPPER(*text), text + 1) : text;
 }
 
 const char *phrase_verdict(struct arena *arena, enum verdict verdict)
@@ -59,18 +50,18 @@ const char *phrase_verdict(struct arena *arena, enum verdict verdict)
 
 const char *phrase_number(struct arena *arena, uint64_t number)
 {
-    return phrase_format(arena, "%" PRIu64, number);
+    return arena_format(arena, "%" PRIu64, number);
 }
 
 const char *phrase_amount(struct arena *arena, uint64_t number, const char *one, const char *many)
 {
-    return phrase_format(arena, "%" PRIu64 " %s", number, number == 1 ? one : many);
+    return arena_format(arena, "%" PRIu64 " %s", number, number == 1 ? one : many);
 }
 
 const char *phrase_range(struct arena *arena, uint64_t least, uint64_t most)
 {
     return least >= most ? phrase_number(arena, least)
-                         : phrase_format(arena, "%" PRIu64 "-%" PRIu64, least, most);
+                         : arena_format(arena, "%" PRIu64 "-%" PRIu64, least, most);
 }
 
 /* `units` ends with NULL. */
@@ -81,7 +72,7 @@ static const char *scaled(struct arena *arena, uint64_t amount, double step,
     for (; value >= step && units[1]; units++)
         value /= step;
     bool whole = value >= 100 || value == (double)(unsigned)value;
-    return phrase_format(arena, "%.*f %s", whole ? 0 : 1, value, *units);
+    return arena_format(arena, "%.*f %s", whole ? 0 : 1, value, *units);
 }
 
 const char *phrase_bytes(struct arena *arena, uint64_t bytes)
@@ -99,7 +90,7 @@ const char *phrase_duration(struct arena *arena, uint64_t nanoseconds)
 const char *phrase_share(struct arena *arena, uint64_t part, uint64_t whole)
 {
     double percent = whole ? 100.0 * (double)part / (double)whole : 0;
-    return percent > 0 && percent < 1 ? "<1%" : phrase_format(arena, "%.0f%%", percent);
+    return percent > 0 && percent < 1 ? "<1%" : arena_format(arena, "%.0f%%", percent);
 }
 
 const char *phrase_count(struct arena *arena, enum count_kind kind, uint64_t count)
@@ -116,8 +107,8 @@ const char *phrase_counts(struct arena *arena, const struct counts *counts)
         uint64_t count = counts->of[kind];
         if (count && count != COUNT_UNKNOWN)
             list = phrase_join(arena, list, ", ",
-                               phrase_format(arena, "%s %s", phrase_count(arena, kind, count),
-                                             count_noun(kind, count)));
+                               arena_format(arena, "%s %s", phrase_count(arena, kind, count),
+                                            count_noun(kind, count)));
     }
     return list ? list : "no GPU work";
 }
@@ -158,7 +149,7 @@ const char *phrase_package(struct arena *arena, const struct site *site)
 {
     const char *path = site && site->file ? library_path(site->file) : NULL;
     if (path)
-        path = phrase_format(arena, "%.*s", (int)strcspn(path, "/."), path);
+        path = arena_format(arena, "%.*s", (int)strcspn(path, "/."), path);
     else if (site && site->module)
         path = file_name(site->module);
     return phrase_clip(arena, path, NAME_COLUMNS);
@@ -178,8 +169,8 @@ static const char *address_of(struct arena *arena, const struct site *site)
     const char *base =
         site->function ? site->function : file_name(site->module ? site->module : "");
     base = phrase_clip(arena, base, REGION_COLUMNS);
-    return site_is_guessed_loop(site) ? phrase_format(arena, "a loop in %s", base)
-                                      : phrase_format(arena, "%s+0x%" PRIx64, base, site->offset);
+    return site_is_guessed_loop(site) ? arena_format(arena, "a loop in %s", base)
+                                      : arena_format(arena, "%s+0x%" PRIx64, base, site->offset);
 }
 
 const char *phrase_site(struct arena *arena, const struct site *site, const char *folder)
@@ -187,13 +178,13 @@ const char *phrase_site(struct arena *arena, const struct site *site, const char
     if (!site)
         return NULL;
     if (site->kind == SITE_SOURCE && site->file)
-        return phrase_format(arena, "%s:%" PRIu32,
-                             phrase_clip(arena, phrase_path(site->file, folder), PATH_COLUMNS),
-                             site->line);
+        return arena_format(arena, "%s:%" PRIu32,
+                            phrase_clip(arena, phrase_path(site->file, folder), PATH_COLUMNS),
+                            site->line);
     if (site->kind == SITE_ADDRESS)
         return address_of(arena, site);
     if (site->kind == SITE_THREAD && site->thread)
-        return phrase_format(arena, "thread %s", phrase_clip(arena, site->thread, NAME_COLUMNS));
+        return arena_format(arena, "thread %s", phrase_clip(arena, site->thread, NAME_COLUMNS));
     return site->kind == SITE_NOT_SAMPLED ? "(not sampled)" : "(unknown)";
 }
 
@@ -229,9 +220,9 @@ const char *phrase_work(struct arena *arena, const struct work *work)
     const char *name = phrase_clip(arena, phrase_name(work), NAME_COLUMNS);
     if (work->kind != WORK_COPY && work->kind != WORK_MEMSET)
         return name;
-    return phrase_format(arena, "%s %s%s%s", name, work->size_min < work->size_max ? "up to " : "",
-                         phrase_bytes(arena, work->size_max),
-                         work->kind == WORK_COPY ? directions[work->direction] : "");
+    return arena_format(arena, "%s %s%s%s", name, work->size_min < work->size_max ? "up to " : "",
+                        phrase_bytes(arena, work->size_max),
+                        work->kind == WORK_COPY ? directions[work->direction] : "");
 }
 
 const char *phrase_step(struct arena *arena, const struct work *work, uint64_t repeats,
@@ -240,7 +231,7 @@ const char *phrase_step(struct arena *arena, const struct work *work, uint64_t r
     const char *step = batch > 1 && work->kind == WORK_COPY
                            ? phrase_amount(arena, batch, "copy", "copies")
                            : phrase_work(arena, work);
-    return repeats > 1 ? phrase_format(arena, "%" PRIu64 " x %s", repeats, step) : step;
+    return repeats > 1 ? arena_format(arena, "%" PRIu64 " x %s", repeats, step) : step;
 }
 
 const char *phrase_cycle(struct arena *arena, const struct region *region,
@@ -254,27 +245,27 @@ const char *phrase_cycle(struct arena *arena, const struct region *region,
                         phrase_step(arena, &region->work[step->work], step->repeats, step->batch));
     }
     if (cycle->step_count > MAX_CYCLE_STEPS)
-        steps = phrase_format(arena, "%s and %zu more", steps, cycle->step_count - MAX_CYCLE_STEPS);
-    return phrase_format(arena, "%" PRIu64 " x [ %s ]", cycle->times, steps ? steps : "");
+        steps = arena_format(arena, "%s and %zu more", steps, cycle->step_count - MAX_CYCLE_STEPS);
+    return arena_format(arena, "%" PRIu64 " x [ %s ]", cycle->times, steps ? steps : "");
 }
 
 const char *phrase_blocks(struct arena *arena, const struct work *kernels)
 {
     if (!kernels->size_max)
         return NULL;
-    const char *blocks = phrase_format(arena, "%s block%s a launch",
-                                       phrase_range(arena, kernels->size_min, kernels->size_max),
-                                       kernels->size_max == 1 ? "" : "s");
+    const char *blocks = arena_format(arena, "%s block%s a launch",
+                                      phrase_range(arena, kernels->size_min, kernels->size_max),
+                                      kernels->size_max == 1 ? "" : "s");
     uint32_t sms = kernels->geometry.sms;
-    return sms ? phrase_format(arena, "%s, on a GPU with %" PRIu32 " SMs", blocks, sms) : blocks;
+    return sms ? arena_format(arena, "%s, on a GPU with %" PRIu32 " SMs", blocks, sms) : blocks;
 }
 
 const char *phrase_loop(struct arena *arena, const struct source_loop *loop)
 {
     if (loop->kind == LOOP_WAITS)
-        return phrase_format(
-            arena, "a loop that waits for the GPU on each of its %" PRIu64 " turns", loop->turns);
-    return phrase_format(
+        return arena_format(arena, "a loop that waits for the GPU on each of its %" PRIu64 " turns",
+                            loop->turns);
+    return arena_format(
         arena, "a loop of small launches (%" PRIu64 " turns, %" PRIu64 " operations%s)",
         loop->turns, loop->operations / larger_of(loop->steps, 1), loop->steps ? " a step" : "");
 }
@@ -285,5 +276,5 @@ const char *phrase_finding(struct arena *arena, const struct finding *finding)
     const char *text =
         phrase_join(arena, region, ": ", phrase_clip(arena, finding->message, MESSAGE_COLUMNS));
     return finding->rank == NO_RANK ? text
-                                    : phrase_format(arena, "%s (rank %d)", text, finding->rank);
+                                    : arena_format(arena, "%s (rank %d)", text, finding->rank);
 }

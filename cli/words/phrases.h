@@ -3,7 +3,6 @@
 
 #include "model/report.h"
 
-const char *phrase_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 /* `text`, or its start and "...", in at most `columns`; NULL for NULL. */
 const char *phrase_clip(struct arena *arena, const char *text, size_t columns);
 /* `list`, `separator` and `item`; or just the one of the two that is not NULL. */

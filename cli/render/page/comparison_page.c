@@ -22,9 +22,9 @@ static void put_pair(const struct page *pages, size_t number, const struct regio
     FILE *out = pages->out;
     page_begin_region(
         &pages[after->name ? AFTER : BEFORE], number,
-        phrase_format(pages->view.arena, "%s before, %s after%s", verdict_of(before),
-                      verdict_of(after),
-                      region_pair_is_alike(pair) ? "" : "; counted with another skip or scope"));
+        arena_format(pages->view.arena, "%s before, %s after%s", verdict_of(before),
+                     verdict_of(after),
+                     region_pair_is_alike(pair) ? "" : "; counted with another skip or scope"));
     fputs("<div class=\"changes\">\n", out);
     page_put_table(pages, tables_changes(&pages[AFTER].view, pair, CHANGES_IN_DETAIL, MAX_CHANGES));
     fputs("</div>\n<div class=\"sides\">\n", out);

@@ -41,7 +41,7 @@ static void put_spot(const struct page *page, const struct spot *spot)
         const char *place = row->place;
         for (const char *slash; place && (slash = strchr(place, '/')); place = slash + 1)
             markup_put(out, "%s/<wbr/>",
-                       phrase_format(page->view.arena, "%.*s", (int)(slash - place), place));
+                       arena_format(page->view.arena, "%.*s", (int)(slash - place), place));
         markup_put(out, "%s</code><code>%s</code></div>\n", place, row->source);
     }
     fputs("</div>\n", out);
@@ -92,7 +92,7 @@ void page_put_findings(const struct page *page, const char *title, size_t open, 
         if (i == listed)
             markup_put(page->out, "<details class=\"rest\"><summary>%s</summary>\n",
                        i == major ? view_minor_items(view)
-                                  : phrase_format(view->arena, "%zu more", count - i));
+                                  : arena_format(view->arena, "%zu more", count - i));
         put_item(page, i, i < open);
     }
     markup_put(page->out, "<p>%s</p>\n", view_left_out(view, count, MAX_FINDINGS));

@@ -22,7 +22,7 @@ static const char *users_folder(const struct view *view)
         while (length && (first[length] != '/' || strncmp(first, file, length + 1) != 0))
             length--;
     }
-    return first ? phrase_format(view->arena, "%.*s", (int)length, first) : NULL;
+    return first ? arena_format(view->arena, "%.*s", (int)length, first) : NULL;
 }
 
 struct page page_open(const struct report *report, const char *name, FILE *out)

@@ -30,8 +30,8 @@ static void put_region(const struct page *page, size_t number)
     const struct view *view = &page->view;
     const struct region *region = page->regions[number];
     page_begin_region(page, number,
-                      phrase_format(view->arena, "%s, %s", verdict_name(region->verdict),
-                                    phrase_amount(view->arena, region->visits, "visit", "visits")));
+                      arena_format(view->arena, "%s, %s", verdict_name(region->verdict),
+                                   phrase_amount(view->arena, region->visits, "visit", "visits")));
     page_put_step_lanes(page, region);
     page_put_flame(page, number);
     page_put_source(page, region);

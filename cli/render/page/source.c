@@ -176,8 +176,7 @@ static const char *word_mean(const struct listing *listing, uint64_t amount, enu
     double mean = (double)amount / (double)visits;
     if (measure == MEASURE_TIME)
         return phrase_duration(listing->view->arena, amount / visits);
-    return phrase_format(listing->view->arena, mean < 10 && amount % visits ? "%.2g" : "%.0f",
-                         mean);
+    return arena_format(listing->view->arena, mean < 10 && amount % visits ? "%.2g" : "%.0f", mean);
 }
 
 static void put_remarks(const struct listing *listing, const struct line *line)

@@ -29,7 +29,7 @@ static void put_host(const struct page *page, const struct named_slices *slices)
     fputs("<span>Host</span><svg class=\"lane\">", out);
     ARRAY_EACH (const struct named_slice, slice, slices->items, slices->count) {
         const char *title =
-            phrase_format(arena, "%s: %s", slice->label, phrase_duration(arena, slice->length_ns));
+            arena_format(arena, "%s: %s", slice->label, phrase_duration(arena, slice->length_ns));
         double width = open_slice(slices, slice, title, out);
         fprintf(out, "<rect class=\"%s\" width=\"100%%\" height=\"100%%\"/>",
                 idle_causes[slice->cause].colour);
@@ -57,9 +57,9 @@ static void put_gpu(const struct page *page, const struct named_slices *slices)
     fputs("<span>GPU</span><svg class=\"lane gpu\">", out);
     ARRAY_EACH (const struct named_slice, slice, slices->items, slices->count) {
         open_slice(slices, slice,
-                   phrase_format(arena, "idle for %s of %s: %s",
-                                 phrase_duration(arena, slice->idle_ns),
-                                 phrase_duration(arena, slice->length_ns), slice->label),
+                   arena_format(arena, "idle for %s of %s: %s",
+                                phrase_duration(arena, slice->idle_ns),
+                                phrase_duration(arena, slice->length_ns), slice->label),
                    out);
         double idle = 100 * (double)slice->idle_ns / (double)larger_of(slice->length_ns, 1);
         fprintf(out, "<rect class=\"kernel\" y=\"%.1f%%\" width=\"%.1f%%\" height=\"100%%\"/>",
