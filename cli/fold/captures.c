@@ -38,11 +38,12 @@ struct losses {
     uint64_t graph;
     struct incident *escapes;
     size_t count;
+    UT_hash_handle hh;
 };
 
 struct captures {
     struct capture *open; /* the newest first */
-    struct index losses;
+    struct losses *losses;
     uint32_t *makers; /* for each id of a forward line's stack, the last thread that ran it */
     size_t maker_count;
 };
@@ -52,15 +53,23 @@ static bool has_thread(struct capture *capture, uint64_t thread)
     return index_find_number(&capture->threads, thread) != NOT_INDEXED;
 }
 
-static struct losses losses_of(const struct captures *all, uint64_t graph)
+static struct losses *losses_of(const struct captures *all, uint64_t graph)
 {
-    const struct losses *losses = INDEX_FIND(&all->losses, struct losses, graph);
-    return losses ? *losses : (struct losses){0};
+    struct losses *losses;
+    HASH_FIND(hh, all->losses, &graph, sizeof graph, losses);
+    return losses;
+}
+
+static void free_losses(struct losses *losses)
+{
+    free(losses->escapes);
+    free(losses);
 }
 
 static void add_loss(struct captures *all, uint64_t graph, struct incident escape)
 {
-    struct losses *losses = INDEX_GET(&all->losses, struct losses, graph);
+    struct losses *losses;
+    HASH_GET(all->losses, graph, graph, losses);
     ARRAY_EACH (const struct incident, known, losses->escapes, losses->count)
         if (known->site == escape.site && (known->site || known->work == escape.work))
             return;
@@ -128,7 +137,7 @@ bool captures_fold(struct thread *thread, const struct capture_event *event)
     if (!image->captures)
         image->captures = must_calloc(1, sizeof *image->captures);
     struct captures *all = image->captures;
-    struct losses losses = losses_of(all, event->graph);
+    struct losses *losses = losses_of(all, event->graph);
     struct capture *capture = all->open;
     switch (event->head.detail) {
     case CAPTURE_BEGIN:
@@ -155,13 +164,15 @@ bool captures_fold(struct thread *thread, const struct capture_event *event)
             end(all, capture, event->graph);
         break;
     case CAPTURE_GRAPH_COPIED:
-        ARRAY_EACH (const struct incident, escape, losses.escapes, losses.count)
-            add_loss(all, event->into, *escape);
+        for (size_t i = 0; losses && i < losses->count; i++)
+            add_loss(all, event->into, losses->escapes[i]);
         unused_graphs_built(thread, event->into);
         break;
     default:
-        if (losses.count)
-            INDEX_GET(&all->losses, struct losses, event->graph)->count = 0;
+        if (losses) {
+            HASH_DEL(all->losses, losses);
+            free_losses(losses);
+        }
     }
     return true;
 }
@@ -195,11 +206,9 @@ void captures_follow(struct thread *thread, const struct operation *operation,
             note_maker(all, event->stack, thread->id);
         return;
     }
-    if (operation->is.kind == WORK_GRAPH) {
-        struct losses losses = losses_of(all, event->graph);
-        ARRAY_EACH (const struct incident, escape, losses.escapes, losses.count)
-            incidents_tell(thread->image, *escape);
-    }
+    struct losses *losses = operation->is.kind == WORK_GRAPH ? losses_of(all, event->graph) : NULL;
+    for (size_t i = 0; losses && i < losses->count; i++)
+        incidents_tell(thread->image, losses->escapes[i]);
     if (operation->is.kind == WORK_ALLOCATION || operation->is.kind == WORK_BUILD)
         thread->allocating_site = operation->is.site;
     else if (operation->is.site != thread->allocating_site)
@@ -215,7 +224,8 @@ void captures_follow(struct thread *thread, const struct operation *operation,
     const struct outside_key key = {operation, maker ? maker : thread->id};
     /* Other threads' work must not crowd the capture's own out. */
     for (struct capture *capture = all->open; capture; capture = capture->next)
-        if (capture->outside.count < (has_thread(capture, key.thread) ? 2U : 1U) * MAX_OUTSIDE)
+        if (!INDEX_FIND(&capture->outside, struct outside, key) &&
+            capture->outside.count < (has_thread(capture, key.thread) ? 2U : 1U) * MAX_OUTSIDE)
             INDEX_GET(&capture->outside, struct outside, key)->stream = thread->outside.stream_kind;
 }
 
@@ -254,9 +264,7 @@ void captures_end_image(struct image *image)
             tell_broken(image, all->open->began, all->open->breaker);
         close_capture(all, all->open);
     }
-    ARRAY_EACH (struct losses, losses, all->losses.values, all->losses.count)
-        free(losses->escapes);
-    index_clear(&all->losses);
+    HASH_RELEASE(all->losses, free_losses);
     free(all->makers);
     free(all);
 }

@@ -34,6 +34,12 @@ def test_work_outside_the_capture_fails(run, prefix, work, label, stream):
     assert incidents(result, "work", "stream", "count") == [(label, stream, 3)]
 
 
+def test_work_that_escapes_to_two_streams_is_told_with_the_first(run):
+    twice = "default-stream [ launch lost ] stream [ launch lost ]"
+    result = run(f"capture a [ launch kept {twice} ] replay a", "--no-lines")
+    assert incidents(result, "work", "stream") == [("lost", "legacy")]
+
+
 @pytest.mark.parametrize(
     "use",
     [

@@ -70,6 +70,17 @@ def test_many_launches_take_no_more_memory_than_few(load):
 PEAK_OF_GPUFLIGHT = "grep VmHWM /proc/$(cut -d ' ' -f 4 /proc/$PPID/stat)/status"
 
 
+def test_destroyed_graphs_take_no_memory(load):
+    def peak_kib(n):
+        # The graph that stays keeps the next one from getting the handle of the last.
+        turn = "capture a [ launch k stream [ launch lost ] ] destroy-graph a capture b [ ]"
+        result = load([*f"launch k repeat {n} [ {turn} ] system".split(), PEAK_OF_GPUFLIGHT])
+        assert (result.status, result.total["launches"]) == (PASS, n + 1)
+        return int(result.stdout.split()[1])
+
+    assert peak_kib(30_000) < peak_kib(3_000) + 1024
+
+
 def test_many_visits(load):
     n = size(100_000, 1_000_000)
     odd_one = "begin v launch k 1 1 2 end"
