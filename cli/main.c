@@ -75,6 +75,7 @@ static int run(const struct command *command, char **words)
     struct options *options = flags_parse(command, words);
     if (!options) {
         flags_print_help(command);
+        files_flush_stdout();
         return 0;
     }
     /* In `report --json saved.json` the file was meant as the input. */
@@ -87,7 +88,11 @@ static int run(const struct command *command, char **words)
             budget_file_load(options->memory, options->budget_path, options->update, false);
     if (command->id & FOLDING)
         settle_cuts(&options->request.fold);
-    return command->run(options);
+    int status = command->run(options);
+    /* A verdict that is in the files by now must stay the exit status. */
+    if (command->id & (FOR_DIFF | FOR_EXPLAIN))
+        files_flush_stdout();
+    return status;
 }
 
 int main(int argc, char **argv)
@@ -107,7 +112,7 @@ int main(int argc, char **argv)
     else if (strcmp(argv[1], "pytest-record") == 0)
         status = command_pytest_record(argc - 1, argv + 1);
     else
-        status = run(find_command(argv[1]), argv + 2);
+        return run(find_command(argv[1]), argv + 2);
     files_flush_stdout();
     return status;
 }

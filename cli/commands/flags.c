@@ -286,7 +286,8 @@ static const struct flag *find_flag(const char *name)
 }
 
 /* Abbreviations are refused, as they would break once a flag is added. The flag that one stands
- * for still tells whether the next word is its value. */
+ * for still tells whether the next word is its value. In doubt it is not: that word may be the
+ * program, whose own options must not be taken for outputs. */
 static const struct flag *refuse_unknown(const char *typed)
 {
     const char *names[COUNT_OF(flags) + 1] = {0}, *name = typed + strspn(typed, "-");
@@ -296,7 +297,11 @@ static const struct flag *refuse_unknown(const char *typed)
     const char *nearest = spelling_nearest(name, names);
     complain("unknown option '%s'; the nearest is --%s (see 'gpuflight %s --help')", typed, nearest,
              options.command->name);
-    return starts_with(nearest, name) ? find_flag(nearest) : NULL;
+    const struct flag *meant = NULL;
+    for (const struct flag *flag = flags; typed[1] == '-' && flag < flags + COUNT_OF(flags); flag++)
+        if (flag->name && starts_with(flag->name, typed + 2) && (!meant || !flag->value))
+            meant = flag;
+    return meant;
 }
 
 /* Returns whether `next`, which may be NULL, was its value. */

@@ -57,6 +57,11 @@ class Count:
             raise AttributeError(f"'Count' object has no attribute {name!r}", name=name, obj=self)
         return self.as_dict(all=True)[name]
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in COUNTS:
+            raise AttributeError(f"the count {name!r} is read-only")
+        super().__setattr__(name, value)
+
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *COUNTS})
 

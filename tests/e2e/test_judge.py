@@ -83,6 +83,13 @@ def test_an_exercise_with_no_maximum_meets_the_loop_rule(submit, exercise):
         expect_fault(submit(body, exercise=folder, env={"LARGE": large}), "loop")
 
 
+def test_a_closed_stdout_does_not_change_the_grade(command, tmp_path):
+    shutil.copy(EXERCISE / "vectors.py", tmp_path)
+    judging = [GPUFLIGHT, "judge", "--json", "grade.json", EXERCISE, EXERCISE / "reference.py"]
+    assert command(["sh", "-c", 'exec "$@" >&-', "sh", *judging]).status == PASS
+    assert json.loads((tmp_path / "grade.json").read_text())["verdict"] == "pass"
+
+
 def test_the_reference_passes_every_shape(judge):
     result = judge(EXERCISE / "reference.py")
     assert (result.status, result.json["verdict"], result.codes) == (PASS, "pass", set())

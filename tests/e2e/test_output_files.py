@@ -213,3 +213,22 @@ def test_the_manuals_and_the_completion_know_every_flag(cli, complete, name):
 )
 def test_completion_follows_the_line(complete, line, offered):
     assert complete(line) == offered
+
+
+@pytest.mark.parametrize("unknown", ["-s", "--s"])
+def test_an_unknown_option_does_not_make_the_programs_options_ours(cli, tmp_path, unknown):
+    (tmp_path / "data").write_text("mine")
+    assert cli(f"run {unknown} ./train --json data --force").status == ERROR
+    assert (tmp_path / "data").read_text() == "mine"
+
+
+def test_an_abbreviation_leaves_no_earlier_pass_in_an_output(cli, tmp_path):
+    assert cli(f"run --json out.json {WORK}").status == PASS
+    assert cli(f"run --max-k 3 --json out.json {WORK}").status == ERROR
+    assert json.loads((tmp_path / "out.json").read_text())["verdict"] == "error"
+
+
+def test_a_written_budget_is_no_error_when_stdout_is_closed(cli, shell, tmp_path):
+    assert cli(f"run --json out.json {WORK}").status == PASS
+    assert shell("gpuflight report --quiet --budget budget --update out.json >&-").status == PASS
+    assert "regions" in json.loads((tmp_path / "budget").read_text())

@@ -146,6 +146,20 @@ def test_an_exception_in_the_block_is_kept_and_so_are_the_counts(observed):
     assert result.stdout == "1\n"
 
 
+@pytest.mark.parametrize("name", ["launches", "stalls"])
+def test_a_count_cannot_be_assigned(observed, name):
+    result = observed(f"""
+        with gpuflight.count() as c:
+            standin.launch()
+        try:
+            c.{name} = 7
+        except AttributeError as error:
+            print(error)
+        print(c.launches, c.stalls)
+    """)
+    assert result.stdout == f"the count '{name}' is read-only\n1 0\n"
+
+
 def test_a_count_raises_once_the_cli_is_gone(command):
     text = """
         import os, time
