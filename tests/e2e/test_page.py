@@ -269,6 +269,14 @@ def test_the_keyboard_does_what_the_mouse_does(train, visit):
     assert page.one(".readout .label").text == "log()"
 
 
+def test_a_wide_and_deep_tree_is_drawn_whole_with_no_element_for_each_box(train, visit):
+    down = "import standin\ndef down(n):\n    down(n - 1) if n else standin.launch('deep')\n"
+    train(down + "down(30)\n" * 100)
+    page = visit()
+    assert page.box(34, 0.995) == "deep"
+    assert len(page.driver.find_elements("css selector", ".flame *")) < 100
+
+
 def test_libraries_unfold_and_the_zoom_stays(train, visit):
     train()
     page = visit()
@@ -354,6 +362,14 @@ def test_merged_reports_keep_each_excerpt_once(train, cli):
     assert [os.path.basename(each["file"]) for each in merged["excerpts"]] == ["train.py"]
 
 
+def test_two_versions_of_a_line_each_keep_their_work(train, cli, visit, tmp_path):
+    for name, count in ("a", 2), ("b", 3):
+        source = f"import standin\nfor _ in range({count}): standin.launch()\n"
+        (tmp_path / f"{name}.json").write_text(json.dumps(train(source).json))
+    cli("report a.json b.json --html page.html")
+    assert visit().texts(".source tr:not(.file, .quiet) > :first-child") == ["1.5", "1"]
+
+
 def test_a_report_keeps_a_bounded_part_of_the_source_and_its_busiest_line(train):
     calls = ("shelf.model()\n" + "pass\n" * 9) * 1500
     result = train(f"import shelf\n{calls}shelf.update(9)\n")
@@ -420,6 +436,8 @@ def test_the_page_fits_a_phone_and_follows_the_theme(train, visit):
     light = visit(width=380).picture()
     page = visit(width=380, dark=True)
     assert page.picture() != light
+    first_pixel = "return [...arguments[0].getContext('2d').getImageData(0, 0, 1, 1).data]"
+    assert page.driver.execute_script(first_pixel, page.one(".graph")) == [0x25, 0x2B, 0x36, 255]
     assert page.driver.execute_script("return document.documentElement.scrollWidth") == 380
     # No button breaks its word, and no remark covers a line of source.
     heights = {button.size["height"] for button in page.all(".measures button")}

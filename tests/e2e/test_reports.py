@@ -26,8 +26,8 @@ HOSTILE = [
 ]
 PAGE_TAGS = set(
     "html head meta title style body header footer section h1 h2 h3 p ul li b code span div "
-    "table tr th td details summary svg path rect a wbr small script template button label "
-    "input".split()
+    "table tr th td details summary svg path rect a wbr small script template button label input "
+    "canvas".split()
 )
 
 

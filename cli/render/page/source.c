@@ -250,8 +250,9 @@ static void put_rows(const struct listing *listing)
         if (next && first > next)
             fprintf(listing->out, "<tr class=\"gap\"><td colspan=\"%d\"></td></tr>\n", columns);
         bool more = line + 1 < listing->shown + listing->shown_count && line[1].file == line->file;
-        uint64_t end =
-            smaller_of(number + 1 + EXCERPT_CONTEXT / 2, more ? line[1].site->line : UINT64_MAX);
+        /* Merged reports can have two versions of one line. */
+        uint64_t limit = more ? larger_of(line[1].site->line, number + 1) : UINT64_MAX;
+        uint64_t end = smaller_of(number + 1 + EXCERPT_CONTEXT / 2, limit);
         for (next = first; next < end && text_at(listing, line, next); next++)
             put_row(listing, line, next);
         next = more ? next : 0;

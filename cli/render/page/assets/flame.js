@@ -1,9 +1,9 @@
-// A flame graph. Only boxes wide enough to see get an element, so that drawing takes the same time
-// for any number of stacks.
+// A flame graph. Only boxes wide enough to see are laid out. A wide and deep tree still has 100,000
+// of those, over which a browser takes seconds if they are elements; so it is a canvas.
 
-const NARROWEST = 1 / 1500; // of the graph's width
-const LABELLED = 1 / 40;
-const MOST_ROWS = 300;
+const ROW = 20; // pixels
+const NARROWEST = 0.75;
+const MOST_ROWS = 300; // a canvas has a greatest height
 const CALLERS_SHOWN = 4; // between the root and the box that is zoomed to
 
 function wordTime(nanoseconds) {
@@ -30,7 +30,7 @@ class Flame {
     this.tree = treeNamed(element.dataset.tree);
     this.region = this.tree.regions[element.dataset.region];
     element.replaceChildren(document.getElementById("flame").content.cloneNode(true));
-    this.graph = this.#part(".graph");
+    this.canvas = this.#part("canvas");
     this.buttons = [...element.querySelectorAll(".measures button")];
     this.#part(".steady").parentElement.hidden = !this.region.steady;
     this.#build();
@@ -67,9 +67,18 @@ class Flame {
     }
     on(this.#part("[type=search]"), "input", () => this.#update());
     on(this.#part(".reset"), "click", () => this.#zoom(this.boxes.root));
-    on(this.graph, "mousemove", ({ target }) => this.#choose(target.box));
-    on(this.graph, "click", ({ target }) => this.#zoom(target.box));
-    on(this.graph, "keydown", (event) => this.#press(event));
+    on(this.canvas, "mousemove", (event) => this.#choose(this.#boxAt(event)));
+    on(this.canvas, "click", (event) => this.#zoom(this.#boxAt(event)));
+    on(this.canvas, "keydown", (event) => this.#press(event));
+    on(matchMedia("(prefers-color-scheme: dark)"), "change", () => this.#draw());
+    on(window, "resize", () => this.show());
+  }
+
+  /** Call it when the graph has come into view, or its width has changed. */
+  show() {
+    if (!this.element.clientWidth) return;
+    this.#layOut();
+    this.#draw();
   }
 
   #update() {
@@ -82,11 +91,11 @@ class Flame {
     });
     const text = this.#part("[type=search]").value;
     const amount = boxes.search(text, measure);
-    this.graph.classList.toggle("searching", text !== "");
+    this.searching = text !== "";
     this.#part(".matches").textContent = text
       ? `${this.#word(measure, amount)}, ${wordShare(amount, boxes.root.amounts[measure])}`
       : "";
-    this.#draw();
+    this.show();
   }
 
   #word(measure, amount) {
@@ -96,37 +105,31 @@ class Flame {
   #zoom(box) {
     if (!box) return;
     this.zoomed = this.chosen = box;
-    this.#draw();
+    this.show();
   }
 
   #choose(box) {
-    if (!box) return;
-    const { measure, boxes, drawn } = this;
-    drawn.get(this.chosen)?.classList.remove("chosen");
+    if (!box || box === this.chosen) return;
     this.chosen = box;
-    if (box !== this.zoomed) drawn.get(box)?.classList.add("chosen");
-    const amounts = box.amounts.flatMap((amount, each) => (amount ? this.#word(each, amount) : []));
-    const share = wordShare(box.amounts[measure], boxes.root.amounts[measure]);
-    this.#part(".label").textContent = box.label;
-    this.#part(".amounts").textContent =
-      `${amounts.join(", ")} (${share} of the ${MEASURES[measure][1]})`;
-    this.#part(".detail").textContent = box.detail;
+    this.#draw();
+  }
+
+  #boxAt({ offsetX, offsetY }) {
+    const row = this.rows[Math.floor(offsetY / ROW)];
+    return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.box;
   }
 
   #press(event) {
-    const { chosen } = this;
-    const element = this.drawn.get(chosen) ?? this.drawn.get(this.zoomed);
-    const row = element.parentElement;
-    // Far callers are not drawn, so the row above or below need not hold a parent or a child.
-    const above = this.drawn.get(chosen.parent) ?? row.previousSibling?.firstChild;
-    const below = [...(row.nextSibling?.children ?? [])].find(
-      ({ box }) => box.parent === chosen || row.children.length === 1,
-    );
+    const { rows, chosen } = this;
+    const depth = Math.max(0, rows.findIndex((row) => row.some(({ box }) => box === chosen)));
+    const at = rows[depth].findIndex(({ box }) => box === chosen);
+    const under = ({ box }) => box.parent === chosen || rows[depth].length === 1;
+    const over = ({ box, caller }) => box === chosen.parent || caller;
     const actions = {
-      ArrowLeft: () => this.#choose(element.previousSibling?.box),
-      ArrowRight: () => this.#choose(element.nextSibling?.box),
-      ArrowDown: () => this.#choose(below?.box),
-      ArrowUp: () => this.#choose(above?.box),
+      ArrowLeft: () => this.#choose(rows[depth][at - 1]?.box),
+      ArrowRight: () => this.#choose(rows[depth][at + 1]?.box),
+      ArrowDown: () => this.#choose(rows[depth + 1]?.find(under)?.box),
+      ArrowUp: () => this.#choose(rows[depth - 1]?.find(over)?.box),
       Enter: () => this.#zoom(chosen),
       Escape: () => this.#zoom(this.boxes.root),
     };
@@ -135,49 +138,90 @@ class Flame {
     actions[event.key]();
   }
 
-  /** `left` and `width` are shares of the graph's width. */
-  #addRow(places, isCaller) {
-    const row = this.graph.appendChild(document.createElement("div"));
-    for (const { box, left, width } of places) {
-      const element = Object.assign(row.appendChild(document.createElement("div")), { box });
-      element.className = `${box.matches ? "match" : box.kind} ${isCaller ? "caller" : ""}`;
-      if (width >= LABELLED) element.textContent = box.parent ? box.label : this.#wordRoot();
-      Object.assign(element.style, { left: `${100 * left}%`, width: `${100 * width}%` });
-      this.drawn.set(box, element);
-    }
-  }
-
-  #wordRoot() {
-    const { visits, root } = this.boxes;
-    const amount = this.#word(this.measure, root.amounts[this.measure]);
-    return visits > 1 ? `${amount} in an average visit, of ${visits}` : amount;
-  }
-
-  #draw() {
+  #layOut() {
     const { zoomed, measure } = this;
-    this.graph.replaceChildren();
-    this.drawn = new Map();
+    const width = this.element.clientWidth;
     const callers = [];
     for (let box = zoomed.parent; box; box = box.parent) {
       if (callers.length < CALLERS_SHOWN || !box.parent) callers.unshift(box);
     }
-    for (const box of callers) this.#addRow([{ box, left: 0, width: 1 }], true);
+    this.rows = callers.map((box) => [{ box, x: 0, width, caller: true }]);
 
-    let row = [{ box: zoomed, left: 0, width: 1 }];
-    for (let depth = 0; row.length && depth < MOST_ROWS; depth++) {
-      this.#addRow(row, false);
+    const scale = width / zoomed.amounts[measure];
+    let row = [{ box: zoomed, x: 0, width }];
+    while (row.length && this.rows.length < MOST_ROWS) {
+      this.rows.push(row);
       const next = [];
-      for (let { box: parent, left } of row) {
+      for (let { box: parent, x } of row) {
         for (const box of parent.childrenBy(measure)) {
-          const width = box.amounts[measure] / zoomed.amounts[measure];
-          if (width < NARROWEST) break;
-          next.push({ box, left, width });
-          left += width;
+          const boxWidth = box.amounts[measure] * scale;
+          if (boxWidth < NARROWEST) break;
+          next.push({ box, x, width: boxWidth });
+          x += boxWidth;
         }
       }
       row = next;
     }
+    this.canvas.style.height = `${this.rows.length * ROW}px`;
+    this.canvas.width = Math.round(width * devicePixelRatio);
+    this.canvas.height = Math.round(this.rows.length * ROW * devicePixelRatio);
     this.#part(".reset").hidden = !zoomed.parent;
-    this.#choose(this.chosen);
+  }
+
+  #label(box) {
+    if (box.parent) return box.label;
+    const { visits } = this.boxes;
+    const amount = this.#word(this.measure, box.amounts[this.measure]);
+    return visits > 1 ? `${amount} in an average visit, of ${visits}` : amount;
+  }
+
+  /** A canvas cannot read light-dark(), so the style sheet is asked what it comes to. */
+  #colourOf(kind) {
+    const swatch = this.element.appendChild(document.createElement("i"));
+    swatch.className = kind;
+    const { color } = getComputedStyle(swatch);
+    swatch.remove();
+    return color;
+  }
+
+  #draw() {
+    const pen = this.canvas.getContext("2d");
+    const style = getComputedStyle(this.canvas);
+    const colours = {};
+    pen.reset();
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.font = `${style.fontSize} ${style.fontFamily}`;
+    pen.textBaseline = "middle";
+    const letter = pen.measureText("m").width;
+    const ink = style.color;
+    this.rows.forEach((row, depth) => {
+      for (const { box, x, width, caller } of row) {
+        const y = depth * ROW;
+        pen.globalAlpha = !box.matches && (caller || this.searching) ? 0.5 : 1;
+        const kind = box.matches ? "match" : box.kind;
+        pen.fillStyle = colours[kind] ??= this.#colourOf(kind);
+        pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
+        pen.fillStyle = pen.strokeStyle = ink;
+        if (box === this.chosen && box !== this.zoomed) {
+          pen.strokeRect(x + 0.5, y + 0.5, width - 2, ROW - 2);
+        }
+        const room = Math.floor((width - 8) / letter);
+        if (room < 3) continue;
+        const label = this.#label(box);
+        const clipped = label.length > room ? `${label.slice(0, room - 1)}…` : label;
+        pen.fillText(clipped, x + 4, y + ROW / 2, width - 8);
+      }
+    });
+    this.#describe(this.chosen);
+  }
+
+  #describe(box) {
+    const { measure, boxes } = this;
+    const amounts = box.amounts.flatMap((amount, each) => (amount ? this.#word(each, amount) : []));
+    const share = wordShare(box.amounts[measure], boxes.root.amounts[measure]);
+    this.#part(".label").textContent = box.label;
+    this.#part(".amounts").textContent =
+      `${amounts.join(", ")} (${share} of the ${MEASURES[measure][1]})`;
+    this.#part(".detail").textContent = box.detail;
   }
 }

@@ -3,6 +3,8 @@
 // Before the body is read, so that the browser never lays out the other regions.
 document.documentElement.classList.add("scripted");
 
+const flames = new Map();
+
 function showRegion(region) {
   for (const each of document.querySelectorAll(".region")) {
     each.classList.toggle("chosen", each === region);
@@ -10,7 +12,10 @@ function showRegion(region) {
   for (const tab of document.querySelectorAll("nav button")) {
     tab.setAttribute("aria-pressed", tab.value === region.id);
   }
-  for (const element of region.querySelectorAll(".flame:not(:has(.graph))")) new Flame(element);
+  for (const element of region.querySelectorAll(".flame")) {
+    if (flames.has(element)) flames.get(element).show();
+    else flames.set(element, new Flame(element));
+  }
 }
 
 function addTabs(regions) {
