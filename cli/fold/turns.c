@@ -105,6 +105,19 @@ static void open_new_loops(struct turns *turns, const struct move *move, struct 
     }
 }
 
+/* Whether, in the function where two stacks part, the second is at a later line. */
+static bool goes_forward(const struct stack *from, const struct stack *to)
+{
+    while (from && to && from->parent != to->parent) {
+        if (from->depth > to->depth)
+            from = from->parent;
+        else
+            to = to->parent;
+    }
+    const struct site *left = from ? from->frame->site : NULL, *met = to ? to->frame->site : NULL;
+    return left && met && same_text(left->file, met->file) && left->line < met->line;
+}
+
 /* Of the innermost loop that the thread has stayed in. */
 static bool has_turned(const struct turns *turns, const struct move *move,
                        const struct sighting *before, bool same_call)
@@ -120,9 +133,10 @@ static bool has_turned(const struct turns *turns, const struct move *move,
         return true;
     if (!before || before->when < kept->turn_began)
         return false;
-    /* One line can have several calls: as written, or because the compiler has merged the ends of
-     * two branches. So another call than last time shows a turn only where turns begin. */
-    if (kept->turns > 1 && move->event->stack != before->path && move->operation != kept->opener)
+    /* A compiler that merges the ends of two branches gives their calls one line. The second is
+     * another instruction, and is reached going forward, where a new turn would go back. */
+    if (move->event->stack != before->path && move->operation != kept->opener &&
+        goes_forward(turns->last_stack, move->stack))
         return false;
     /* A library repeats operations by itself; only its first shows that it was called again. */
     return !same_call || move->operation == turns->call_opener;
@@ -185,6 +199,7 @@ void turns_follow(struct thread *thread, struct move *move)
         turns->call_opener = operation;
         turns->call_began = turns->now;
     }
+    turns->last_stack = move->stack;
     if (sighting)
         note_sighting(turns, move, sighting, tally_entry(&activity->tally, operation));
 }

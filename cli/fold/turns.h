@@ -21,6 +21,7 @@ struct turns {
     const struct operation *call_opener;
     uint64_t call_began;
     struct sighting *sightings, *last_sighting;
+    const struct stack *last_stack;
 };
 
 /* A work_event, with what folding knows of it. */

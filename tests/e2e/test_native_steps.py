@@ -69,12 +69,34 @@ def test_a_short_inner_loop_is_part_of_the_time_step(run, compile_c):
     assert result.regions["(step)"]["max"]["launches"] == 17
 
 
-@pytest.mark.parametrize("flags", ["-g -O0", "-g -O2"])
-def test_a_second_call_on_one_line_does_not_begin_a_step(run, compile_c, flags):
-    loop = "for (int t = 0; t < n; t++) {\nLAUNCH(a);\nLAUNCH(b); if (t % 3 == 1) LAUNCH(b);\n}"
-    result = run(flags="--steps", program=compile_c("solver", PRELUDE % loop, flags))
+# What an optimiser makes of branches, spelt out with #line so that it holds for any compiler.
+MERGED_ENDS = """LAUNCH(a);
+if (t % 3 == 1) {
+#line 30
+LAUNCH(b);
+#line 28
+}
+LAUNCH(a);
+LAUNCH(b);"""
+COPIED_START = """if (t % 3 != 2) {
+LAUNCH(a);
+LAUNCH(b);
+} else {
+#line 25
+LAUNCH(b);
+#line 30
+}
+LAUNCH(a);"""
+
+
+@pytest.mark.parametrize(
+    "body, launches", [(MERGED_ENDS, 4), (COPIED_START, 3)], ids=["merged ends", "copied start"]
+)
+def test_calls_that_share_a_line_do_not_move_the_steps(run, compile_c, body, launches):
+    loop = f"for (int t = 0; t < n; t++) {{\n{body}\n}}"
+    result = run(flags="--steps", program=compile_c("solver", PRELUDE % loop, "-g -O0"))
     assert result.json["steps"]["count"] == 12
-    assert result.regions["(step)"]["max"]["launches"] == 3
+    assert result.regions["(step)"]["max"]["launches"] == launches
 
 
 @pytest.mark.parametrize("flags", ["-g", "-O0"])
