@@ -250,6 +250,33 @@ def test_a_library_sets_up_and_tunes_at_whichever_line_calls_it_first(suite):
     assert "+1 memset" in suite.run(CHECK, "-k", "second").problems["test_second"]
 
 
+def test_a_test_runs_the_kernels_that_the_tuning_in_an_earlier_one_chose(suite):
+    library = LIBRARY.replace("import ctypes, os, triton.testing", "import ctypes, os")
+    library += """
+    def choose():
+        trial = "launch direct launch tiled memset sync event"
+        call("choice", f"repeat {trials} [ {trial} ]", os.environ.get("CHOICE", "launch direct"))
+    """
+    shutil.copy(STANDIN / "plugin.so", suite.folder / "site-packages")
+    suite.write(library, "site-packages/library.py")
+    text = """
+        import library
+
+        def test_tunes():
+            library.choose()
+
+        def test_reuses():
+            assert not library.choose()
+    """
+    assert suite(text, RECORD).status == 0
+    result = suite.run(CHECK, env={"CHOICE": "memset launch tiled"})
+    assert result.status == 0, result.stdout
+    for more in "launch direct memset", "repeat 6 [ launch tiled ]", "launch tiled launch other":
+        assert "test_reuses" in suite.run(CHECK, env={"CHOICE": more}).problems, more
+    suite.write(text.replace("assert not library.choose()", "assert library.choose() is None"))
+    assert suite.run(CHECK).status == 0
+
+
 def test_a_secret_in_a_parameter_stays_out_of_the_record(suite):
     text = """
         @pytest.mark.parametrize("url", ["db://me:hunter2@host", "db://me:hunter23@host"])

@@ -18,6 +18,8 @@ _BIT = {name: 1 << bit for bit, name in enumerate(COUNTS)}
 _UPKEEP = _BIT["stalls"] | _BIT["allocations"] | _BIT["builds"]
 # Making a handle of cuDNN takes 4 memsets, and a plan of cuFFT 2 copies.
 _MOST_SET_UP = 8
+# Another algorithm may clear a buffer, and transpose its input and its output.
+_MOST_FOR_ONE_KERNEL = 5
 
 
 def loose_limit(name: str, recorded: int) -> int:
@@ -60,8 +62,10 @@ class Ledger:
         self._left: Counter[str] = Counter()  # by word, and of "builds"
         self._recurring: set[str] = set()
         self._lenders: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
-        self._seen: dict[str, int] = {}  # for each word, the counts that it adds to
+        self._seen: set[str] = set()
+        self._counted: dict[str, int] = {}  # for each name seen, the counts that it adds to
         self._borrowers: dict[str, str] = {}
+        self._tried: set[str] = set()  # the names of the work that a library timed
         self._tunes = False
         parts = ((test, part) for test, each in entries.items() for part in (each, each.fixtures))
         for test, entry in ((test, part) for test, part in parts if part):
@@ -70,6 +74,8 @@ class Ledger:
             self._tunes |= bool(entry.tuning)
             for word, (count, _) in entry.words.items():
                 self._left[word] += count
+                if word[4:] in entry.tuning and count > 1:
+                    self._tried.add(word[:4])
                 self._lenders[word].append((test.partition("[")[0], entry))
         self._names = {word[:4] for word in self._left}
         self._recurring_names = {word[:4] for word in self._recurring}
@@ -84,7 +90,8 @@ class Ledger:
             {word for word in words if word not in self._seen},
             set(reply["tuning"]),
         )
-        self._seen |= {word: counted for word, (_, _, counted, *_) in words.items()}
+        self._seen |= words.keys()
+        self._counted |= {word[:4]: counted for word, (_, _, counted, *_) in words.items()}
         return entry
 
     def spend(self, reply: Reply) -> str | None:
@@ -119,25 +126,44 @@ class Ledger:
         is_known = word[:4] in self._names or (entry.rerun and not launches)
         return is_known and 0 < more <= _MOST_SET_UP
 
+    def _chosen_anew(self, entry: Entry, reply: Reply) -> set[str]:
+        """The words that stand in for others, as the tuning in an earlier test came out otherwise.
+
+        Some work that was tried must have gone from their line, and not much more have come.
+        """
+        changes = Counter({word: count for word, (count, *_) in reply["words"].items()})
+        changes.subtract({word: count for word, (count, _) in entry.words.items()})
+        tried = [
+            word
+            for word in changes
+            if word[:4] in self._tried and self._counted.get(word[:4], 0) & ~_UPKEEP
+        ]
+        gone, come = Counter[str](), Counter[str]()
+        for word in tried:
+            (come if changes[word] > 0 else gone)[word[4:]] += abs(changes[word])
+        return {w for w in tried if 0 < come[w[4:]] <= _MOST_FOR_ONE_KERNEL * gone[w[4:]]}
+
     def allow(self, test: str, entry: Entry, reply: Reply) -> tuple[Entry, list[str]]:
         """The entry as it holds after what this process has done, and the words that it borrows."""
         limits, words, borrowed = dict(entry.limits), dict(entry.words), []
         tuning = entry.tuning | set(reply["tuning"] if self._tunes or entry.rerun else ())
+        chosen = self._chosen_anew(entry, reply)
         loading = {
             word[4:]
             for word, (count, _, counted, *_) in reply["words"].items()
             if counted == _BIT["builds"] and count > entry.words.get(word, (0, 0))[0]
         } & entry.lines.keys()
-        for word in (entry.words.keys() - reply["words"].keys()) & self._seen.keys():
-            if word in self._borrowers or word not in self._recurring:
+        for word in entry.words.keys() - reply["words"].keys():
+            moved = word in self._seen and (word in self._borrowers or word not in self._recurring)
+            if moved or word in chosen:
                 count, size = words.pop(word)
-                _shift(limits, self._seen[word], -count, -size)
+                _shift(limits, self._counted[word[:4]], -count, -size)
         for word, (count, size, counted, *path) in reply["words"].items():
             old_count, old_size = entry.words.get(word, (0, 0))
             more = count - old_count
             # How much a cache frees depends on what earlier tests left in it.
             varies = word[4:] in tuning or (counted == _BIT["stalls"] and old_count)
-            if varies and count <= loose_limit("launches", old_count):
+            if word in chosen or (varies and count <= loose_limit("launches", old_count)):
                 pass
             elif count <= self._left[word] and self._may_borrow(test, entry, word, *path):
                 borrowed += [word] if counted & ~_UPKEEP else []
