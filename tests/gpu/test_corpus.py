@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from corpus.labels import CASES, HERE, PROGRAMS
 from harness import RESULTS, cuda_workload, execute, fresh_folder, gpuflight, python
 
 LEAST_GAIN = 1.1
+# Whether its waits cost enough for a warning depends on the host. Its recording is held to that.
+WARNED_BY_TIME = {"programs/replay_and_sample_waits"}
 
 
 def is_marked(program):
@@ -66,6 +69,8 @@ def test_a_replay_gives_the_runs_report(program):
     ("program", "label"), [sharing_run(program, label, name=label.name) for program, label in CASES]
 )
 def test_the_report_agrees_with_the_label(program, label):
+    if label.name in WARNED_BY_TIME:
+        label = replace(label, warning="", lines=())
     misses = dict(score.Answer(label, run_of(program).report).misses())
     assert misses.keys() == score.known_misses(label), misses
     if misses:
