@@ -72,6 +72,8 @@ struct window *windows_find(const struct image *owner, uint64_t number);
  * is not judged yet, and must be freed before the fold goes on. */
 struct report *windows_report(struct window *window, const char *name, const struct policy *policy,
                               bool with_compilers);
+/* Whether a compiler timed kernels in it, to choose among them. */
+bool windows_saw_choice(const struct window *window);
 void windows_close(struct window *window);
 
 /* Adds a doubt to the report. A repeat is dropped, and so are very many of one code. */

@@ -75,6 +75,15 @@ struct window *windows_find(const struct image *owner, uint64_t number)
     return window;
 }
 
+bool windows_saw_choice(const struct window *window)
+{
+    TALLY_EACH (entry, &window->work.tally) {
+        if (entry->operation->facts.compiles && entry->operation->facts.known.roles & ROLE_CHOSEN)
+            return true;
+    }
+    return false;
+}
+
 struct report *windows_report(struct window *window, const char *name, const struct policy *policy,
                               bool with_compilers)
 {

@@ -1,6 +1,7 @@
 /* A request's "op" is open, read, close or mask. The reply to a read of a window always has counts,
- * threads, incidents (how many), compiled, lower_bound, inexact (the counts that are lower bounds),
- * observed, and the doubts as reasons. The request may wish for more:
+ * threads, incidents (how many), compiled, chose (a compiler picked kernels by timing them),
+ * lower_bound, inexact (the counts that are lower bounds), observed, and the doubts as reasons. The
+ * request may wish for more:
  *
  *   close        true: close the window too
  *   limits       {count: N, "min_kernels": N}. The reply has their verdict, reasons and text.
@@ -175,6 +176,7 @@ static const char *read_window(struct window *window, json_t *request, struct js
     if (wishes.limits)
         judge(report, policy, &wishes);
     write_reading(report, &wishes, reply);
+    json_put_bool(reply, "chose", windows_saw_choice(window));
     report_free(report);
     arena_free(memory);
     if (wishes.close)

@@ -254,8 +254,9 @@ def test_a_test_runs_the_kernels_that_the_tuning_in_an_earlier_one_chose(suite):
     library = LIBRARY.replace("import ctypes, os, triton.testing", "import ctypes, os")
     library += """
     def choose():
-        trial = "launch direct launch tiled memset sync event"
-        call("choice", f"repeat {trials} [ {trial} ]", os.environ.get("CHOICE", "launch direct"))
+        trial = "launch direct launch tiled launch pad memset sync event"
+        choice = os.environ.get("CHOICE", "launch direct launch pad")
+        call("choice", f"repeat {trials} [ {trial} ]", choice)
     """
     shutil.copy(STANDIN / "plugin.so", suite.folder / "site-packages")
     suite.write(library, "site-packages/library.py")
@@ -269,12 +270,32 @@ def test_a_test_runs_the_kernels_that_the_tuning_in_an_earlier_one_chose(suite):
             assert not library.choose()
     """
     assert suite(text, RECORD).status == 0
-    result = suite.run(CHECK, env={"CHOICE": "memset launch tiled"})
-    assert result.status == 0, result.stdout
-    for more in "launch direct memset", "repeat 6 [ launch tiled ]", "launch tiled launch other":
+    for other in "memset launch tiled", "launch direct launch pad launch pad":
+        assert suite.run(CHECK, env={"CHOICE": other}).status == 0, other
+    twice, flood = "repeat 2 [ launch direct launch pad ]", "repeat 20 [ launch tiled ]"
+    for more in twice, flood, "launch tiled launch pad launch untried":
         assert "test_reuses" in suite.run(CHECK, env={"CHOICE": more}).problems, more
     suite.write(text.replace("assert not library.choose()", "assert library.choose() is None"))
     assert suite.run(CHECK).status == 0
+
+
+@pytest.mark.parametrize("trial, may_vary", [("gemm_fusion_dot", True), ("own_kernel", False)])
+def test_a_compiler_that_times_products_may_choose_a_library(suite, trial, may_vary):
+    (suite.folder / "site-packages/jax/_src").mkdir(parents=True)
+    compiler = f"def build(): standin.launch('{trial}')"
+    suite.write(compiler, "site-packages/jax/_src/compiler.py")
+    shutil.copy(STANDIN / "plugin.so", suite.folder / "site-packages")
+    library = LIBRARY.replace("triton.testing\n", "jax._src.compiler\n")
+    library += """
+    def multiply():
+        jax._src.compiler.build()
+        call("product", "load 1", os.environ.get("CHOICE", "launch fused"))
+    """
+    suite.write(library, "site-packages/library.py")
+    assert suite("import library\ndef test_it(): library.multiply()", RECORD).status == 0
+    by_library = "repeat 5 [ memset ] sync stream launch gemm launch reduce"
+    assert suite.run(CHECK, env={"CHOICE": by_library}).status == (0 if may_vary else 1)
+    assert suite.run(CHECK, env={"CHOICE": "repeat 10 [ launch fused ]"}).status == 1
 
 
 def test_a_secret_in_a_parameter_stays_out_of_the_record(suite):

@@ -49,6 +49,18 @@ def entry_of_two_runs(first: Entry, second: Entry) -> tuple[Entry, str | None]:
     return Entry(limits, second.words, second.lines, rerun=True), remark
 
 
+def _chosen_here(entry: Entry, reply: Reply) -> set[str]:
+    """The words that a compiler's choice may move a little: it may call a library, or not."""
+    words = reply["words"].items()
+    compiled = {word[4:] for word, (_, _, counted, *_) in words if counted == _BIT["builds"]}
+    lines = compiled & entry.lines.keys() if reply["chose"] else set()
+    return {
+        word
+        for word, (count, *_) in words
+        if word[4:] in lines and count <= entry.words.get(word, (0, 0))[0] + _MOST_SET_UP
+    }
+
+
 def _shift(limits: dict[str, int], counted: int, count: int, size: int) -> None:
     for name, bit in _BIT.items():
         if counted & bit and name in limits and name not in ("builds", "allocations"):
@@ -127,27 +139,29 @@ class Ledger:
         return is_known and 0 < more <= _MOST_SET_UP
 
     def _chosen_anew(self, entry: Entry, reply: Reply) -> set[str]:
-        """The words that stand in for others, as the tuning in an earlier test came out otherwise.
+        """The words that differ as the tuning in an earlier test came out otherwise.
 
-        Some work that was tried must have gone from their line, and not much more have come.
+        They are of work that was tried then, and take the place of such work on their line. Two
+        algorithms can share a name, so some may come with none gone, but fewer than a second call.
         """
         changes = Counter({word: count for word, (count, *_) in reply["words"].items()})
         changes.subtract({word: count for word, (count, _) in entry.words.items()})
-        tried = [
-            word
-            for word in changes
-            if word[:4] in self._tried and self._counted.get(word[:4], 0) & ~_UPKEEP
-        ]
-        gone, come = Counter[str](), Counter[str]()
-        for word in tried:
-            (come if changes[word] > 0 else gone)[word[4:]] += abs(changes[word])
-        return {w for w in tried if 0 < come[w[4:]] <= _MOST_FOR_ONE_KERNEL * gone[w[4:]]}
+        tried, come, room = [], Counter[str](), Counter[str]()
+        for word, change in changes.items():
+            counted = self._counted.get(word[:4], 0)
+            if word[:4] in self._tried and counted & ~_UPKEEP:
+                tried.append(word)
+                come[word[4:]] += max(change, 0)
+                room[word[4:]] += max(-change, 0) * _MOST_FOR_ONE_KERNEL
+                if counted & _BIT["launches"]:
+                    room[word[4:]] += entry.words.get(word, (0, 0))[0]
+        return {word for word in tried if 0 < come[word[4:]] < room[word[4:]]}
 
     def allow(self, test: str, entry: Entry, reply: Reply) -> tuple[Entry, list[str]]:
         """The entry as it holds after what this process has done, and the words that it borrows."""
         limits, words, borrowed = dict(entry.limits), dict(entry.words), []
         tuning = entry.tuning | set(reply["tuning"] if self._tunes or entry.rerun else ())
-        chosen = self._chosen_anew(entry, reply)
+        chosen = self._chosen_anew(entry, reply) | _chosen_here(entry, reply)
         loading = {
             word[4:]
             for word, (count, _, counted, *_) in reply["words"].items()
