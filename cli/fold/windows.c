@@ -78,7 +78,9 @@ struct window *windows_find(const struct image *owner, uint64_t number)
 bool windows_saw_choice(const struct window *window)
 {
     TALLY_EACH (entry, &window->work.tally) {
-        if (entry->operation->facts.compiles && entry->operation->facts.known.roles & ROLE_CHOSEN)
+        const struct operation *operation = entry->operation;
+        unsigned roles = operation->kernel ? operation->kernel->known.roles : 0;
+        if (roles & ROLE_COMPILES || (roles & ROLE_CHOSEN && operation->facts.compiles))
             return true;
     }
     return false;

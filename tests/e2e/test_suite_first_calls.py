@@ -279,8 +279,11 @@ def test_a_test_runs_the_kernels_that_the_tuning_in_an_earlier_one_chose(suite):
     assert suite.run(CHECK).status == 0
 
 
-@pytest.mark.parametrize("trial, may_vary", [("gemm_fusion_dot", True), ("own_kernel", False)])
-def test_a_compiler_that_times_products_may_choose_a_library(suite, trial, may_vary):
+@pytest.mark.parametrize(
+    "trial, may_vary",
+    [("gemm_fusion_dot", True), ("RepeatBufferKernelImpl", True), ("own_kernel", False)],
+)
+def test_a_compiler_that_times_its_kernels_may_choose_a_library(suite, trial, may_vary):
     (suite.folder / "site-packages/jax/_src").mkdir(parents=True)
     compiler = f"def build(): standin.launch('{trial}')"
     suite.write(compiler, "site-packages/jax/_src/compiler.py")

@@ -50,7 +50,11 @@ def entry_of_two_runs(first: Entry, second: Entry) -> tuple[Entry, str | None]:
 
 
 def _chosen_here(entry: Entry, reply: Reply) -> set[str]:
-    """The words that a compiler's choice may move a little: it may call a library, or not."""
+    """The words that a compiler's tuning may move a little.
+
+    It may choose to call a library. And its threads are known for a tuner's only from their first
+    trial on, so what they prepare before that counts as the program's.
+    """
     words = reply["words"].items()
     compiled = {word[4:] for word, (_, _, counted, *_) in words if counted == _BIT["builds"]}
     lines = compiled & entry.lines.keys() if reply["chose"] else set()
