@@ -25,6 +25,8 @@ class Suite:
         packages = installed_standin(folder)["PYTHONPATH"]
         # A file may change within a second, which a cached module would hide.
         self.env = ENV | {"PYTHONPATH": f"{ROOT}/python:{packages}", "PYTHONDONTWRITEBYTECODE": 1}
+        # Else an inner pytest deletes what earlier test runs left, which can take minutes.
+        self.env["PYTEST_DEBUG_TEMPROOT"] = folder.parent
         (folder / "pytest.ini").touch()
 
     def write(self, text, name="test_it.py"):
