@@ -299,6 +299,8 @@ def test_a_compiler_that_times_its_kernels_may_choose_a_library(suite, trial, ma
     by_library = "repeat 5 [ memset ] sync stream launch gemm launch reduce"
     assert suite.run(CHECK, env={"CHOICE": by_library}).status == (0 if may_vary else 1)
     assert suite.run(CHECK, env={"CHOICE": "repeat 10 [ launch fused ]"}).status == 1
+    flooded = suite.run(CHECK, env={"CHOICE": "launch fused copy h2d 100000000"})
+    assert "bytes_to_device 0 -> 100,000,000" in flooded.problems.get("test_it", "")
 
 
 def test_a_secret_in_a_parameter_stays_out_of_the_record(suite):

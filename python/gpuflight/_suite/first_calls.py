@@ -181,7 +181,9 @@ class Ledger:
             more = count - old_count
             # How much a cache frees depends on what earlier tests left in it.
             varies = word[4:] in tuning or (counted == _BIT["stalls"] and old_count)
-            if word in chosen or (varies and count <= loose_limit("launches", old_count)):
+            is_modest = size <= loose_limit("bytes_to_device", old_size)
+            varies = varies and count <= loose_limit("launches", old_count)
+            if (word in chosen or varies) and is_modest:
                 pass
             elif count <= self._left[word] and self._may_borrow(test, entry, word, *path):
                 borrowed += [word] if counted & ~_UPKEEP else []
